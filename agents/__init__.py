@@ -1,0 +1,1 @@
+"""Agents. Each is also a plugin in the entry-point group `dialgym.agents`."""

@@ -1,0 +1,39 @@
+"""Names for array types, and arithmetic on the offsets that group rows."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Bools: TypeAlias = NDArray[np.bool_]
+
+
+def offsets_of(lengths: Ints) -> Ints:
+    """Offsets [n + 1] of n consecutive groups: group i is rows offsets[i]:offsets[i + 1]."""
+    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+
+
+def group_of_rows(offsets: Ints) -> Ints:
+    """The group that each row belongs to."""
+    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+
+
+def place_in_group(offsets: Ints) -> Ints:
+    """Each row's position in its own group, from 0."""
+    return np.arange(offsets[-1]) - np.repeat(offsets[:-1], np.diff(offsets))
+
+
+def take_groups(offsets: Ints, groups: Ints) -> tuple[Ints, Ints]:
+    """The rows of the chosen groups, in that order, and the offsets that group them anew."""
+    starts = offsets[groups]
+    lengths = offsets[groups + 1] - starts
+    taken = offsets_of(lengths)
+    return np.arange(taken[-1]) + np.repeat(starts - taken[:-1], lengths), taken
+
+
+def join_offsets(parts: list[Ints]) -> Ints:
+    """The offsets of several grouped tables laid end to end."""
+    return offsets_of(np.concatenate([np.diff(offsets) for offsets in parts]))

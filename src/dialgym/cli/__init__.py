@@ -1,0 +1,63 @@
+"""The `dialgym` command. Each subcommand is a module with `configure(parser)` and `run(args)`."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.metadata import version
+
+import msgspec
+
+from dialgym.errors import DialgymError
+
+# Only the chosen command's module is imported, which keeps start-up short.
+_COMMANDS = {
+    "simulate": ("simulate", "write a corpus of simulated dialogues"),
+    "train": ("train", "train an agent on a reward"),
+    "evaluate": ("evaluate", "score a trained policy on fresh dialogues"),
+    "compare": ("compare", "run a grid of agents, rewards and settings"),
+    "reproduce": ("reproduce", "run one of the published experiments"),
+    "list": ("listing", "show the installed environments, agents and rewards"),
+    "domain": ("domain", "turn a table of venues into a domain"),
+    "import": ("importing", "turn logs into a corpus"),
+    "fit-user": ("fit_user", "fit a simulated user and error channel to a corpus"),
+    "fit-reward": ("fit_reward", "fit a reward to a corpus's ratings"),
+    "choose": ("choose", "pick the dialogues most worth rating"),
+    "chat": ("chat", "talk to a policy in the terminal"),
+    "serve": ("serve", "serve the chat page, and learn from its callers"),
+    "export": ("export", "turn a chat database into a corpus, or a corpus into a Minari dataset"),
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit status."""
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(
+        prog="dialgym",
+        description="Learn a dialogue reward from a few noisy ratings, and train a policy on it.",
+    )
+    parser.add_argument("--version", action="version", version=f"dialgym {version('dialgym')}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, (module_name, summary) in _COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary)
+        if words[:1] == [name]:
+            module = import_module(f"dialgym.cli.{module_name}")
+            module.configure(command)
+            command.add_argument("--json", action="store_true", help="print one JSON object")
+            command.set_defaults(run=module.run)
+    args = parser.parse_args(words)
+    try:
+        outcome = args.run(args)
+    except (DialgymError, OSError) as error:
+        named = isinstance(error, OSError) and error.filename
+        cause = f"{error.filename}: {error.strerror}" if named else error  # type: ignore[union-attr]
+        print(f"dialgym: error: {cause}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("dialgym: interrupted", file=sys.stderr)
+        return 130
+    if args.json:
+        print(msgspec.json.encode(outcome.fields, enc_hook=lambda array: array.tolist()).decode())
+    elif outcome.text:
+        print(outcome.text)
+    return int(outcome.status)

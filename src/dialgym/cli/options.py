@@ -1,0 +1,61 @@
+"""What the commands share: their outcome, and options that mean the same everywhere."""
+
+import argparse
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+
+class Outcome(NamedTuple):
+    """A command's result: `fields` for --json, `text` for a person."""
+
+    fields: Mapping[str, Any]
+    text: str
+    status: int = 0
+
+
+def count(text: str) -> int:
+    """An argparse type: a whole number, 0 or more."""
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number, 0 or more")
+    return int(text)
+
+
+def names(text: str) -> list[str]:
+    """An argparse type: names separated by commas."""
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def add_seed(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--seed", type=count, default=0, help="fixes every draw (default: 0)")
+
+
+def add_out(
+    parser: argparse.ArgumentParser, metavar: str, what: str, required: bool = True
+) -> None:
+    parser.add_argument("--out", type=Path, metavar=metavar, required=required, help=what)
+    parser.add_argument("--overwrite", action="store_true", help="replace earlier results")
+
+
+# The options that are passed on to gym.make, under the same names.
+_ENV_OPTIONS: dict[str, dict[str, Any]] = {
+    "domain": {"metavar": "FILE", "help": "a domain, or a table of venues"},
+    "user": {"metavar": "DIR", "help": "a fitted user, 'standard' or 'unfriendly'"},
+    "channel": {"metavar": "NAME", "help": "'dstc2', 'towninfo', 'perfect' or a fitted user's"},
+    "max_turns": {"type": count, "metavar": "N", "help": "the turn at which callers give up"},
+    "error_rate": {"type": float, "metavar": "P", "help": "Restaurants: share of acts misheard"},
+    "masks": {"action": argparse.BooleanOptionalAction, "help": "Restaurants: mask actions"},
+    "observation": {"metavar": "NAME", "help": "TownInfo: 'counts', 'index' or 'belief'"},
+}
+
+
+def add_env(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("env", metavar="ENV", help="TownInfo-v0 or Restaurants-v0")
+    group = parser.add_argument_group("environment settings")
+    for name, settings in _ENV_OPTIONS.items():
+        group.add_argument(f"--{name.replace('_', '-')}", **settings)
+
+
+def env_settings(args: argparse.Namespace) -> dict[str, Any]:
+    """The keyword arguments for gym.make that the user gave."""
+    return {name: getattr(args, name) for name in _ENV_OPTIONS if getattr(args, name) is not None}

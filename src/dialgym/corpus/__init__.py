@@ -1,0 +1,7 @@
+"""Dialogues in columns, with their ratings; and the readers and writers of corpora."""
+
+from dialgym.corpus.corpus import Corpus, Votes
+from dialgym.corpus.steps import UNMAPPED, Layout, Steps, Transitions
+from dialgym.corpus.turns import Ragged, Turns
+
+__all__ = ["UNMAPPED", "Corpus", "Layout", "Ragged", "Steps", "Transitions", "Turns", "Votes"]

@@ -1,0 +1,18 @@
+"""What a dialogue is about: slots, values and venues; and what is said: dialogue acts."""
+
+from dialgym.domain.acts import Act, Hypothesis, format_acts, parse_acts
+from dialgym.domain.domain import Domain, Slot
+from dialgym.domain.sources import DomainLike, as_domain
+from dialgym.domain.vocabulary import Vocabulary
+
+__all__ = [
+    "Act",
+    "Domain",
+    "DomainLike",
+    "Hypothesis",
+    "Slot",
+    "Vocabulary",
+    "as_domain",
+    "format_acts",
+    "parse_acts",
+]

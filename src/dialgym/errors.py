@@ -1,0 +1,39 @@
+"""The errors that dialgym raises for a user's mistake, as opposed to its own."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from numbers import Integral
+
+
+class DialgymError(ValueError):
+    """Bad input. The message names the file, the place and the cause where there are any."""
+
+
+class MissingExtraError(DialgymError, ImportError):
+    """A feature needs optional dependencies that are not installed."""
+
+
+@contextmanager
+def needs_extra(extra: str, feature: str) -> Iterator[None]:
+    """Turn a failed import inside the block into one line that names the install command."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(
+            f"{feature} needs {error.name}: run pip install '.[{extra}]' in the dialgym checkout"
+        ) from None
+
+
+def check_choice(what: str, value: object, choices: Iterable[object]) -> None:
+    """Refuse a value that is not among the choices, and list them."""
+    known = list(choices)
+    if value not in known:
+        raise DialgymError(f"unknown {what} {value!r}: choose from {', '.join(map(str, known))}")
+
+
+def check_count(what: str, value: object, least: int = 1, most: int | None = None) -> None:
+    """Refuse anything but a whole number within the bounds."""
+    whole = isinstance(value, Integral) and not isinstance(value, bool)
+    if not (whole and least <= int(str(value)) <= (most or int(str(value)))):
+        bounds = f"of at least {least}" if most is None else f"from {least} to {most:,}"
+        raise DialgymError(f"{what} must be a whole number {bounds}, not {value!r}")

@@ -1,0 +1,1 @@
+"""Reward models: from ratings to a reward for every turn."""

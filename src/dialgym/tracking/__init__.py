@@ -1,0 +1,1 @@
+"""What the system knows of a dialogue, and what it may do next."""

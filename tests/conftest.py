@@ -1,0 +1,46 @@
+"""Fixtures that the whole suite shares."""
+
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from dialgym.cli import main
+
+SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+settings.register_profile("dialgym", derandomize=True, deadline=None, max_examples=40)
+settings.load_profile("dialgym")
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    """The folder of public data, which is no part of the project."""
+    if not SHARED_DATA.is_dir():
+        pytest.skip("needs the public data (DSTC2, the Cambridge tables) in ../shared/data")
+    return SHARED_DATA
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run a command with --json, and return what it printed."""
+
+    def run(*words):
+        status = main([*map(str, words), "--json"])
+        printed = capsys.readouterr()
+        assert status == 0, printed.err
+        return json.loads(printed.out)
+
+    return run
+
+
+@pytest.fixture
+def refused(capsys):
+    """Run a command that must fail, and return its error message."""
+
+    def run(*words):
+        assert main(list(map(str, words))) == 1
+        return capsys.readouterr().err
+
+    return run

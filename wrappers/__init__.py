@@ -1,0 +1,1 @@
+"""Wrappers that replace an environment's reward with a learnt one."""
