@@ -1,0 +1,224 @@
+"""What an agent or a reward must offer to be a plugin, and how plugins are found.
+
+Ours are registered as anyone's are, in the entry-point groups `dialgym.agents` and
+`dialgym.rewards`. A plugin is imported only when it is asked for by name.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from typing import TYPE_CHECKING, Any, Literal, Protocol, Self, TypeAlias
+
+import numpy as np
+from gymnasium import Env
+from gymnasium.vector import AutoresetMode, VectorEnv
+
+from dialgym.arrays import Array, Bools, Floats, Ints
+from dialgym.corpus import Corpus, Layout
+from dialgym.errors import DialgymError, check_choice
+from dialgym.files import PathLike, load_arrays, save_arrays
+
+if TYPE_CHECKING:
+    from dialgym.rewards import RewardModel
+    from dialgym.rewards.raters import Rater
+
+AnyEnv: TypeAlias = Env[Any, Any]
+
+AGENTS, REWARDS = "dialgym.agents", "dialgym.rewards"
+
+
+class Task(Protocol):
+    """What an agent may learn from. It asks for a corpus, an env or a vector env: one of them.
+
+    Whichever it gets pays the reward under study, and hides the true score and success.
+    """
+
+    @property
+    def layout(self) -> Layout: ...
+
+    @property
+    def seed(self) -> int:
+        """For the agent's own draws, and for the env's first reset."""
+
+    @property
+    def dialogues(self) -> int:
+        """How many dialogues an agent that interacts should hold."""
+
+    def corpus(self) -> Corpus:
+        """Dialogues to learn from off-line, with the learnt rewards in `steps.rewards`."""
+
+    def env(self) -> AnyEnv: ...
+
+    def vector_env(
+        self, num_envs: int, autoreset_mode: AutoresetMode = AutoresetMode.NEXT_STEP
+    ) -> VectorEnv: ...
+
+
+class Agent(ABC):
+    """A policy and its way of learning. A plugin is a subclass with `act`, and usually `train`.
+
+    Attributes:
+        gamma: Its discount, which the reward is given too.
+        dialogues: How many dialogues it interacts for, unless it is told a number.
+    """
+
+    gamma: float = 0.99
+    dialogues: int = 1000
+
+    @classmethod
+    def create(cls, layout: Layout, seed: int, **settings: Any) -> Self:
+        """An untrained agent. Override this if the constructor needs the layout or a seed."""
+        return cls(**settings)
+
+    def train(self, task: Task) -> None:  # noqa: B027
+        """Learn from the task. A fixed policy has nothing to do here."""
+
+    @abstractmethod
+    def act(self, observations: Array, masks: Bools | None, deterministic: bool) -> Ints:
+        """One action for each row of a batch; `masks` [rows, actions] says which are allowed."""
+
+    def predict(
+        self,
+        observation: Any,
+        state: None = None,
+        episode_start: Any = None,
+        deterministic: bool = True,
+        action_masks: Any = None,
+    ) -> tuple[Any, None]:
+        """Stable-Baselines3's interface, for one observation or a batch of them."""
+        observations = np.asarray(observation)
+        # Discrete observations are whole numbers, and Box ones are vectors of floats.
+        single = observations.ndim == (0 if observations.dtype.kind in "iu" else 1)
+        masks = None if action_masks is None else np.atleast_2d(action_masks).astype(np.bool_)
+        actions = self.act(observations[None] if single else observations, masks, deterministic)
+        return actions[0] if single else actions, None
+
+    def save(self, path: PathLike, overwrite: bool = False) -> None:
+        """Write one file that loads without running code.
+
+        By default it holds the public attributes, which must be arrays or plain JSON values.
+        """
+        public = {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        arrays = {name: value for name, value in public.items() if isinstance(value, np.ndarray)}
+        plain = {name: value for name, value in public.items() if name not in arrays}
+        save_arrays(path, f"{type(self).__name__} agent", 1, plain, arrays, overwrite)
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        """Read back what `save` wrote."""
+        plain, arrays = load_arrays(path, f"{cls.__name__} agent", 1)
+        agent = cls.__new__(cls)
+        vars(agent).update(plain, **arrays)
+        return agent
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What an on-line reward is given for one run.
+
+    Attributes:
+        gamma: The agent's discount.
+        rater: The only source of ratings. The run counts its answers, and makes it decline
+            (return None) once the budget is spent.
+        budget: How many ratings may be had, if there is a limit.
+        env_id, env_settings: For a reward that first trains on simulated dialogues of its own.
+        settings: The user's own keyword arguments for this reward.
+    """
+
+    gamma: float
+    seed: int
+    rater: Rater
+    budget: int | None
+    env_id: str
+    env_settings: Mapping[str, Any] = field(default_factory=dict)
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class OnlineReward:
+    """A plugin for a reward that is worked out while the agent talks.
+
+    Attributes:
+        asks: What the rater is asked for: success, or a score on the env's own scale.
+        rates_every_dialogue: It cannot go on without ratings, so the budget ends the training.
+        shows: The `info` keys of its wrappers that the agent may see.
+        reveals_truth: The agent may see all of `info`, the true score and success included.
+    """
+
+    summary: str
+    wrapper: Callable[[AnyEnv, Terms], AnyEnv]
+    vector_wrapper: Callable[[VectorEnv, Terms], VectorEnv]
+    asks: Literal["success", "score"] = "success"
+    rates_every_dialogue: bool = False
+    shows: tuple[str, ...] = ()
+    reveals_truth: bool = False
+
+
+#: choose(model, unrated corpus, budget, ask, seed) calls `ask(positions) -> ratings`, at once or
+#: in rounds, for at most `budget` dialogues in all. The model is then fitted to those ratings.
+Chooser: TypeAlias = Callable[[Any, Corpus, int, Callable[[Ints], Floats], int], object]
+
+
+@dataclass(frozen=True)
+class CorpusReward:
+    """A plugin for a reward that is fitted to a partly rated corpus.
+
+    Attributes:
+        model: Makes an unfitted model from `gamma=` and the user's own keyword arguments.
+        wrapper, vector_wrapper: Make an env pay a fitted model's reward.
+        choose: Picks the dialogues to rate. Without it they are picked at random.
+        live: What stands in for an agent that interacts, if the model cannot judge new dialogues.
+    """
+
+    summary: str
+    model: Callable[..., RewardModel]
+    wrapper: Callable[[AnyEnv, Any], AnyEnv]
+    vector_wrapper: Callable[[VectorEnv, Any], VectorEnv]
+    choose: Chooser | None = None
+    live: OnlineReward | None = None
+
+
+@cache
+def installed(group: str) -> dict[str, EntryPoint]:
+    """The plugins of `AGENTS` or `REWARDS` by name, none of them imported yet."""
+    found: dict[str, EntryPoint] = {}
+    for point in sorted(entry_points(group=group)):
+        if found.setdefault(point.name, point).value != point.value:
+            raise DialgymError(
+                f"{found[point.name].value} and {point.value} are both installed as "
+                f"{point.name!r} in {group}: rename or uninstall one"
+            )
+    return found
+
+
+def _load(group: str, noun: str, name: str) -> Any:
+    check_choice(noun, name, installed(group))
+    point = installed(group)[name]
+    try:
+        return point.load()
+    except DialgymError:
+        raise
+    except (ImportError, AttributeError) as error:
+        raise DialgymError(f"the {noun} {name!r} ({point.value}) cannot load: {error}") from error
+
+
+@cache
+def agent_class(name: str) -> type[Agent]:
+    """The agent plugin of this name."""
+    found = _load(AGENTS, "agent", name)
+    if not (isinstance(found, type) and issubclass(found, Agent)):
+        raise DialgymError(f"the agent {name!r} must be a subclass of dialgym.plugins.Agent")
+    return found
+
+
+@cache
+def reward_plugin(name: str) -> CorpusReward | OnlineReward:
+    """The reward plugin of this name."""
+    found = _load(REWARDS, "reward", name)
+    if not isinstance(found, CorpusReward | OnlineReward):
+        raise DialgymError(f"the reward {name!r} must be a CorpusReward or an OnlineReward")
+    return found
