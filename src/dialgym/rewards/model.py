@@ -1,0 +1,220 @@
+"""What every reward that is fitted to a rated corpus has in common."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import astuple
+from importlib.metadata import entry_points
+from numbers import Real
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+
+from dialgym.arrays import Array, Floats
+from dialgym.corpus import Corpus, Layout, Steps, Transitions
+from dialgym.errors import DialgymError
+from dialgym.files import PathLike, check_version, load_arrays, save_arrays
+
+#: The default discount of rewards and agents alike. It is also that of stable-baselines3.
+GAMMA = 0.99
+
+_KIND, _VERSION = "reward model", 1
+_CLASSES: dict[str, type["RewardModel"]] = {}
+
+
+def check_gamma(gamma: float) -> float:
+    """Refuse a discount outside (0, 1]."""
+    if not (isinstance(gamma, Real) and 0 < gamma <= 1):
+        raise DialgymError(f"gamma must be above 0 and at most 1, not {gamma!r}")
+    return float(gamma)
+
+
+class RewardModel(ABC):
+    """A reward for every turn, whose discounted sum predicts the dialogue's rating.
+
+    A subclass sets `name`, and writes `learn` and `turn_rewards`. One that pays at the end, for
+    totals kept over the dialogue, also sets `tallies` and writes `tally` and `settle`.
+
+    Args:
+        gamma: The discount of the agent that will learn from this reward.
+
+    Attributes:
+        name: Stored in the model's file, so that `load` finds the class. Use the plugin's name.
+        version: Of the subclass's stored state.
+        stationary: Whether `turn_rewards` and `tally` read no more of the time than if it is 0.
+        tallies: Whether the model keeps totals.
+        env_reward: Whether the environment's reward is "replaced", "kept" beside the model's, or
+            "deferred" to the last transition. In a corpus, ratings stand in for it.
+        masked_cap: The most that a masked action earns. A corpus shows none, so a model whose
+            rewards may be positive for a turn that changes nothing should lower it.
+        layout: That of the corpus it was fitted to; None before `fit`.
+    """
+
+    name: ClassVar[str]
+    version: ClassVar[int] = 1
+    stationary: bool = False
+    tallies: bool = False
+    env_reward: Literal["replaced", "kept", "deferred"] = "replaced"
+    masked_cap: float = math.inf
+
+    def __init_subclass__(cls) -> None:
+        if "name" in vars(cls):
+            _CLASSES[cls.name] = cls
+
+    def __init__(self, gamma: float = GAMMA) -> None:
+        self.gamma = check_gamma(gamma)
+        self.layout: Layout | None = None
+
+    @abstractmethod
+    def learn(self, corpus: Corpus) -> None:
+        """Set the model's parameters. `fit` has checked the corpus, and set `layout`."""
+
+    @abstractmethod
+    def turn_rewards(self, transitions: Transitions) -> Floats:
+        """The reward [n] for each of a batch of transitions. Actions may be `UNMAPPED`."""
+
+    def tally(self, transitions: Transitions) -> Floats:
+        """What each transition adds [n, k] to its dialogue's totals."""
+        raise NotImplementedError
+
+    def settle(self, totals: Floats, last: Transitions) -> Floats:
+        """What each dialogue's totals [m, k] and last transition add [m] to its rating.
+
+        It is paid on that transition, raised so that discounting leaves it whole.
+        """
+        raise NotImplementedError
+
+    def fit(self, corpus: Corpus) -> Self:
+        """Learn from a corpus in which some dialogues are rated."""
+        if not isinstance(corpus, Corpus):
+            raise DialgymError(f"a reward is fitted to a Corpus, not a {type(corpus).__name__}")
+        layout = corpus.require_steps().layout
+        self.check_ratings(corpus)
+        previous, self.layout = self.layout, layout
+        try:
+            self.learn(corpus)
+        except BaseException:
+            self.layout = previous
+            raise
+        return self
+
+    def check_ratings(self, corpus: Corpus) -> None:
+        """Refuse ratings that this model cannot learn from."""
+        if not corpus.rated.any():
+            raise DialgymError(f"none of the corpus's {len(corpus):,} dialogues is rated")
+        if not np.isfinite(corpus.votes.values).all():
+            raise DialgymError("a rating is infinite: ratings must be finite numbers")
+
+    def check_fits(self, layout: Layout) -> None:
+        """Refuse to run before `fit`, or on other observations or actions than were fitted."""
+        self.fitted_layout.check_fits(layout, f"this {self.name} reward")
+
+    @property
+    def fitted_layout(self) -> Layout:
+        """`layout`, or an error before `fit`."""
+        if self.layout is None:
+            raise DialgymError(f"this {self.name} reward is not fitted: call fit(corpus) first")
+        return self.layout
+
+    def relabel(self, corpus: Corpus) -> Floats:
+        """The reward of each of the corpus's transitions, as a wrapper would have paid it.
+
+        It is NaN throughout a dialogue that is not rated, if the model needs the rating.
+        """
+        steps = corpus.require_steps()
+        self.check_fits(steps.layout)
+        transitions = steps.transitions()
+        rewards = np.array(self.turn_rewards(transitions), dtype=np.float64)
+        if self.masked_cap < math.inf:
+            masked = _masked(steps)
+            rewards[masked] = np.minimum(rewards[masked], self.masked_cap)
+        last = steps.offsets[1:] - 1
+        owed = np.zeros(len(corpus))
+        if self.tallies:
+            totals = np.add.reduceat(self.tally(transitions), steps.offsets[:-1], dtype=np.float64)
+            owed += self.settle(totals, take_transitions(transitions, last))
+        if self.env_reward != "replaced":
+            owed += corpus.ratings
+            rewards[np.repeat(~corpus.rated, steps.lengths)] = np.nan
+        rewards[last] += owed * self.gamma ** -transitions.times[last]
+        return rewards
+
+    def predict(self, corpus: Corpus) -> Floats:
+        """Each dialogue's predicted rating: its discounted return under this reward."""
+        return corpus.require_steps().returns(self.relabel(corpus), self.gamma)
+
+    def state(self) -> dict[str, Any]:
+        """What `save` stores: arrays, numbers and JSON values. By default, every attribute."""
+        return {key: value for key, value in vars(self).items() if key != "layout"}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        """Take back what `state` gave, in place of `__init__`. Tuples return as lists."""
+        vars(self).update(state)
+
+    def save(self, path: PathLike, overwrite: bool = False) -> None:
+        """Write the fitted model to one .npz file."""
+        state = self.state()
+        # JSON has no infinity, so numbers travel as arrays too.
+        numeric = (np.ndarray, np.generic, float)
+        arrays = {key: np.asarray(v) for key, v in state.items() if isinstance(v, numeric)}
+        settings = {
+            "model": self.name,
+            "version": self.version,
+            "layout": self.layout and astuple(self.layout),
+            "state": {key: value for key, value in state.items() if key not in arrays},
+        }
+        self._try_out()
+        save_arrays(path, _KIND, _VERSION, settings, arrays, overwrite)
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        """Read a saved model of any installed class. Nothing in the file is run."""
+        settings, arrays = load_arrays(path, _KIND, _VERSION)
+        try:
+            found = _class_named(str(settings["model"]), path)
+            if not issubclass(found, cls):
+                raise DialgymError(f"{path}: this is a {found.__name__}, not a {cls.__name__}")
+            check_version(path, f"{found.name} reward", settings["version"], found.version)
+            model = found.__new__(found)
+            model.layout = None
+            if settings["layout"] is not None:
+                actions, features, discrete = settings["layout"]
+                model.layout = Layout(tuple(actions), tuple(features), discrete)
+            numbers = {key: value if value.ndim else value.item() for key, value in arrays.items()}
+            model.restore(settings["state"] | numbers)
+            check_gamma(model.gamma)
+            model._try_out()
+        except (LookupError, AttributeError, TypeError, ValueError) as error:
+            if str(error).startswith(f"{path}:"):
+                raise
+            raise DialgymError(f"{path}: this reward model is damaged ({error})") from None
+        return model
+
+    def _try_out(self) -> None:
+        """Pay for one blank transition, which fails on a model that is unfitted or damaged."""
+        layout = self.layout or Layout(("",), ("",))
+        self.check_fits(layout)
+        zero = np.zeros(1, np.int64)
+        blank = zero if layout.discrete else np.zeros((1, len(layout.features)), np.float32)
+        transition = Transitions(blank, zero, blank, zero, np.ones(1, np.bool_))
+        self.turn_rewards(transition)
+        if self.tallies:
+            self.settle(self.tally(transition), transition)
+
+
+def take_transitions(transitions: Transitions, rows: Array) -> Transitions:
+    """The chosen rows of a batch."""
+    return Transitions(*(column[rows] for column in transitions))
+
+
+def _masked(steps: Steps) -> Array:
+    return (steps.actions >= 0) & ~steps.masks[steps.state_rows, steps.actions]
+
+
+def _class_named(name: str, path: PathLike) -> type[RewardModel]:
+    if name not in _CLASSES:
+        # Only an installed plugin is imported, and never a module that the file names.
+        for plugin in entry_points(group="dialgym.rewards", name=name):
+            plugin.load()
+    if name not in _CLASSES:
+        raise DialgymError(f"{path}: this is a {name!r} reward, whose plugin is not installed")
+    return _CLASSES[name]

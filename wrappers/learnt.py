@@ -1,0 +1,96 @@
+"""The wrapper that pays any reward model's rewards, one environment at a time."""
+
+import copy
+import math
+from collections.abc import Callable
+from typing import Any, SupportsFloat
+
+import gymnasium
+import numpy as np
+from gymnasium.utils import RecordConstructorArgs
+
+from dialgym.arrays import Array, Floats
+from dialgym.corpus import Layout, Transitions
+from dialgym.rewards.model import RewardModel
+
+# Summary states have a few hundred transitions. Continuous ones never repeat, and stop here.
+_MOST_REMEMBERED = 20_000
+
+
+class LearntReward(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
+    """Pay a fitted model's reward, and keep the environment's in `info["original_reward"]`.
+
+    Args:
+        env: Any environment with the layout that the model was fitted to.
+        model: Its γ must be the agent's. Fitting it again later does not change this wrapper.
+    """
+
+    def __init__(self, env: gymnasium.Env[Any, Any], model: RewardModel) -> None:
+        RecordConstructorArgs.__init__(self, model=model, _disable_deepcopy=True)
+        gymnasium.Wrapper.__init__(self, env)
+        layout = Layout.of(env)
+        model.check_fits(layout)
+        self.model = copy.deepcopy(model)
+        self._discrete = layout.discrete
+        self._remembered: dict[tuple[Any, ...], tuple[float, Floats | None]] = {}
+        self._begin(None, {})
+
+    @property
+    def action_masks(self) -> Callable[[], Array]:
+        """The environment's own method, where it has one."""
+        masks: Callable[[], Array] = self.env.get_wrapper_attr("action_masks")
+        return masks
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        observation, info = self.env.reset(seed=seed, options=options)
+        self._begin(observation if self._discrete else observation.tobytes(), info)
+        return observation, info
+
+    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+        observation, original, terminated, truncated, info = self.env.step(action)
+        model, time, action = self.model, self._time, int(action)
+        state = int(observation) if self._discrete else observation.tobytes()
+        key = self._state, action, state, time and 1 if model.stationary else time, terminated
+        reward, tally = self._remembered.get(key) or self._work_out(key, observation)
+
+        if reward > model.masked_cap and self._mask is not None and not self._mask[action]:
+            reward = model.masked_cap
+        if tally is not None:
+            self._tallies.append(tally)
+        if model.env_reward == "kept":
+            reward += float(original)
+        elif model.env_reward == "deferred":
+            self._deferred += float(original)
+        if terminated or truncated:
+            owed = self._deferred
+            if tally is not None:
+                last = self._transition((*key[:3], time, terminated), observation)
+                owed += model.settle(np.add.reduce(self._tallies)[None], last).item()
+            reward += owed * math.pow(model.gamma, -time)
+
+        self._state, self._time, self._mask = state, time + 1, info.get("action_mask")
+        info["original_reward"] = original
+        return observation, reward, terminated, truncated, info
+
+    def _begin(self, state: Any, info: dict[str, Any]) -> None:
+        self._state, self._time, self._mask = state, 0, info.get("action_mask")
+        self._deferred = 0.0
+        self._tallies: list[Floats] = []
+
+    def _work_out(self, key: tuple[Any, ...], observation: Any) -> tuple[float, Floats | None]:
+        transition, model = self._transition(key, observation), self.model
+        tally = model.tally(transition)[0].astype(np.float64) if model.tallies else None
+        found = float(model.turn_rewards(transition)[0]), tally
+        if len(self._remembered) < _MOST_REMEMBERED:
+            self._remembered[key] = found
+        return found
+
+    def _transition(self, key: tuple[Any, ...], observation: Any) -> Transitions:
+        before, action, after, time, ended = key
+        if self._discrete:
+            before, after = np.array([before]), np.array([after])
+        else:
+            before, after = np.frombuffer(before, observation.dtype)[None], observation[None]
+        return Transitions(before, np.array([action]), after, np.array([time]), np.array([ended]))
