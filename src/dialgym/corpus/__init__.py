@@ -1,7 +1,21 @@
 """Dialogues in columns, with their ratings; and the readers and writers of corpora."""
 
 from dialgym.corpus.corpus import Corpus, Votes
+from dialgym.corpus.records import Dialogue, Episode, Turn, Vote
 from dialgym.corpus.steps import UNMAPPED, Layout, Steps, Transitions
 from dialgym.corpus.turns import Ragged, Turns
 
-__all__ = ["UNMAPPED", "Corpus", "Layout", "Ragged", "Steps", "Transitions", "Turns", "Votes"]
+__all__ = [
+    "UNMAPPED",
+    "Corpus",
+    "Dialogue",
+    "Episode",
+    "Layout",
+    "Ragged",
+    "Steps",
+    "Transitions",
+    "Turn",
+    "Turns",
+    "Vote",
+    "Votes",
+]

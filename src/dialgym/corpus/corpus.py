@@ -1,5 +1,6 @@
 """The corpus: dialogues, of which some are rated."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -7,9 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dialgym.arrays import Array, Bools, Floats, Ints, group_of_rows, offsets_of, take_groups
+from dialgym.corpus.records import Dialogue
 from dialgym.corpus.steps import Steps
 from dialgym.corpus.turns import Turns
 from dialgym.errors import DialgymError
+from dialgym.files import PathLike
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +62,36 @@ class Corpus:
     successes: Floats
     steps: Steps | None = None
     turns: Turns | None = None
+
+    @staticmethod
+    def from_dialogues(dialogues: Iterable[Dialogue]) -> "Corpus":
+        """Build a corpus from plain records."""
+        from dialgym.corpus.building import build_from_records
+
+        return build_from_records(dialogues)
+
+    @staticmethod
+    def load(path: PathLike) -> "Corpus":
+        """Read a JSON Lines corpus."""
+        from dialgym.corpus.jsonl import read_corpus
+
+        return read_corpus(path)
+
+    def save(self, path: PathLike, overwrite: bool = False) -> None:
+        """Write the corpus as JSON Lines, one dialogue a line."""
+        from dialgym.corpus.jsonl import write_corpus
+
+        write_corpus(self, path, overwrite)
+
+    def dialogue(self, position: int) -> Dialogue:
+        """One dialogue, as plain records."""
+        from dialgym.corpus.writing import lines_of
+
+        return next(lines_of(self.take([position]))).record()
+
+    def transcript(self, position: int) -> list[str]:
+        """One dialogue as readable lines: its words where there are any, else its acts."""
+        return self.dialogue(position).transcript()
 
     def __len__(self) -> int:
         return len(self.ids)

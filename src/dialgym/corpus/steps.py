@@ -39,17 +39,17 @@ class Layout:
         if not isinstance(actions, spaces.Discrete) or actions.start:
             raise DialgymError(f"actions must be Discrete and start at 0, not {actions}")
         if isinstance(observations, spaces.Discrete) and not observations.start:
-            numbered = cls(_number("action", actions.n), _number("state", observations.n), True)
+            plain = numbered(int(actions.n), int(observations.n), True)
         elif isinstance(observations, spaces.Box) and len(observations.shape) == 1:
-            numbered = cls(_number("action", actions.n), _number("feature", observations.shape[0]))
+            plain = numbered(int(actions.n), observations.shape[0], False)
         else:
             raise DialgymError(f"observations must be Discrete or a flat Box, not {observations}")
         # The outermost layer that names its observations, unless a wrapper has changed them since.
         layer: Any = env
         while layer is not None and "layout" not in vars(layer):
             layer = getattr(layer, "env", None)
-        named: Layout = numbered if layer is None else layer.layout
-        return named if named.shape == numbered.shape else numbered
+        named: Layout = plain if layer is None else layer.layout
+        return named if named.shape == plain.shape else plain
 
     @property
     def shape(self) -> tuple[int, int, bool]:
@@ -66,8 +66,14 @@ class Layout:
         return f"{len(self.features)} {noun} and {len(self.actions)} actions"
 
 
-def _number(noun: str, count: int | np.integer[Any]) -> tuple[str, ...]:
-    return tuple(f"{noun} {number}" for number in range(count))
+def numbered(actions: int, features: int, discrete: bool) -> Layout:
+    """The layout of an environment that names neither its actions nor its features."""
+    noun = "state" if discrete else "feature"
+    return Layout(
+        tuple(f"action {number}" for number in range(actions)),
+        tuple(f"{noun} {number}" for number in range(features)),
+        discrete,
+    )
 
 
 class Transitions(NamedTuple):

@@ -41,7 +41,8 @@ class Turns:
         transcribed: For each turn, whether `said` is known: an empty row may also be silence.
         goals: The final goal as `inform` and `request` acts, a row for each dialogue; empty where
             unknown. No learner may read them.
-        text: For each turn, an object with the words behind the acts, if the corpus has any.
+        text: For each turn, the words behind the acts, if the corpus has any. They are packed
+            into bytes, a third of the size of strings: `Corpus.dialogue` unpacks them.
     """
 
     vocabulary: Vocabulary

@@ -1,0 +1,248 @@
+"""From lines to columns, a dialogue at a time, in little more memory than the result takes."""
+
+import math
+from array import array
+from collections.abc import Iterable
+from functools import partial
+
+import msgspec
+import numpy as np
+
+from dialgym.arrays import Array, group_of_rows, offsets_of
+from dialgym.corpus.corpus import Corpus, Votes
+from dialgym.corpus.memo import Memo
+from dialgym.corpus.records import Dialogue
+from dialgym.corpus.schema import LayoutLine, Line, StepsLine, read_masks
+from dialgym.corpus.steps import UNMAPPED, Steps
+from dialgym.corpus.turns import Ragged, Turns
+from dialgym.domain import Act, Vocabulary, parse_acts
+from dialgym.domain.acts import DONT_CARE
+from dialgym.domain.spelling import fold, name_key, standard_act
+from dialgym.errors import DialgymError
+
+MAX_TURNS = 10_000
+
+_pack = msgspec.msgpack.Encoder().encode
+
+
+def build_from_records(dialogues: Iterable[Dialogue]) -> Corpus:
+    builder = CorpusBuilder()
+    for dialogue in dialogues:
+        try:
+            builder.add(Line.of(dialogue))
+        except DialgymError as error:
+            raise DialgymError(f"dialogue {dialogue.id!r}: {error}") from None
+    return builder.finish()
+
+
+class CorpusBuilder:
+    """Checks each line that it is given. Its errors leave it to the caller to name the place."""
+
+    def __init__(self) -> None:
+        self._callers_by_id: dict[str, str] = {}
+        self._successes = array("d")
+        self._vote_counts, self._votes = array("q"), array("d")
+        self._raters: list[str] = []
+        self._turns: _TurnsBuilder | None = None
+        self._steps: _StepsBuilder | None = None
+
+    def add(self, line: Line) -> None:
+        if not line.id.strip():
+            raise DialgymError("the dialogue's id is empty")
+        if line.id in self._callers_by_id:
+            raise DialgymError(f"an earlier dialogue has the id {line.id!r} too")
+        if not line.turns and line.steps is None:
+            raise DialgymError("the dialogue has no turns")
+        if not self._callers_by_id:
+            self._turns = _TurnsBuilder() if line.turns else None
+            self._steps = None if line.steps is None else _StepsBuilder(line.steps)
+        if bool(line.turns) != (self._turns is not None):
+            raise DialgymError("some dialogues have turns and others have none")
+        if (line.steps is None) != (self._steps is None):
+            raise DialgymError("some dialogues have steps and others have none")
+        if self._turns is not None:
+            self._turns.add(line)
+        if self._steps is not None and line.steps is not None:
+            self._steps.add(line.steps)
+        self._callers_by_id[line.id] = line.caller
+        self._successes.append(math.nan if line.success is None else line.success)
+        votes = line.all_votes()
+        self._vote_counts.append(len(votes))
+        for vote in votes:
+            if not math.isfinite(vote.rating):
+                raise DialgymError(f"a rating must be a finite number, not {vote.rating}")
+            self._votes.append(vote.rating)
+            self._raters.append(vote.rater)
+
+    def finish(self) -> Corpus:
+        votes = Votes(
+            offsets_of(np.asarray(self._vote_counts)),
+            np.asarray(self._votes),
+            _objects(self._raters),
+        )
+        return Corpus(
+            _objects(self._callers_by_id),
+            _objects(self._callers_by_id.values()),
+            votes,
+            np.asarray(self._successes),
+            None if self._steps is None else self._steps.finish(),
+            None if self._turns is None else self._turns.finish(),
+        )
+
+
+class _Utterances:
+    """Numbers each different utterance, so that each is parsed and coded only once."""
+
+    def __init__(self) -> None:
+        self.vocabulary = Vocabulary()
+        self._codes, self._lengths = array("q"), array("q")
+        self._slots: dict[str, str] = {}
+        self._values: dict[tuple[str, str], str] = {}
+        # A bare "don't care" is about the slot just asked, so replies are numbered by question.
+        self.replies_to = Memo[str, Memo[str, int]](lambda slot: Memo(partial(self._reply, slot)))
+        self.prompts = Memo(self._prompt)
+
+    def rows(self, numbers: "array[int]") -> Ragged:
+        table = Ragged(np.asarray(self._codes), offsets_of(np.asarray(self._lengths)))
+        return table.take(np.asarray(numbers))
+
+    def _prompt(self, text: str) -> tuple[int, Memo[str, int]]:
+        acts = self._read(text)
+        asked = {act.slot for act in acts if act.kind == "request"} or {
+            act.slot for act in acts if act.kind in ("confirm", "select")
+        }
+        return self._number(acts), self.replies_to[asked.pop() if len(asked) == 1 else ""]
+
+    def _reply(self, asked: str, text: str) -> int:
+        acts = self._read(text)
+        bare = Act("inform", "", DONT_CARE)
+        if asked and bare in acts:
+            acts = list(dict.fromkeys(a._replace(slot=asked) if a == bare else a for a in acts))
+        return self._number(acts)
+
+    def _read(self, text: str) -> list[Act]:
+        """Standard acts, in which the first spelling of a slot or value stands for all."""
+        acts = []
+        for kind, spelt, value in filter(None, map(standard_act, parse_acts(text))):
+            slot = self._slots.setdefault(name_key(spelt), spelt)
+            acts.append(Act(kind, slot, self._values.setdefault((slot, fold(value)), value)))
+        return acts
+
+    def _number(self, acts: list[Act]) -> int:
+        self._codes.extend(map(self.vocabulary.encode, acts))
+        self._lengths.append(len(acts))
+        return len(self._lengths) - 1
+
+
+class _TurnsBuilder:
+    def __init__(self) -> None:
+        self._utterances = _Utterances()
+        self._lengths, self._goals = array("q"), array("q")
+        self._system, self._said, self._n_best = array("q"), array("q"), array("q")
+        self._heard, self._confidences = array("q"), array("d")
+        self._transcribed = array("b")
+        self._text: list[bytes | None] = []
+
+    def add(self, line: Line) -> None:
+        if len(line.turns) > MAX_TURNS:
+            raise DialgymError(f"{len(line.turns):,} turns are over the limit of {MAX_TURNS:,}")
+        self._lengths.append(len(line.turns))
+        self._goals.append(self._utterances.replies_to[""][line.goal])
+        prompts, hear, trust = (
+            self._utterances.prompts,
+            self._heard.append,
+            self._confidences.append,
+        )
+        for turn in line.turns:
+            prompt, replies = prompts[turn.system]
+            self._system.append(prompt)
+            n_best = [(turn.user, turn.confidence)] if isinstance(turn.user, str) else turn.user
+            self._n_best.append(len(n_best))
+            for acts, confidence in n_best:
+                hear(replies[acts])
+                trust(confidence)
+            self._said.append(replies[turn.said or ""])
+            self._transcribed.append(turn.said is not None)
+            words = turn.system_text, turn.user_text, turn.transcript, turn.recognised
+            self._text.append(_pack(words) if any(words) else None)
+
+    def finish(self) -> Turns:
+        n_best, confidences = offsets_of(np.asarray(self._n_best)), np.asarray(self._confidences)
+        turns = group_of_rows(n_best)
+        if np.any((confidences[1:] > confidences[:-1]) & (turns[1:] == turns[:-1])):
+            best_first = np.lexsort((-confidences, turns))
+            confidences = confidences[best_first]
+            np.asarray(self._heard)[:] = np.asarray(self._heard)[best_first]
+        rows = self._utterances.rows
+        return Turns(
+            self._utterances.vocabulary,
+            offsets_of(np.asarray(self._lengths)),
+            rows(self._system),
+            n_best,
+            rows(self._heard),
+            confidences,
+            rows(self._said),
+            np.asarray(self._transcribed).view(np.bool_),
+            rows(self._goals),
+            _objects(self._text) if any(self._text) else None,
+        )
+
+
+class _StepsBuilder:
+    def __init__(self, first: StepsLine) -> None:
+        self._stored: LayoutLine = first.layout
+        self._layout = first.layout.layout()
+        self._states = array(first.layout.dtype.char)
+        self._masks = bytearray()
+        self._lengths, self._actions, self._terminated = array("q"), array("q"), array("b")
+        self._rewards = None if first.rewards is None else array("d")
+
+    def add(self, steps: StepsLine) -> None:
+        length, (actions, _, _) = len(steps.actions), self._layout.shape
+        if steps.layout != self._stored:
+            raise DialgymError("the layout of its steps differs from the first dialogue's")
+        if not length or len(steps.states) != length + 1 or len(steps.masks) != length + 1:
+            raise DialgymError("steps need at least one action, and one more state and mask")
+        if min(steps.actions) < UNMAPPED or max(steps.actions) >= actions:
+            raise DialgymError(f"an action is not among the layout's {actions}")
+        digits = "".join(steps.masks)
+        if set(map(len, steps.masks)) != {actions} or digits.strip("01"):
+            raise DialgymError(f"a mask needs a 0 or 1 for each of the {actions} actions")
+        if (steps.rewards is None) != (self._rewards is None):
+            raise DialgymError("some dialogues have rewards and others have none")
+        if self._rewards is not None and steps.rewards is not None:
+            if len(steps.rewards) != length:
+                raise DialgymError("steps need one reward for each action")
+            self._rewards.fromlist(steps.rewards)
+        self._add_states(steps.states)
+        self._masks += digits.encode()
+        self._lengths.append(length)
+        self._actions.fromlist(steps.actions)
+        self._terminated.append(steps.terminated)
+
+    def _add_states(self, states: list[int | list[float]]) -> None:
+        _, features, discrete = self._layout.shape
+        for state in states:
+            if discrete and isinstance(state, int) and 0 <= state < features:
+                self._states.append(state)
+            elif not discrete and isinstance(state, list) and len(state) == features:
+                self._states.fromlist(state)
+            else:
+                raise DialgymError(f"a state does not fit the layout's {self._layout}")
+
+    def finish(self) -> Steps:
+        rows = len(self._actions) + len(self._lengths)
+        states = np.asarray(self._states)
+        return Steps(
+            self._layout,
+            offsets_of(np.asarray(self._lengths)),
+            states if self._layout.discrete else states.reshape(rows, -1),
+            read_masks(self._masks, rows),
+            np.asarray(self._actions),
+            np.asarray(self._terminated).view(np.bool_),
+            None if self._rewards is None else np.asarray(self._rewards),
+        )
+
+
+def _objects(items: Iterable[object]) -> Array:
+    return np.fromiter(items, dtype=object)

@@ -1,0 +1,226 @@
+"""The Dialog State Tracking Challenge 2 corpus (Henderson, Thomson and Williams, 2014)."""
+
+import lzma
+import tarfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import IO, TypeVar
+
+import msgspec
+from tqdm import tqdm
+
+from dialgym.corpus.corpus import Corpus
+from dialgym.corpus.records import Dialogue, Turn, Vote
+from dialgym.domain import Act, Hypothesis
+from dialgym.errors import DialgymError, check_choice
+from dialgym.files import PathLike
+
+MAX_FILE_BYTES = 50_000_000
+
+_AGREEMENT = (
+    "strongly disagree",
+    "disagree",
+    "slightly disagree",
+    "slightly agree",
+    "agree",
+    "strongly agree",
+)
+
+
+class _Object(msgspec.Struct, rename="kebab", gc=False):
+    """Names only the fields that are read; the decoder skips the rest, nine tenths of a file."""
+
+
+class _Act(_Object):
+    act: str
+    slots: list[tuple[str, str | int]]
+
+
+class _Output(_Object):
+    dialog_acts: list[_Act]
+    transcript: str = ""
+
+
+class _Recognised(_Object):
+    asr_hyp: str
+    score: float
+
+
+class _Understood(_Object):
+    slu_hyp: list[_Act]
+    score: float
+
+
+class _Live(_Object):
+    asr_hyps: list[_Recognised]
+    slu_hyps: list[_Understood]
+
+
+class _Input(_Object):
+    live: _Live
+
+
+class _LoggedTurn(_Object):
+    output: _Output
+    input: _Input
+
+
+class _Log(_Object):
+    session_id: str
+    caller_id: str
+    turns: list[_LoggedTurn]
+
+
+class _Semantics(_Object):
+    json: list[_Act]
+
+
+class _LabelledTurn(_Object):
+    transcription: str
+    semantics: _Semantics
+
+
+class _Goal(_Object):
+    constraints: list[tuple[str, str]] = []
+    request_slots: list[str] = []
+
+
+class _Feedback(_Object):
+    success: bool | None = None
+    questionnaire: list[tuple[str, str | None]] = []
+
+
+class _Task(_Object):
+    goal: _Goal
+    feedback: _Feedback
+
+
+class _Label(_Object):
+    turns: list[_LabelledTurn]
+    task_information: _Task
+
+
+Document = TypeVar("Document", _Log, _Label)
+
+
+def read_dstc2(path: PathLike, split: str | None = None) -> Corpus:
+    """Read DSTC2 from a tar archive, an unpacked folder, or a folder of archives.
+
+    The rating is the caller's agreement with "The system understood me well", from 1 to 6, and
+    success is the caller's own verdict. Dialogues come in order of id.
+
+    Args:
+        split: "train", "dev" or "test". By default, every call that is there.
+    """
+    logs: dict[str, _Log] = {}
+    labels: dict[str, _Label] = {}
+    splits: dict[str, set[str]] = {}
+    files = tqdm(_files(Path(path)), "Reading DSTC2", unit=" files", disable=None, leave=False)
+    for place, name, file in files:
+        content = file.read(MAX_FILE_BYTES + 1)
+        if len(content) > MAX_FILE_BYTES:
+            raise DialgymError(f"{place}: over the limit of {MAX_FILE_BYTES:,} bytes a file")
+        if name.name == "log.json":
+            logs[name.parent.name] = _decode(place, content, _Log)
+        elif name.name == "label.json":
+            labels[name.parent.name] = _decode(place, content, _Label)
+        else:
+            calls = content.decode(errors="replace").split()
+            splits[name.stem.removeprefix("dstc2_")] = {PurePosixPath(c).name for c in calls}
+    if not logs:
+        raise DialgymError(f"{path}: no DSTC2 calls here (folders with a log.json)")
+    chosen = set(logs) if split is None else _calls_of(split, splits, set(logs), path)
+    try:
+        return Corpus.from_dialogues(_dialogue(logs[c], labels.get(c)) for c in sorted(chosen))
+    except DialgymError as error:
+        raise DialgymError(f"{path}: {error}") from None
+
+
+def _calls_of(split: str, splits: dict[str, set[str]], found: set[str], path: PathLike) -> set[str]:
+    if not splits:
+        raise DialgymError(f"{path}: no .flist file says which calls are in the split {split!r}")
+    name = split.lower().removeprefix("dstc2_")
+    check_choice(f"split of {path}:", name, sorted(splits))
+    if missing := splits[name] - found:
+        raise DialgymError(
+            f"{path}: {len(missing):,} {name} calls are missing, such as {min(missing)}"
+        )
+    return splits[name]
+
+
+def _files(path: Path) -> Iterator[tuple[str, PurePosixPath, IO[bytes]]]:
+    """The place, name and content of each file that matters."""
+    if not path.is_dir():
+        yield from _members(path)
+        return
+    for entry in sorted(path.resolve().rglob("*")):
+        if _matters(entry.name):
+            with entry.open("rb") as file:
+                yield str(entry), PurePosixPath(entry.as_posix()), file
+        elif entry.is_file() and (".tar" in entry.suffixes or entry.suffix == ".tgz"):
+            yield from _members(entry)
+
+
+def _members(archive: Path) -> Iterator[tuple[str, PurePosixPath, IO[bytes]]]:
+    try:
+        with tarfile.open(archive) as tar:
+            for member in tar:
+                name = PurePosixPath(member.name)
+                if member.isfile() and _matters(name.name) and (file := tar.extractfile(member)):
+                    yield f"{archive}, {name}", name, file
+    except (tarfile.TarError, EOFError, lzma.LZMAError, zlib.error):
+        raise DialgymError(f"{archive}: this is not a tar archive, or it is damaged") from None
+
+
+def _matters(name: str) -> bool:
+    return name in ("log.json", "label.json") or (name.endswith(".flist") and name[0] != ".")
+
+
+def _decode(place: str, content: bytes, kind: type[Document]) -> Document:
+    try:
+        return msgspec.json.decode(content, type=kind)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise DialgymError(f"{place}: {error}") from None
+
+
+def _dialogue(log: _Log, label: _Label | None) -> Dialogue:
+    if label is None:
+        return Dialogue(log.session_id, [_turn(turn, None) for turn in log.turns], log.caller_id)
+    if len(label.turns) != len(log.turns):
+        raise DialgymError(f"the log and labels of {log.session_id} differ in their turns")
+    goal, feedback = label.task_information.goal, label.task_information.feedback
+    answers = [answer.lower() for _, answer in feedback.questionnaire[:1] if answer]
+    for answer in answers:
+        check_choice(f"rating of {log.session_id}:", answer, _AGREEMENT)
+    return Dialogue(
+        log.session_id,
+        list(map(_turn, log.turns, label.turns)),
+        log.caller_id,
+        [Vote(_AGREEMENT.index(answer) + 1, log.caller_id) for answer in answers],
+        feedback.success,
+        (
+            *(Act("inform", slot, value) for slot, value in goal.constraints),
+            *(Act("request", slot) for slot in goal.request_slots),
+        ),
+    )
+
+
+def _turn(logged: _LoggedTurn, labelled: _LabelledTurn | None) -> Turn:
+    live = logged.input.live
+    return Turn(
+        _acts(logged.output.dialog_acts),
+        tuple(Hypothesis(_acts(reading.slu_hyp), reading.score) for reading in live.slu_hyps),
+        None if labelled is None else _acts(labelled.semantics.json),
+        logged.output.transcript,
+        live.asr_hyps[0].asr_hyp if live.asr_hyps else "",
+        "" if labelled is None else labelled.transcription,
+        tuple((words.asr_hyp, words.score) for words in live.asr_hyps),
+    )
+
+
+def _acts(acts: list[_Act]) -> tuple[Act, ...]:
+    """One act for each slot, still in DSTC2's spelling, which building a corpus makes standard."""
+    return tuple(
+        Act(act.act, slot, str(value)) for act in acts for slot, value in act.slots or [("", "")]
+    )

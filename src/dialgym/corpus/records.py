@@ -1,0 +1,90 @@
+"""One dialogue as plain records: the easy way to build a corpus, and to look into one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from dialgym.arrays import Array, Bools, Floats, Ints
+from dialgym.corpus.steps import Layout
+from dialgym.domain import Act, Hypothesis, format_acts
+
+
+class Vote(NamedTuple):
+    """One rating of a dialogue, and who gave it."""
+
+    rating: float
+    rater: str = ""
+
+
+@dataclass(frozen=True)
+class Turn:
+    """The system speaks, then the user.
+
+    Attributes:
+        heard: What the system understood, best first; empty if the user did not reply.
+        said: The user's true acts, or None where unknown.
+        user_text: The user's words as the system got them: typed, or recognised.
+        transcript: The user's true words, where somebody wrote them down.
+        recognised: The speech recogniser's N-best list of (words, score).
+    """
+
+    system: tuple[Act, ...]
+    heard: tuple[Hypothesis, ...] = ()
+    said: tuple[Act, ...] | None = None
+    system_text: str = ""
+    user_text: str = ""
+    transcript: str = ""
+    recognised: tuple[tuple[str, float], ...] = ()
+
+    def lines(self) -> tuple[str, str]:
+        """What the system and the user said: in words where there are any, else in acts."""
+        understood = self.heard[0].acts if self.heard else ()
+        user = format_acts(understood if self.said is None else self.said)
+        if self.heard and self.said is not None and set(understood) != set(self.said):
+            user = f"{user or '(silence)'}  [heard: {format_acts(understood) or 'nothing'}]"
+        return (
+            self.system_text or format_acts(self.system),
+            self.transcript or self.user_text or user or ("(silence)" if self.heard else ""),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Episode:
+    """One dialogue's share of `Steps`: T actions and rewards, T + 1 states and masks."""
+
+    layout: Layout
+    states: Array
+    masks: Bools
+    actions: Ints
+    terminated: bool = True
+    rewards: Floats | None = None
+
+
+@dataclass(frozen=True)
+class Dialogue:
+    """One dialogue, with all that a corpus knows of it.
+
+    Attributes:
+        success: The simulator's verdict or, in real logs, the caller's own.
+        goal: The caller's final goal, as `inform` and `request` acts.
+    """
+
+    id: str
+    turns: Sequence[Turn] = ()
+    caller: str = ""
+    votes: Sequence[Vote] = ()
+    success: bool | None = None
+    goal: tuple[Act, ...] = ()
+    steps: Episode | None = None
+
+    def transcript(self) -> list[str]:
+        """Readable lines, each starting with its speaker; without turns, one for each action."""
+        if not self.turns and self.steps is not None:
+            names = self.steps.layout.actions
+            return [f"System: {names[a] if a >= 0 else '?'}" for a in self.steps.actions]
+        return [
+            f"{speaker}: {line}"
+            for turn in self.turns
+            for speaker, line in zip(("System", "User"), turn.lines(), strict=True)
+            if line
+        ]

@@ -1,0 +1,184 @@
+"""A line of a corpus file. Every corpus that is not simulated is built from these."""
+
+from functools import lru_cache
+from typing import Annotated, Literal
+
+import msgspec
+import numpy as np
+
+from dialgym.arrays import Array, Bools
+from dialgym.corpus.records import Dialogue, Episode, Turn, Vote
+from dialgym.corpus.steps import Layout, numbered
+from dialgym.domain import Hypothesis, format_acts, parse_acts
+
+VERSION = 1
+
+# A sum of probabilities may pass 1 by a rounding error.
+Confidence = Annotated[float, msgspec.Meta(ge=0, le=1.001)]
+Count = Annotated[int, msgspec.Meta(ge=1, le=1_000_000)]
+
+_format = lru_cache(maxsize=4096)(format_acts)
+
+
+class _Object(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True, gc=False):
+    """Holds no cycles, so the garbage collector need not follow the millions that pass by."""
+
+
+class TurnLine(_Object):
+    """`user` is one reading of the user's words, or an N-best list of [acts, confidence]."""
+
+    system: str
+    user: str | list[tuple[str, Confidence]]
+    confidence: Confidence = 1.0
+    said: str | None = None
+    system_text: str = ""
+    user_text: str = ""
+    transcript: str = ""
+    recognised: tuple[tuple[str, float], ...] = ()
+
+    @classmethod
+    def of(cls, turn: Turn) -> "TurnLine":
+        return cls(
+            _format(tuple(turn.system)),
+            [(_format(tuple(acts)), float(confidence)) for acts, confidence in turn.heard],
+            said=None if turn.said is None else _format(tuple(turn.said)),
+            system_text=turn.system_text,
+            user_text=turn.user_text,
+            transcript=turn.transcript,
+            recognised=tuple(turn.recognised),
+        )
+
+    def record(self) -> Turn:
+        n_best = [(self.user, self.confidence)] if isinstance(self.user, str) else self.user
+        return Turn(
+            parse_acts(self.system),
+            tuple(Hypothesis(parse_acts(acts), confidence) for acts, confidence in n_best),
+            None if self.said is None else parse_acts(self.said),
+            self.system_text,
+            self.user_text,
+            self.transcript,
+            self.recognised,
+        )
+
+
+class LayoutLine(_Object, frozen=True):
+    """Actions and features that have no names are stored as their count."""
+
+    actions: tuple[str, ...] | Count
+    features: tuple[str, ...] | Count
+    type: Literal["index", "float32", "float64"]
+
+    @classmethod
+    def of(cls, layout: Layout, states: Array) -> "LayoutLine":
+        counted = numbered(*layout.shape)
+        return cls(
+            len(layout.actions) if layout.actions == counted.actions else layout.actions,
+            len(layout.features) if layout.features == counted.features else layout.features,
+            "index" if layout.discrete else "float32" if states.itemsize <= 4 else "float64",
+        )
+
+    @property
+    def dtype(self) -> np.dtype[np.generic]:
+        return np.dtype("int64" if self.type == "index" else self.type)
+
+    def layout(self) -> Layout:
+        actions, features = (
+            names if isinstance(names, int) else len(names)
+            for names in (self.actions, self.features)
+        )
+        counted = numbered(actions, features, self.type == "index")
+        return Layout(
+            counted.actions if isinstance(self.actions, int) else self.actions,
+            counted.features if isinstance(self.features, int) else self.features,
+            counted.discrete,
+        )
+
+
+class StepsLine(_Object):
+    """A mask is a string with a 1 for each allowed action."""
+
+    layout: LayoutLine
+    states: list[int | list[float]]
+    masks: list[str]
+    actions: list[int]
+    terminated: bool
+    rewards: list[float] | None = None
+
+    @classmethod
+    def of(cls, steps: Episode) -> "StepsLine":
+        states = np.asarray(steps.states)
+        return cls(
+            LayoutLine.of(steps.layout, states),
+            states.tolist(),
+            write_masks(np.asarray(steps.masks)),
+            np.asarray(steps.actions).tolist(),
+            bool(steps.terminated),
+            None if steps.rewards is None else np.asarray(steps.rewards).tolist(),
+        )
+
+    def record(self) -> Episode:
+        return Episode(
+            self.layout.layout(),
+            np.array(self.states, self.layout.dtype),
+            read_masks("".join(self.masks).encode(), len(self.masks)),
+            np.array(self.actions),
+            self.terminated,
+            None if self.rewards is None else np.array(self.rewards),
+        )
+
+
+class VoteLine(_Object):
+    rating: float
+    rater: str = ""
+
+
+class Line(_Object, kw_only=True):
+    """One dialogue. `rating` is short for one vote, by the caller. No version means version 1."""
+
+    version: int | None = None
+    id: str
+    caller: str = ""
+    rating: float | None = None
+    votes: list[VoteLine] = []
+    success: bool | None = None
+    goal: str = ""
+    turns: list[TurnLine] = []
+    steps: StepsLine | None = None
+
+    @classmethod
+    def of(cls, dialogue: Dialogue) -> "Line":
+        return cls(
+            id=str(dialogue.id),
+            caller=dialogue.caller,
+            votes=[VoteLine(float(rating), rater) for rating, rater in dialogue.votes],
+            success=dialogue.success,
+            goal=_format(tuple(dialogue.goal)),
+            turns=[TurnLine.of(turn) for turn in dialogue.turns],
+            steps=None if dialogue.steps is None else StepsLine.of(dialogue.steps),
+        )
+
+    def all_votes(self) -> list[VoteLine]:
+        own = [] if self.rating is None else [VoteLine(self.rating, self.caller)]
+        return own + self.votes
+
+    def record(self) -> Dialogue:
+        return Dialogue(
+            self.id,
+            tuple(turn.record() for turn in self.turns),
+            self.caller,
+            tuple(Vote(vote.rating, vote.rater) for vote in self.all_votes()),
+            self.success,
+            parse_acts(self.goal),
+            None if self.steps is None else self.steps.record(),
+        )
+
+
+def write_masks(masks: Bools) -> list[str]:
+    digits = np.ascontiguousarray(masks, dtype=np.uint32) + np.uint32(ord("0"))
+    strings: list[str] = digits.view(f"U{masks.shape[1]}").ravel().tolist()
+    return strings
+
+
+def read_masks(digits: bytes | bytearray, rows: int) -> Bools:
+    masks: Bools = np.frombuffer(digits, np.uint8).reshape(rows, -1) == ord("1")
+    return masks

@@ -1,0 +1,107 @@
+"""From columns to lines."""
+
+import math
+from collections.abc import Iterator
+from itertools import pairwise, repeat
+from typing import TypeVar
+
+import msgspec
+import numpy as np
+
+from dialgym.arrays import Array, Ints
+from dialgym.corpus.corpus import Corpus
+from dialgym.corpus.memo import Memo
+from dialgym.corpus.schema import (
+    VERSION,
+    LayoutLine,
+    Line,
+    StepsLine,
+    TurnLine,
+    VoteLine,
+    write_masks,
+)
+from dialgym.corpus.steps import Steps
+from dialgym.corpus.turns import Ragged, Turns
+from dialgym.domain import Vocabulary, format_acts
+
+Item = TypeVar("Item")
+
+_BATCH = 500
+_unpack = msgspec.msgpack.Decoder(tuple[str, str, str, tuple[tuple[str, float], ...]]).decode
+
+
+def lines_of(corpus: Corpus) -> Iterator[Line]:
+    """Each dialogue as a line. Columns become Python objects a batch at a time."""
+    notation = _Notation(Vocabulary() if corpus.turns is None else corpus.turns.vocabulary)
+    for start in range(0, len(corpus), _BATCH):
+        batch = corpus.take(np.arange(start, min(start + _BATCH, len(corpus))))
+        votes = list(map(VoteLine, batch.votes.values.tolist(), batch.votes.raters.tolist()))
+        for name, caller, own_votes, success, goal, turns, steps in zip(
+            batch.ids.tolist(),
+            batch.callers.tolist(),
+            _grouped(votes, batch.votes.offsets),
+            batch.successes.tolist(),
+            repeat("") if batch.turns is None else notation.of(batch.turns.goals),
+            repeat([]) if batch.turns is None else _turn_lines(batch.turns, notation),
+            repeat(None) if batch.steps is None else _steps_lines(batch.steps),
+            strict=False,
+        ):
+            yield Line(
+                version=VERSION,
+                id=str(name),
+                caller=str(caller),
+                votes=own_votes,
+                success=None if math.isnan(success) else bool(success),
+                goal=goal,
+                turns=turns,
+                steps=steps,
+            )
+
+
+class _Notation:
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._acts = Memo[int, str](lambda code: format_acts([vocabulary.decode(code)]))
+
+    def of(self, utterances: Ragged) -> list[str]:
+        acts = list(map(self._acts.__getitem__, utterances.values.tolist()))
+        return list(map(" ".join, _grouped(acts, utterances.offsets)))
+
+
+def _turn_lines(turns: Turns, notation: _Notation) -> list[list[TurnLine]]:
+    hypotheses = list(zip(notation.of(turns.heard), turns.confidences.tolist(), strict=True))
+    lines = [
+        TurnLine(system, n_best, 1.0, said if known else None, *(_unpack(text) if text else ()))
+        for system, n_best, said, known, text in zip(
+            notation.of(turns.system),
+            _grouped(hypotheses, turns.n_best),
+            notation.of(turns.said),
+            turns.transcribed.tolist(),
+            repeat(None) if turns.text is None else turns.text.tolist(),
+            strict=False,
+        )
+    ]
+    return _grouped(lines, turns.offsets)
+
+
+def _steps_lines(steps: Steps) -> Iterator[StepsLine]:
+    return map(
+        StepsLine,
+        repeat(LayoutLine.of(steps.layout, steps.states)),
+        _grouped(_short(steps.states).tolist(), steps.state_offsets),
+        _grouped(write_masks(steps.masks), steps.state_offsets),
+        _grouped(steps.actions.tolist(), steps.offsets),
+        steps.terminated.tolist(),
+        repeat(None) if steps.rewards is None else _grouped(steps.rewards.tolist(), steps.offsets),
+    )
+
+
+def _short(states: Array) -> Array:
+    """Single-precision numbers as the short decimals that read back the same: 0.1, not 0.100…01."""
+    if states.dtype != np.float32:
+        return states
+    rounded = states.astype(np.float64).round(8)
+    return np.where(rounded.astype(np.float32) == states, rounded, states)
+
+
+def _grouped(items: list[Item], offsets: Ints) -> list[list[Item]]:
+    return [items[start:end] for start, end in pairwise(offsets.tolist())]
