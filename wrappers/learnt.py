@@ -10,8 +10,11 @@ import numpy as np
 from gymnasium.utils import RecordConstructorArgs
 
 from dialgym.arrays import Array, Floats
-from dialgym.corpus import Layout, Transitions
-from dialgym.rewards.model import RewardModel
+from dialgym.corpus import Corpus, Layout, Transitions
+from dialgym.errors import DialgymError
+from dialgym.rewards.diffuse import DistanceMinimisation, PotentialShaping
+from dialgym.rewards.model import GAMMA, RewardModel
+from dialgym.rewards.sparse import Sparse
 
 # Summary states have a few hundred transitions. Continuous ones never repeat, and stop here.
 _MOST_REMEMBERED = 20_000
@@ -94,3 +97,47 @@ class LearntReward(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs)
         else:
             before, after = np.frombuffer(before, observation.dtype)[None], observation[None]
         return Transitions(before, np.array([action]), after, np.array([time]), np.array([ended]))
+
+
+class SparseReward(LearntReward):
+    """Hold back the environment's rewards, and pay their sum as `Sparse` does, at the end."""
+
+    def __init__(self, env: gymnasium.Env[Any, Any], gamma: float = GAMMA) -> None:
+        RecordConstructorArgs.__init__(self, gamma=gamma)
+        super().__init__(env, Sparse(gamma))
+
+
+class PotentialShapedReward(LearntReward):
+    """Pay `PotentialShaping`, fitted already or to a corpus with these settings."""
+
+    def __init__(
+        self, env: gymnasium.Env[Any, Any], corpus: Corpus | PotentialShaping, **settings: Any
+    ) -> None:
+        model = fitted(PotentialShaping, corpus, settings)
+        RecordConstructorArgs.__init__(self, corpus=model)
+        super().__init__(env, model)
+
+
+class DistanceMinimisedReward(LearntReward):
+    """Pay `DistanceMinimisation`, fitted already or to a corpus with these settings."""
+
+    def __init__(
+        self, env: gymnasium.Env[Any, Any], corpus: Corpus | DistanceMinimisation, **settings: Any
+    ) -> None:
+        model = fitted(DistanceMinimisation, corpus, settings)
+        RecordConstructorArgs.__init__(self, corpus=model)
+        super().__init__(env, model)
+
+
+def fitted(kind: type[RewardModel], source: object, settings: dict[str, Any]) -> RewardModel:
+    """A model of this kind fitted to a corpus, or the model that stands in for that corpus."""
+    if isinstance(source, Corpus):
+        return kind(**settings).fit(source)
+    if not isinstance(source, kind):
+        raise DialgymError(
+            f"a Corpus or a fitted {kind.__name__} is needed, not a {type(source).__name__}"
+        )
+    for name, value in settings.items():
+        if getattr(source, name, None) != value:
+            raise DialgymError(f"this {kind.__name__} was not fitted with {name}={value!r}")
+    return source

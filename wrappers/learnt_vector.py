@@ -9,8 +9,12 @@ from gymnasium.utils import RecordConstructorArgs
 from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 
 from dialgym.arrays import Array, Bools, Floats
-from dialgym.corpus import Layout, Transitions
-from dialgym.rewards.model import RewardModel, take_transitions
+from dialgym.corpus import Corpus, Layout, Transitions
+from dialgym.rewards.diffuse import DistanceMinimisation, PotentialShaping
+from dialgym.rewards.model import GAMMA, RewardModel, take_transitions
+from dialgym.rewards.sparse import Sparse
+
+from .learnt import fitted
 
 
 class LearntReward(VectorWrapper, RecordConstructorArgs):
@@ -107,3 +111,31 @@ class LearntReward(VectorWrapper, RecordConstructorArgs):
         self._deferred[rows] = 0.0
         if self.model.tallies:
             self._totals[rows] = 0.0
+
+
+class SparseReward(LearntReward):
+    """Hold back the environment's rewards, and pay their sum as `Sparse` does, at the end."""
+
+    def __init__(self, env: VectorEnv, gamma: float = GAMMA) -> None:
+        RecordConstructorArgs.__init__(self, gamma=gamma)
+        super().__init__(env, Sparse(gamma))
+
+
+class PotentialShapedReward(LearntReward):
+    """Pay `PotentialShaping`, fitted already or to a corpus with these settings."""
+
+    def __init__(self, env: VectorEnv, corpus: Corpus | PotentialShaping, **settings: Any) -> None:
+        model = fitted(PotentialShaping, corpus, settings)
+        RecordConstructorArgs.__init__(self, corpus=model)
+        super().__init__(env, model)
+
+
+class DistanceMinimisedReward(LearntReward):
+    """Pay `DistanceMinimisation`, fitted already or to a corpus with these settings."""
+
+    def __init__(
+        self, env: VectorEnv, corpus: Corpus | DistanceMinimisation, **settings: Any
+    ) -> None:
+        model = fitted(DistanceMinimisation, corpus, settings)
+        RecordConstructorArgs.__init__(self, corpus=model)
+        super().__init__(env, model)

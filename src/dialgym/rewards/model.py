@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from importlib.metadata import entry_points
 from numbers import Real
 from typing import Any, ClassVar, Literal, Self
@@ -115,7 +115,7 @@ class RewardModel(ABC):
             raise DialgymError(f"this {self.name} reward is not fitted: call fit(corpus) first")
         return self.layout
 
-    def relabel(self, corpus: Corpus) -> Floats:
+    def rewards(self, corpus: Corpus) -> Floats:
         """The reward of each of the corpus's transitions, as a wrapper would have paid it.
 
         It is NaN throughout a dialogue that is not rated, if the model needs the rating.
@@ -138,9 +138,16 @@ class RewardModel(ABC):
         rewards[last] += owed * self.gamma ** -transitions.times[last]
         return rewards
 
+    def relabel(self, corpus: Corpus) -> Corpus:
+        """The corpus with this reward in `steps.rewards`, less the dialogues it cannot judge."""
+        steps = replace(corpus.require_steps(), rewards=self.rewards(corpus))
+        relabelled = replace(corpus, steps=steps)
+        judged = self.env_reward == "replaced" or corpus.rated.all()
+        return relabelled if judged else relabelled.take(corpus.rated)
+
     def predict(self, corpus: Corpus) -> Floats:
         """Each dialogue's predicted rating: its discounted return under this reward."""
-        return corpus.require_steps().returns(self.relabel(corpus), self.gamma)
+        return corpus.require_steps().returns(self.rewards(corpus), self.gamma)
 
     def state(self) -> dict[str, Any]:
         """What `save` stores: arrays, numbers and JSON values. By default, every attribute."""
