@@ -1,0 +1,79 @@
+"""The one style in which every figure is drawn."""
+
+import io
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dialgym.experiments.statistics import Estimate, bootstrap_columns
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+#: Draws on an empty figure: `axes = figure.subplots()`, and so on.
+Drawing: TypeAlias = Callable[["Figure"], object]
+
+#: Okabe and Ito's colours, which colour-blind readers can tell apart, and grey for yellow.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#222222", "#999999")
+
+_STYLE: dict[str, Any] = {
+    "axes.axisbelow": True,
+    "axes.edgecolor": "#888888",
+    "axes.grid": True,
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 10,
+    "font.size": 9,
+    "grid.color": "#e8e8e8",
+    "legend.frameon": False,
+    "lines.linewidth": 1.6,
+    "lines.markersize": 4,
+    "text.parse_math": False,  # Labels may be users' text.
+    "xtick.color": "#444444",
+    "ytick.color": "#444444",
+}
+
+
+def png(draw: Drawing, size: tuple[float, float] = (7.5, 3.6)) -> bytes:
+    """Draw a figure of this size in inches, without touching Matplotlib's global state.
+
+    Mathtext is off, so give a logarithmic axis its ticks with `log_axis`.
+    """
+    from matplotlib import rcsetup, style
+    from matplotlib.figure import Figure
+
+    cycle = rcsetup.cycler(linestyle=["-", "--", ":"]) * rcsetup.cycler(color=COLOURS)
+    with style.context(["default", _STYLE | {"axes.prop_cycle": cycle}]):
+        figure = Figure(size, dpi=130, layout="constrained")
+        draw(figure)
+        image = io.BytesIO()
+        figure.savefig(image, format="png", metadata={"Software": None})
+    return image.getvalue()
+
+
+def band(axes: "Axes", x: ArrayLike, runs: ArrayLike, **style: Any) -> None:
+    """Plot the mean of several runs [seeds, len(x)] as a line, inside its 95% interval."""
+    mean, low, high = bootstrap_columns(np.asarray(runs, dtype=np.float64))
+    (line,) = axes.plot(x, mean, **style)
+    axes.fill_between(np.asarray(x), low, high, color=line.get_color(), alpha=0.15, linewidth=0)
+
+
+def forest(axes: "Axes", estimates: Mapping[str, Estimate], **style: Any) -> None:
+    """Plot named estimates one under another, each as a dot on its interval."""
+    means, lows, highs = np.array(list(estimates.values())).T
+    rows = np.arange(len(estimates))
+    (dots,) = axes.plot(means, rows, "o", **style)
+    axes.hlines(rows, lows, highs, color=dots.get_color())
+    axes.set_yticks(rows, list(estimates))
+    axes.set_ylim(len(rows) - 0.5, -0.5)
+
+
+def log_axis(axes: "Axes", ticks: Sequence[float]) -> None:
+    """Make the x axis logarithmic, with these ticks as plain numbers."""
+    axes.set_xscale("log")
+    axes.set_xticks(ticks, [f"{tick:,g}" for tick in ticks])
+    axes.minorticks_off()

@@ -1,0 +1,114 @@
+"""The settings of one training run, and what comes of it."""
+
+from typing import Any, Literal
+
+import msgspec
+import numpy as np
+
+from dialgym.errors import DialgymError, check_choice, check_count
+from dialgym.rewards.raters import RATERS
+
+MOST_DIALOGUES = 100_000_000
+
+_STREAMS = ("corpus", "rater", "picks", "reward", "agent", "test")
+Stream = Literal["corpus", "rater", "picks", "reward", "agent", "test"]
+
+
+class Run(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Everything that decides a training run's numbers.
+
+    Attributes:
+        env: A Gymnasium id, with `module:` before it if a module must be imported to register it.
+        agent: A plugin's name.
+        reward: A plugin's name, or the path of a fitted reward.
+        seed: Runs that share it meet the same corpus, rater and test dialogues.
+        dialogues: The corpus's size for a corpus reward (by default 2,300, or all of `corpus`),
+            and otherwise the number of on-line dialogues (by default the agent's own).
+        rated: The most ratings that the run may use.
+        rater: A simulated rater. By default scores are rated honestly, and success noisily.
+        choose: Whether a reward that can pick the dialogues to rate does so.
+        corpus: A corpus file to learn from, in place of simulated dialogues.
+        exploration: How the actions of a simulated corpus are drawn.
+        practice: How many dialogues an interacting agent holds under a corpus reward.
+        test_dialogues: How many fresh dialogues the trained policy is scored on.
+        env_settings, agent_settings, reward_settings: Keyword arguments, as JSON values.
+    """
+
+    env: str
+    agent: str
+    reward: str
+    seed: int = 0
+    dialogues: int | None = None
+    rated: int | None = None
+    rater: str | None = None
+    choose: bool = True
+    corpus: str | None = None
+    exploration: str = "balanced"
+    practice: int | None = None
+    test_dialogues: int = 1000
+    env_settings: dict[str, Any] = {}
+    agent_settings: dict[str, Any] = {}
+    reward_settings: dict[str, Any] = {}
+
+    def __post_init__(self) -> None:
+        check_count("seed", self.seed, least=0)
+        for name, least in ("dialogues", 1), ("rated", 0), ("practice", 1), ("test_dialogues", 1):
+            if getattr(self, name) is not None:
+                check_count(name, getattr(self, name), least, MOST_DIALOGUES)
+        if self.rater is not None:
+            check_choice("rater", self.rater, RATERS)
+
+    @classmethod
+    def of(cls, settings: dict[str, Any]) -> "Run":
+        """A run from settings of unchecked types, in which paths may be `Path`s."""
+        try:
+            return msgspec.convert(msgspec.to_builtins(settings, enc_hook=_plain), cls)
+        except msgspec.ValidationError as error:
+            raise DialgymError(str(error).replace("`$.", "`")) from None
+
+    def seed_for(self, stream: Stream) -> int:
+        """An independent seed for each use, so that test dialogues are never trained on."""
+        sequence = np.random.SeedSequence(self.seed, spawn_key=[_STREAMS.index(stream)])
+        return int(sequence.generate_state(1)[0] >> 1)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        return value.item()
+    if hasattr(value, "__fspath__"):
+        return value.__fspath__()
+    raise DialgymError(f"a run's settings are numbers, text and paths, not {value!r}")
+
+
+class Curve(msgspec.Struct, frozen=True):
+    """Training dialogues in up to 50 equal stretches; empty if the agent did not interact.
+
+    Attributes:
+        dialogues: How many had been held at each stretch's end.
+        score, success: The true means over the stretch, exploration included.
+        ratings: How many had been used by its end.
+    """
+
+    dialogues: list[int] = []
+    score: list[float] = []
+    success: list[float] = []
+    ratings: list[int] = []
+
+
+class Result(msgspec.Struct, frozen=True):
+    """What a run came to. `result["turns"]` is short for `result.outcomes["turns"]`.
+
+    Attributes:
+        outcomes: `score`, `success` and `turns`, and whatever else the env tells at an ending,
+            as means over fresh dialogues; `ratings`, the number used; and a probe's findings.
+        error: Why the run failed, if it did; it then has no outcomes.
+    """
+
+    run: Run
+    outcomes: dict[str, Any] = {}
+    curve: Curve = Curve()
+    seconds: float = 0.0
+    error: str | None = None
+
+    def __getitem__(self, outcome: str) -> Any:
+        return self.outcomes[outcome]
