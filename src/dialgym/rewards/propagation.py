@@ -1,0 +1,109 @@
+"""Expectation propagation for a Gaussian process whose sign, through a probit, is success.
+
+A rating enters as a pair of likelihoods [2, n]: its chance if the dialogue failed, and if it
+succeeded. The plain probit's pairs are (1, 0) and (0, 1). The notation follows Rasmussen and
+Williams (2006), section 3.6, with all sites updated at once.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import lapack
+from scipy.special import log_ndtr, ndtr
+
+from dialgym.arrays import Floats
+
+# Where a rating may be wrong, a site can ask for a negative precision. It gets this instead.
+_LEAST_PRECISION = 1e-7
+_DAMPING = 0.7
+
+
+class Posterior(NamedTuple):
+    """Gaussian sites, and what they make of a prior covariance K."""
+
+    precisions: Floats
+    shifts: Floats  # Each site's precision times its mean.
+    weights: Floats  # The posterior mean is k(x, ·) @ weights.
+    inverse: Floats  # (K + diag(1 / precisions))⁻¹
+
+    @classmethod
+    def empty(cls) -> "Posterior":
+        return cls(np.zeros(0), np.zeros(0), np.zeros(0), np.zeros((0, 0)))
+
+    def latent(self, cross: Floats, variances: Floats) -> tuple[Floats, Floats]:
+        """Mean and variance at new points, from their prior covariance [m, n] with the sites."""
+        explained = np.einsum("ij,ij->i", cross @ self.inverse, cross)
+        return cross @ self.weights, np.maximum(variances - explained, 0.0)
+
+    def cavities(self, prior: Floats) -> tuple[Floats, Floats]:
+        """Mean and variance at each site, had that site's rating not been given."""
+        variances = np.maximum(1 / self.inverse.diagonal() - 1 / self.precisions, 0.0)
+        return prior @ self.weights - variances * self.weights, variances
+
+
+def success_probability(means: Floats, variances: Floats) -> Floats:
+    """The probit's expectation under a Gaussian latent."""
+    return np.asarray(ndtr(means / np.sqrt(1 + variances)))
+
+
+def solve(prior: Floats, precisions: Floats, shifts: Floats) -> tuple[Posterior, float]:
+    """The posterior under these sites, and the part of the log evidence that the prior moves."""
+    roots = np.sqrt(precisions)
+    scales = np.outer(roots, roots)
+    balanced = prior * scales
+    balanced.flat[:: len(prior) + 1] += 1.0
+    factor, _ = lapack.dpotrf(balanced.T, lower=True, overwrite_a=True)
+    half_log_determinant = np.log(factor.diagonal()).sum()
+    triangle, _ = lapack.dpotri(factor, lower=True, overwrite_c=True)
+    inverse = triangle + triangle.T
+    inverse.flat[:: len(prior) + 1] /= 2
+    inverse *= scales
+    weights = shifts - inverse @ (prior @ shifts)
+    evidence = shifts @ (prior @ weights) / 2 - half_log_determinant
+    return Posterior(precisions, shifts, weights, inverse), float(evidence)
+
+
+def match(means: Floats, variances: Floats, likelihoods: Floats) -> tuple[Floats, Floats]:
+    """The sites that give these cavities the mean and variance that their ratings would."""
+    spreads = np.sqrt(1 + variances)
+    z = means / spreads
+    with np.errstate(divide="ignore"):
+        log_chances = np.logaddexp(*(np.log(likelihoods) + log_ndtr(np.array([-z, z]))))
+    densities = np.exp(-(z**2) / 2 - log_chances) / np.sqrt(2 * np.pi)
+    slopes = (likelihoods[1] - likelihoods[0]) * densities / spreads
+    curvatures = slopes * (slopes + z / spreads)
+    precisions = np.maximum(curvatures / (1 - curvatures * variances), _LEAST_PRECISION)
+    return precisions, slopes + precisions * (means + variances * slopes)
+
+
+def propagate(
+    prior: Floats, start: Posterior, likelihoods: Floats, sweeps: int, tolerance: float
+) -> Posterior:
+    """Refine the sites of `start` until no site's probability moves by more than `tolerance`."""
+    posterior, _ = solve(prior, start.precisions, start.shifts)
+    before = np.full(len(prior), np.inf)
+    for _ in range(sweeps):
+        cavities = posterior.cavities(prior)
+        chances = success_probability(*cavities)
+        if np.abs(chances - before).max() < tolerance:
+            break
+        before, old = chances, np.array(posterior[:2])
+        sites = old + _DAMPING * (np.array(match(*cavities, likelihoods)) - old)
+        posterior, _ = solve(prior, *sites)
+    return posterior
+
+
+def extend(posterior: Posterior, cross: Floats, variance: float, likelihood: Floats) -> Posterior:
+    """Add one site in O(n²), and leave the others as they are."""
+    pull = posterior.inverse @ cross
+    mean, left = cross @ posterior.weights, max(variance - cross @ pull, 0.0)
+    (precision,), (shift,) = match(np.array([mean]), np.array([left]), likelihood)
+    direction, shrink = np.append(-pull, 1.0), 1 + precision * left
+    inverse = np.outer(direction * (precision / shrink), direction)
+    inverse[:-1, :-1] += posterior.inverse
+    return Posterior(
+        np.append(posterior.precisions, precision),
+        np.append(posterior.shifts, shift),
+        np.append(posterior.weights, 0.0) + direction * ((shift - precision * mean) / shrink),
+        inverse,
+    )
