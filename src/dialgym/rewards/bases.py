@@ -185,7 +185,7 @@ def unpack_basis(state: dict[str, Any]) -> Basis:
 
 
 def row_keys(rows: Array) -> Ints:
-    """A whole number for each row: equal for equal rows and, barring a hash collision, only then."""
+    """A hash of each row, or each value itself if rows are single whole numbers."""
     if rows.ndim == 1:
         return rows.astype(np.int64, copy=False)
     # Adding zero turns −0 into 0.

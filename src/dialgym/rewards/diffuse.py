@@ -51,7 +51,7 @@ class _OnBasis(RewardModel):
 
 
 class PotentialShaping(_OnBasis):
-    """The difference in potential, γV(s′) − V(s), where V(s) is the mean of γ^−t·P over visits.
+    """The difference in potential, γV(s') − V(s), where V(s) is the mean of γ^−t·P over visits.
 
     A final state has a potential of its own, apart from the same state in mid-dialogue. A state
     that no rated dialogue met has the lowest value that any visit gave. On features, V is a ridge
@@ -115,10 +115,10 @@ class PotentialShaping(_OnBasis):
 class DistanceMinimisation(_OnBasis):
     """Rewards for transitions, whose discounted sums come nearest the ratings by least squares.
 
-    On cells, each transition (s, s′, whether it ends) has a weight, on top of one for leaving s
-    and one for reaching s′, which a transition never seen falls back on. Reaching a state, or an
+    On cells, each transition (s, s', whether it ends) has a weight, on top of one for leaving s
+    and one for reaching s', which a transition never seen falls back on. Reaching a state, or an
     ending, that no rated dialogue reached earns the lowest reward of all. On features, the
-    reward is linear in those of s′, with other weights at the end.
+    reward is linear in those of s', with other weights at the end.
 
     A masked action, which no corpus shows, costs so much that stalling never pays.
 

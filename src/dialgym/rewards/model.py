@@ -47,6 +47,7 @@ class RewardModel(ABC):
         masked_cap: The most that a masked action earns. A corpus shows none, so a model whose
             rewards may be positive for a turn that changes nothing should lower it.
         layout: That of the corpus it was fitted to; None before `fit`.
+        ratings_used: How many dialogues of that corpus were rated.
     """
 
     name: ClassVar[str]
@@ -55,6 +56,7 @@ class RewardModel(ABC):
     tallies: bool = False
     env_reward: Literal["replaced", "kept", "deferred"] = "replaced"
     masked_cap: float = math.inf
+    ratings_used: int = 0
 
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):
@@ -95,6 +97,7 @@ class RewardModel(ABC):
         except BaseException:
             self.layout = previous
             raise
+        self.ratings_used = int(corpus.rated.sum())
         return self
 
     def check_ratings(self, corpus: Corpus) -> None:

@@ -1,0 +1,249 @@
+"""Stable-Baselines3's PPO, A2C and DQN, and sb3-contrib's MaskablePPO, on batches of dialogues.
+
+The simulator is far quicker than any learner, so these settings trade samples for time: many
+environments, large batches and few passes. A trained policy is kept as NumPy arrays, so acting,
+saving and loading need neither torch nor pickle.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from inspect import signature
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+
+from dialgym.arrays import Array, Bools, Floats, Ints
+from dialgym.corpus import Layout
+from dialgym.errors import DialgymError, check_choice, check_count, needs_extra
+from dialgym.files import PathLike, load_arrays, save_arrays
+from dialgym.plugins import Agent, Task
+from dialgym.rewards.model import GAMMA, check_gamma
+
+_VERSION = 1
+_SET_HERE = {"policy", "env", "gamma", "seed", "policy_kwargs", "_init_setup_model"}
+
+
+class SB3Agent(Agent):
+    """What the four share. All respect masks when they act; only MaskablePPO does in training.
+
+    Rewards are scaled to returns of unit variance, so ratings may be on any scale, and the
+    learning rate falls to zero with the last dialogue.
+
+    Args:
+        envs: How many dialogues run at once. Short trainings use fewer, and smaller batches.
+        hidden: The width of each hidden layer.
+        settings: For the algorithm's own constructor, in place of our defaults.
+
+    Attributes:
+        model: The algorithm, after training. It is not saved.
+    """
+
+    algorithm: ClassVar[tuple[str, str]]
+    defaults: ClassVar[dict[str, Any]]
+    dialogues = 30_000
+
+    def __init__(
+        self,
+        gamma: float = GAMMA,
+        envs: int = 256,
+        hidden: tuple[int, ...] = (64, 64),
+        **settings: Any,
+    ) -> None:
+        check_count("envs", envs)
+        self.hidden = np.atleast_1d(hidden).tolist()
+        for width in self.hidden:
+            check_count("the width of a hidden layer", width)
+        for name in settings:
+            check_choice("setting", name, signature(self._class()).parameters.keys() - _SET_HERE)
+        self.gamma, self.envs, self.settings = check_gamma(gamma), envs, settings
+        self.model: Any = None
+        self._layers: list[Floats] = []  # Each is [inputs + 1, outputs], with the bias last.
+        self._rng = np.random.default_rng(0)
+
+    @classmethod
+    def create(cls, layout: Layout, seed: int, **settings: Any) -> Self:
+        cls._class()  # Without the extra, fail before any work is done.
+        return cls(**settings)
+
+    def train(self, task: Task) -> None:
+        envs = int(np.clip(task.dialogues // 100, min(self.envs, 8), self.envs))
+        self.fit(task.vector_env(envs, AutoresetMode.SAME_STEP), task.dialogues, task.seed)
+
+    def fit(self, env: VectorEnv, dialogues: int, seed: int = 0) -> Self:
+        """Learn from this many dialogues in a vector env whose autoreset mode is SAME_STEP."""
+        check_count("dialogues", dialogues)
+        algorithm = self._class()
+        from stable_baselines3.common.vec_env import VecNormalize
+
+        from dialgym.envs.sb3 import SB3VecEnv
+
+        settings = self.defaults | self._sized(env.num_envs) | self.settings
+        rate, ended = settings.pop("learning_rate"), 0
+
+        def count_endings(variables: dict[str, Any], _: dict[str, Any]) -> bool:
+            nonlocal ended
+            ended += int(variables["dones"].sum())
+            return ended < dialogues
+
+        def left(_: float) -> float:
+            return max(1 - ended / dialogues, 0.0)
+
+        with _small_networks() as nn:
+            self.model = algorithm(
+                "MlpPolicy",
+                VecNormalize(SB3VecEnv(env), norm_obs=False, gamma=self.gamma),
+                gamma=self.gamma,
+                seed=seed,
+                learning_rate=lambda _: rate(left(0)) if callable(rate) else rate * left(0),
+                policy_kwargs={
+                    "net_arch": self.hidden,
+                    "activation_fn": nn.ReLU,
+                    "optimizer_kwargs": {"eps": 1e-5, "fused": True},
+                },
+                **{"device": "cpu"} | settings,
+            )
+            self._schedule(left)
+            self.model.learn(2**62, callback=count_endings, log_interval=None)
+        self._layers = [
+            np.vstack([layer.weight.numpy(force=True).T, layer.bias.numpy(force=True)])
+            for layer in self._network()
+            if isinstance(layer, nn.Linear)
+        ]
+        self._rng = np.random.default_rng(seed)
+        return self
+
+    def act(self, observations: Array, masks: Bools | None, deterministic: bool) -> Ints:
+        first, *later = self._trained_layers()
+        if observations.ndim == 2 and observations.shape[1] != len(first) - 1:
+            raise DialgymError(
+                f"this agent was trained on {len(first) - 1} features, not {observations.shape[1]}"
+            )
+        # Stable-Baselines3 reads a Discrete observation as a one-hot vector.
+        scores = first[observations] if observations.ndim == 1 else observations @ first[:-1]
+        scores = scores + first[-1]
+        for layer in later:
+            scores = np.maximum(scores, 0) @ layer[:-1] + layer[-1]
+        if not deterministic:
+            scores = self._perturbed(scores)
+        actions: Ints = (scores if masks is None else np.where(masks, scores, -np.inf)).argmax(1)
+        return actions
+
+    def save(self, path: PathLike, overwrite: bool = False) -> None:
+        layers = {f"layer {number}": layer for number, layer in enumerate(self._trained_layers())}
+        settings = {"gamma": self.gamma, "envs": self.envs, "hidden": self.hidden}
+        save_arrays(path, f"{self.algorithm[1]} agent", _VERSION, settings, layers, overwrite)
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        settings, layers = load_arrays(path, f"{cls.algorithm[1]} agent", _VERSION)
+        try:
+            agent = cls(settings["gamma"], settings["envs"], settings["hidden"])
+            agent._layers = [layers[f"layer {n}"] for n in range(len(agent.hidden) + 1)]
+            agent.act(np.zeros(1, np.int64), None, True)
+        except (LookupError, TypeError, ValueError) as error:
+            raise DialgymError(f"{path}: this agent is damaged ({error})") from None
+        return agent
+
+    @classmethod
+    def _class(cls) -> Any:
+        package, name = cls.algorithm
+        with needs_extra("torch", f"the {name} agent"):
+            return getattr(import_module(package), name)
+
+    def _trained_layers(self) -> list[Floats]:
+        if not self._layers:
+            raise DialgymError("this agent is not trained: call fit(env, dialogues) first")
+        return self._layers
+
+    def _sized(self, envs: int) -> dict[str, Any]:
+        """The settings that depend on the number of environments."""
+        return {}
+
+    def _schedule(self, left: Any) -> None:
+        """Tie the model's other schedules to the share of dialogues left."""
+
+    def _network(self) -> list[Any]:
+        """The layers from an observation to a score for each action."""
+        return [*self.model.policy.mlp_extractor.policy_net, self.model.policy.action_net]
+
+    def _perturbed(self, scores: Floats) -> Floats:
+        """Scores whose greatest is a draw from the exploring policy."""
+        return scores + self._rng.gumbel(size=scores.shape)
+
+
+class PPOAgent(SB3Agent):
+    """Proximal policy optimisation. See `SB3Agent` for the arguments."""
+
+    algorithm = "stable_baselines3", "PPO"
+    defaults: ClassVar[dict[str, Any]] = {
+        "learning_rate": 3e-3,
+        "n_steps": 16,
+        "n_epochs": 3,
+        "ent_coef": 0.01,
+        "gae_lambda": 0.9,
+    }
+
+    def _sized(self, envs: int) -> dict[str, Any]:
+        return {"batch_size": envs * self.settings.get("n_steps", self.defaults["n_steps"]) // 4}
+
+
+class MaskablePPOAgent(PPOAgent):
+    """PPO that never tries a masked action. See `SB3Agent` for the arguments."""
+
+    algorithm = "sb3_contrib", "MaskablePPO"
+
+
+class A2CAgent(SB3Agent):
+    """Advantage actor-critic. See `SB3Agent` for the arguments."""
+
+    algorithm = "stable_baselines3", "A2C"
+    defaults: ClassVar[dict[str, Any]] = {
+        "learning_rate": 5e-3,
+        "n_steps": 4,
+        "ent_coef": 0.02,
+        "normalize_advantage": True,
+        "use_rms_prop": False,
+    }
+
+
+class DQNAgent(SB3Agent):
+    """Deep Q-learning. See `SB3Agent` for the arguments."""
+
+    algorithm = "stable_baselines3", "DQN"
+    defaults: ClassVar[dict[str, Any]] = {
+        "learning_rate": 3e-3,
+        "buffer_size": 200_000,
+        "train_freq": 1,
+        "batch_size": 512,
+        "exploration_fraction": 0.4,
+        "exploration_final_eps": 0.05,
+    }
+
+    def _sized(self, envs: int) -> dict[str, Any]:
+        return {"learning_starts": 10 * envs, "target_update_interval": 20 * envs}
+
+    def _schedule(self, left: Any) -> None:
+        by_steps = self.model.exploration_schedule
+        self.model.exploration_schedule = lambda _: by_steps(left(0))
+
+    def _network(self) -> list[Any]:
+        return list(self.model.q_net.q_net)
+
+    def _perturbed(self, scores: Floats) -> Floats:
+        exploring = self._rng.random((len(scores), 1)) < self.defaults["exploration_final_eps"]
+        return np.where(exploring, self._rng.random(scores.shape), scores)
+
+
+@contextmanager
+def _small_networks() -> Iterator[Any]:
+    """Yield `torch.nn`, with torch on one thread: quicker here, and the same on every machine."""
+    import torch
+
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield torch.nn
+    finally:
+        torch.set_num_threads(threads)
