@@ -4,6 +4,7 @@ import math
 from array import array
 from collections.abc import Iterable
 from functools import partial
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -22,6 +23,7 @@ from dialgym.errors import DialgymError
 
 MAX_TURNS = 10_000
 
+_KINDS = {*Vocabulary().kinds, "ack"}
 _pack = msgspec.msgpack.Encoder().encode
 
 
@@ -43,7 +45,7 @@ class CorpusBuilder:
         self._successes = array("d")
         self._vote_counts, self._votes = array("q"), array("d")
         self._raters: list[str] = []
-        self._turns: _TurnsBuilder | None = None
+        self._turns: _TurnsBuilder | None = _TurnsBuilder()
         self._steps: _StepsBuilder | None = None
 
     def add(self, line: Line) -> None:
@@ -122,8 +124,11 @@ class _Utterances:
 
     def _read(self, text: str) -> list[Act]:
         """Standard acts, in which the first spelling of a slot or value stands for all."""
+        parsed = list(filter(None, map(standard_act, parse_acts(text))))
+        if len(parsed) > 1 and "(" not in text and not {a.kind for a in parsed} <= _KINDS:
+            raise DialgymError(f"{text[:60]!r} is words, not acts such as inform(food=thai)")
         acts = []
-        for kind, spelt, value in filter(None, map(standard_act, parse_acts(text))):
+        for kind, spelt, value in parsed:
             slot = self._slots.setdefault(name_key(spelt), spelt)
             acts.append(Act(kind, slot, self._values.setdefault((slot, fold(value)), value)))
         return acts
@@ -156,7 +161,7 @@ class _TurnsBuilder:
         for turn in line.turns:
             prompt, replies = prompts[turn.system]
             self._system.append(prompt)
-            n_best = [(turn.user, turn.confidence)] if isinstance(turn.user, str) else turn.user
+            n_best = turn.n_best()
             self._n_best.append(len(n_best))
             for acts, confidence in n_best:
                 hear(replies[acts])
@@ -192,7 +197,7 @@ class _StepsBuilder:
     def __init__(self, first: StepsLine) -> None:
         self._stored: LayoutLine = first.layout
         self._layout = first.layout.layout()
-        self._states = array(first.layout.dtype.char)
+        self._states: array[Any] = array(first.layout.dtype.char)
         self._masks = bytearray()
         self._lengths, self._actions, self._terminated = array("q"), array("q"), array("b")
         self._rewards = None if first.rewards is None else array("d")

@@ -1,31 +1,135 @@
 """Corpus files: JSON Lines, one dialogue a line."""
 
+import codecs
+import json
+from collections.abc import Iterator
+from functools import lru_cache, partial
 from pathlib import Path
+from typing import Any
 
 import msgspec
+from tqdm import tqdm
 
 from dialgym.corpus.building import CorpusBuilder
 from dialgym.corpus.corpus import Corpus
-from dialgym.corpus.schema import Line
+from dialgym.corpus.schema import VERSION, Line, TurnLine, VoteLine
 from dialgym.corpus.writing import lines_of
+from dialgym.domain.spelling import name_key
+from dialgym.domain.table_formats import as_text
 from dialgym.errors import DialgymError
-from dialgym.files import PathLike, new_file
+from dialgym.files import PathLike, check_version, new_file
 
-_decode = msgspec.json.Decoder(Line).decode
+MAX_LINE_BYTES = 10_000_000
+
+_decode_exact = msgspec.json.Decoder(Line).decode
+_decode_loose = msgspec.json.Decoder(Line, strict=False).decode
+# Python writes a missing number as NaN, which is not JSON.
+_decode_any = json.JSONDecoder(parse_constant=lambda name: None if name == "NaN" else name).decode
+_NAMES = ("id", "caller", "rater")
+# What null means in a field that is required. Elsewhere it is as good as no field.
+_NULLS = {"system": "", "user": (), "rating": None}
 
 
 def write_corpus(corpus: Corpus, path: PathLike, overwrite: bool) -> None:
     encode = msgspec.json.Encoder().encode
+    lines = tqdm(lines_of(corpus), "Writing", len(corpus), False, disable=None, delay=1)
     with new_file(path, overwrite) as draft, draft.open("wb") as file:
-        file.writelines(encode(line) + b"\n" for line in lines_of(corpus))
+        for line in lines:
+            text = encode(line) + b"\n"
+            if len(text) > MAX_LINE_BYTES:
+                raise _too_long(f"dialogue {line.id!r}")
+            file.write(text)
 
 
 def read_corpus(path: PathLike) -> Corpus:
     builder = CorpusBuilder()
-    with Path(path).open("rb") as file:
-        for number, text in enumerate(file, 1):
-            try:
-                builder.add(_decode(text))
-            except (DialgymError, msgspec.DecodeError) as error:
-                raise DialgymError(f"{path}, line {number}: {error}") from None
-    return builder.finish()
+    for number, text in _numbered_lines(Path(path)):
+        try:
+            line = _decode(text)
+            if line.version in (None, VERSION):
+                builder.add(line)
+                continue
+        except (ValueError, RecursionError, msgspec.DecodeError) as error:
+            raise DialgymError(f"{path}, line {number}: {_cause(error)}") from None
+        check_version(f"{path}, line {number}", "corpus", line.version, VERSION)
+    corpus = builder.finish()
+    if not len(corpus):
+        raise DialgymError(f"{path}: the corpus has no dialogues")
+    return corpus
+
+
+def _numbered_lines(path: Path) -> Iterator[tuple[int, bytes]]:
+    try:
+        with path.open("rb", buffering=1 << 20) as file:
+            lines = iter(partial(file.readline, MAX_LINE_BYTES + 1), b"")
+            shown = tqdm(lines, "Loading", leave=False, unit=" dialogues", disable=None, delay=1)
+            for number, text in enumerate(shown, 1):
+                if len(text) > MAX_LINE_BYTES:
+                    raise _too_long(f"{path}, line {number}")
+                if not (text := text.removeprefix(codecs.BOM_UTF8)).isspace() and text:
+                    yield number, text
+    except OSError as error:
+        raise DialgymError(f"{path}: {error.strerror}") from None
+
+
+def _decode(text: bytes) -> Line:
+    try:
+        return _decode_exact(text)
+    except msgspec.DecodeError:
+        return _decode_loose(msgspec.json.encode(_standardise(_decode_any(text.decode()))))
+
+
+def _standardise(content: Any) -> Any:
+    """A line as other programs write it: more keys, other letter case, nulls, numbers for names."""
+    if not isinstance(content, dict):
+        raise DialgymError("each line must be one dialogue, as a JSON object")
+    line = _known_fields(content, Line)
+    if line.setdefault("version", VERSION) not in (VERSION, str(VERSION)):
+        return {"version": line["version"], "id": ""}
+    if isinstance(line.get("votes"), list):
+        votes = [_known_fields(vote, VoteLine) for vote in line["votes"]]
+        line["votes"] = [vote for vote in votes if not _is_blank_vote(vote)]
+    if isinstance(line.get("turns"), list):
+        line["turns"] = turns = [_known_fields(turn, TurnLine) for turn in line["turns"]]
+        # The user may speak first, and the system last.
+        if turns and isinstance(turns[0], dict) and "user" in turns[0]:
+            turns[0].setdefault("system", "")
+        if len(turns) > 1 and isinstance(turns[-1], dict):
+            turns[-1].setdefault("user", [])
+    return line
+
+
+def _is_blank_vote(vote: Any) -> bool:
+    return isinstance(vote, dict) and vote.get("rating", 0) is None
+
+
+def _known_fields(content: Any, kind: type[msgspec.Struct]) -> Any:
+    if not isinstance(content, dict):
+        return content
+    fields: dict[str, Any] = {}
+    for key, value in content.items():
+        field = _field(key, kind)
+        if field in _NAMES and isinstance(value, int | float):
+            fields[field] = as_text(value)
+        elif field and value is not None:
+            fields[field] = value
+        elif field in _NULLS:
+            fields[field] = _NULLS[field]
+    return fields
+
+
+@lru_cache(maxsize=1024)
+def _field(key: str, kind: type[msgspec.Struct]) -> str:
+    return next((f for f in kind.__struct_fields__ if name_key(f) == name_key(key)), "")
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, json.JSONDecodeError):
+        return f"{error.msg} at character {error.pos + 1}; a corpus has one JSON object a line"
+    if isinstance(error, UnicodeError):
+        return "this is not UTF-8 text"
+    return "its values are nested too deeply" if isinstance(error, RecursionError) else str(error)
+
+
+def _too_long(place: str) -> DialgymError:
+    return DialgymError(f"{place}: over the limit of {MAX_LINE_BYTES:,} bytes a dialogue")

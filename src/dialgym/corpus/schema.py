@@ -12,9 +12,9 @@ from dialgym.corpus.steps import Layout, numbered
 from dialgym.domain import Hypothesis, format_acts, parse_acts
 
 VERSION = 1
+MAX_CONFIDENCE = 1.001  # A sum of probabilities may pass 1 by a rounding error.
 
-# A sum of probabilities may pass 1 by a rounding error.
-Confidence = Annotated[float, msgspec.Meta(ge=0, le=1.001)]
+Confidence = Annotated[float, msgspec.Meta(ge=0, le=MAX_CONFIDENCE)]
 Count = Annotated[int, msgspec.Meta(ge=1, le=1_000_000)]
 
 _format = lru_cache(maxsize=4096)(format_acts)
@@ -29,7 +29,7 @@ class TurnLine(_Object):
 
     system: str
     user: str | list[tuple[str, Confidence]]
-    confidence: Confidence = 1.0
+    confidence: Confidence | None = None
     said: str | None = None
     system_text: str = ""
     user_text: str = ""
@@ -48,11 +48,15 @@ class TurnLine(_Object):
             recognised=tuple(turn.recognised),
         )
 
+    def n_best(self) -> list[tuple[str, float]]:
+        if isinstance(self.user, str):
+            return [(self.user, 1.0 if self.confidence is None else self.confidence)]
+        return self.user
+
     def record(self) -> Turn:
-        n_best = [(self.user, self.confidence)] if isinstance(self.user, str) else self.user
         return Turn(
             parse_acts(self.system),
-            tuple(Hypothesis(parse_acts(acts), confidence) for acts, confidence in n_best),
+            tuple(Hypothesis(parse_acts(acts), confidence) for acts, confidence in self.n_best()),
             None if self.said is None else parse_acts(self.said),
             self.system_text,
             self.user_text,
@@ -61,7 +65,7 @@ class TurnLine(_Object):
         )
 
 
-class LayoutLine(_Object, frozen=True):
+class LayoutLine(_Object):
     """Actions and features that have no names are stored as their count."""
 
     actions: tuple[str, ...] | Count

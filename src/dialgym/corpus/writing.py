@@ -70,7 +70,7 @@ class _Notation:
 def _turn_lines(turns: Turns, notation: _Notation) -> list[list[TurnLine]]:
     hypotheses = list(zip(notation.of(turns.heard), turns.confidences.tolist(), strict=True))
     lines = [
-        TurnLine(system, n_best, 1.0, said if known else None, *(_unpack(text) if text else ()))
+        TurnLine(system, n_best, None, said if known else None, *(_unpack(text) if text else ()))
         for system, n_best, said, known, text in zip(
             notation.of(turns.system),
             _grouped(hypotheses, turns.n_best),

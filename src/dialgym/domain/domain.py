@@ -1,9 +1,11 @@
 """A domain: the things that callers look for, and the slots they talk about."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
+from dialgym.domain.spelling import fold, is_dont_care, name_key
 from dialgym.domain.vocabulary import Vocabulary
+from dialgym.errors import DialgymError
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,8 @@ class Domain:
 
     Attributes:
         noun: What one venue is called: "restaurant".
+        informable: Kept in order of name, so that the same slots give the same observations.
+        requestable: May be empty, and may repeat informable slots.
         venues: Each maps a slot's name to its values: none where unknown, and several for a
             venue that is, say, both Thai and Indian. `"name"` is always there, and unique.
         templates: Sentences that replace the chat's own.
@@ -43,6 +47,45 @@ class Domain:
     venues: tuple[Mapping[str, tuple[str, ...]], ...] = field(repr=False)
     templates: Mapping[str, str] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        by_name = tuple(sorted(self.informable, key=lambda slot: name_key(slot.name)))
+        object.__setattr__(self, "informable", by_name)
+        if not self.informable:
+            raise DialgymError("a domain needs at least one informable slot")
+        if not self.venues:
+            raise DialgymError("a domain needs at least one venue")
+        for slots in (self.informable, self.requestable):
+            _check_distinct("slots", [slot.name for slot in slots], name_key)
+        for number, venue in enumerate(self.venues, 1):
+            if any(isinstance(values, str) for values in venue.values()):
+                raise DialgymError(f"venue {number} needs a tuple of values for each slot")
+            if len(venue.get("name", ())) != 1:
+                raise DialgymError(f"venue {number} needs exactly one name")
+        _check_distinct("venues", [venue["name"][0] for venue in self.venues], fold)
+        for slot in self.informable:
+            self._check_values(slot)
+
+    def _check_values(self, slot: Slot) -> None:
+        if name_key(slot.name) == "name":
+            raise DialgymError("'name' cannot be informable: it is what callers want to find out")
+        if not slot.values:
+            raise DialgymError(f"the informable slot {slot.name!r} has no values")
+        _check_distinct(f"values of {slot.name!r}", slot.values, fold)
+        for value in filter(is_dont_care, slot.values):
+            raise DialgymError(
+                f"{value!r} cannot be a value of {slot.name!r}: callers say it of all"
+            )
+        known = set(slot.values)
+        for value in slot.synonyms.keys() - known:
+            raise DialgymError(f"{value!r} has synonyms, but is not a value of {slot.name!r}")
+        for venue in self.venues:
+            for value in venue.get(slot.name, ()):
+                if value not in known:
+                    raise DialgymError(
+                        f"{venue['name'][0]!r} has the {slot.name} {value!r}, "
+                        "which is not among that slot's values"
+                    )
+
     def vocabulary(self) -> Vocabulary:
         """Numbers for this domain's acts: the informable slots, "name", then the requestable."""
         vocabulary = Vocabulary(slot.name for slot in self.informable)
@@ -52,3 +95,13 @@ class Domain:
         for name in ("name", *(slot.name for slot in self.requestable)):
             vocabulary.slot_number(name)
         return vocabulary
+
+
+def _check_distinct(what: str, names: Iterable[str], key: Callable[[str], str]) -> None:
+    seen = set()
+    for name in names:
+        if not (same := key(name)):
+            raise DialgymError(f"one of the {what} has an empty name")
+        if same in seen:
+            raise DialgymError(f"two {what} are called {name!r}")
+        seen.add(same)

@@ -1,0 +1,230 @@
+"""Ratings from a sheet, joined to a corpus by id."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dialgym.arrays import offsets_of
+from dialgym.corpus.corpus import Corpus, Votes
+from dialgym.corpus.scales import read_ratings
+from dialgym.domain.spelling import fold, is_unknown, name_key, read_number, tidy
+from dialgym.domain.tables import Table, open_table
+from dialgym.errors import DialgymError
+from dialgym.files import PathLike
+
+MAX_RATINGS = 2_000_000
+
+_THINGS = ("dialogue", "dialog", "conversation", "session", "call", "chat")
+#: What a column of dialogues' ids may be called. A plain "id" beside these numbers the rows.
+ID_COLUMNS = (*(f"{thing} id" for thing in _THINGS), "id", *_THINGS)
+RATING_COLUMNS = ("rating", "ratings", "score", "stars", "satisfaction")
+_RATER_COLUMNS = ("rater", "rater id", "rater name", "rated by", "annotator", "judge", "reviewer")
+_NUMBERED = re.compile(r"(rating|score|rater|annotator|judge)(\d+|[a-z])")
+_MENTIONS_RATING = re.compile(r"(^|[\W_])(rating|score)([\W_]|$)")
+_ABOUT_RATING = re.compile(r"date|time|note|comment|reason|count|mean|average|predicted")
+_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class RatingsReport:
+    """What became of a sheet's rows.
+
+    Attributes:
+        columns: The columns that the ratings came from.
+        votes: The number of ratings used, and `rated` the number of dialogues that they rate.
+        blank: The number of rows without a rating.
+        words: The number that each word was read as.
+        unmatched: A line for each rated row whose id is not in the corpus.
+        conflicts: A line for each row that rates a dialogue again, and differently, with no other
+            rater's name. Both ratings are kept.
+        repeats: A line for each row that says what its rater has said already. It counts once.
+    """
+
+    path: str
+    columns: tuple[str, ...]
+    votes: int
+    rated: int
+    blank: int
+    words: dict[str, float]
+    unmatched: tuple[str, ...]
+    conflicts: tuple[str, ...]
+    repeats: tuple[str, ...]
+
+    @property
+    def problems(self) -> tuple[str, ...]:
+        return self.unmatched + self.conflicts + self.repeats
+
+    def fields(self) -> dict[str, Any]:
+        """Counts, and the problems themselves, for --json."""
+        counts = {name: len(getattr(self, name)) for name in ("unmatched", "conflicts", "repeats")}
+        totals = {"votes": self.votes, "rated": self.rated, "blank": self.blank}
+        return {**totals, **counts, "words": self.words, "problems": self.problems}
+
+    def __str__(self) -> str:
+        lines = [
+            f"{self.path}: {self.votes:,} ratings of {self.rated:,} dialogues, from "
+            f"{', '.join(map(repr, self.columns))}; {self.blank:,} rows without a rating"
+        ]
+        if self.words:
+            lines.append(f"  Read as: {', '.join(f'{w} = {n:g}' for w, n in self.words.items())}")
+        for title, rows in (
+            ("Unmatched rows, left out", self.unmatched),
+            ("Conflicting rows, kept as further votes", self.conflicts),
+            ("Repeated rows, counted once", self.repeats),
+        ):
+            if rows:
+                more = f" (the first {_SHOWN}; --json lists all)" if len(rows) > _SHOWN else ""
+                lines += [f"  {title}: {len(rows):,}{more}", *(f"    {r}" for r in rows[:_SHOWN])]
+        return "\n".join(lines)
+
+
+class _Entry(NamedTuple):
+    row: int
+    dialogue: int
+    rater: str
+    cell: str
+
+
+def join_ratings(
+    corpus: Corpus,
+    path: PathLike,
+    id_column: str | None = None,
+    rating_column: str | Sequence[str] | None = None,
+    rater_column: str | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+) -> tuple[Corpus, RatingsReport]:
+    """The corpus with a sheet's ratings in place of its own, and what became of each row.
+
+    Several raters may have a row each, or a column each. Columns are found by name unless given.
+    """
+    chosen = [rating_column] if isinstance(rating_column, str) else list(rating_column or ())
+    id_names = [id_column] if id_column else ID_COLUMNS
+    expected = [id_names, *([name] for name in chosen), *([] if chosen else [RATING_COLUMNS])]
+    finder = _Finder(map(str, corpus.ids))
+    entries: list[_Entry] = []
+    unmatched: list[str] = []
+    places: dict[str, str] = {}
+    blank = 0
+    with open_table(path, expected, sheet, encoding) as table:
+        ids = table.require(id_names, "--id-column")
+        columns = [table.require([name]) for name in chosen] or _rating_columns(table)
+        raters = table.require([rater_column]) if rater_column else table.find(_RATER_COLUMNS)
+        for number, cells in table.rows:
+            given = [column for column in columns if not is_unknown(cells[column])]
+            if not given:
+                blank += 1
+            elif (dialogue := finder.find(cells[ids])) is None:
+                unmatched.append(f"{table.unit} {number}: no dialogue {cells[ids][:60]!r}")
+            else:
+                for column in given:
+                    who = [] if raters is None else [tidy(cells[raters])]
+                    who += [table.columns[column]] if len(columns) > 1 else []
+                    entries.append(_Entry(number, dialogue, " ".join(who), cells[column]))
+                    if cells[column] not in places:
+                        places[cells[column]] = table.place(number)
+            if len(entries) + len(unmatched) > MAX_RATINGS:
+                raise DialgymError(f"{path}: over the limit of {MAX_RATINGS:,} ratings")
+    if unmatched and not entries:
+        raise DialgymError(
+            f"{path}: none of its {len(unmatched):,} rated rows is about this corpus "
+            f"({unmatched[0]}), whose ids are like {', '.join(map(repr, corpus.ids[:2].tolist()))}"
+        )
+    numbers = read_ratings(places, table.decimal_comma)
+    votes, conflicts, repeats = _count_votes(corpus, entries, numbers, table.unit)
+    rated = replace(corpus, votes=votes)
+    words = {
+        fold(c): numbers[c] for c in sorted(numbers, key=numbers.__getitem__) if c[0].isalpha()
+    }
+    return rated, RatingsReport(
+        str(path),
+        tuple(table.columns[column] for column in columns),
+        len(votes.values),
+        int(rated.rated.sum()),
+        blank,
+        words,
+        tuple(unmatched),
+        tuple(conflicts),
+        tuple(repeats),
+    )
+
+
+def _rating_columns(table: Table) -> list[int]:
+    """`rating`, or a column for each rater: `rater 1`, `rater 2`, or `rating (Ann)`."""
+    keys = list(map(name_key, table.columns))
+    plain = table.find(RATING_COLUMNS)
+    numbered = [i for i, key in enumerate(keys) if _NUMBERED.fullmatch(key) and i != plain]
+    if plain is not None:
+        # Beside `rating`, `rating 2` is a second opinion, but `rater 2` is somebody's name.
+        return [plain, *(i for i in numbered if keys[i].startswith(keys[plain]))]
+    mentioning = [
+        column
+        for column, name in enumerate(map(fold, table.columns))
+        if _MENTIONS_RATING.search(name) and not _ABOUT_RATING.search(name)
+    ]
+    verdict = table.find(["success"])
+    return (
+        mentioning
+        or numbered
+        or [table.require(["rating"], "--rating-column") if verdict is None else verdict]
+    )
+
+
+def _count_votes(
+    corpus: Corpus, entries: list[_Entry], numbers: dict[str, float], unit: str
+) -> tuple[Votes, list[str], list[str]]:
+    kept: list[_Entry] = []
+    conflicts: list[str] = []
+    repeats: list[str] = []
+    raters: dict[str, str] = {}
+    earlier: dict[tuple[int, str], dict[float, int]] = defaultdict(dict)
+    for entry in entries:
+        rater, rating = raters.setdefault(fold(entry.rater), entry.rater), numbers[entry.cell]
+        rows = earlier[entry.dialogue, rater]
+        if rows:
+            by = f" by {rater!r}" if rater else ""
+            what = f"{unit} {entry.row}: {corpus.ids[entry.dialogue]!s} is rated {rating:g}{by}"
+            if rating not in rows:
+                first, row = next(iter(rows.items()))
+                conflicts.append(f"{what}, but {first:g} in {unit} {row}")
+            elif rater:
+                repeats.append(f"{what}, as in {unit} {rows[rating]}")
+                continue
+        rows.setdefault(rating, entry.row)
+        kept.append(entry._replace(rater=rater))
+    kept.sort(key=lambda entry: entry.dialogue)
+    dialogues = np.array([entry.dialogue for entry in kept], dtype=np.int64)
+    votes = Votes(
+        offsets_of(np.bincount(dialogues, minlength=len(corpus))),
+        np.array([numbers[entry.cell] for entry in kept], dtype=np.float64),
+        np.array([entry.rater for entry in kept], dtype=object),
+    )
+    return votes, conflicts, repeats
+
+
+class _Finder:
+    """Finds an id as it is or, if that leaves no doubt, as a spreadsheet has changed it."""
+
+    def __init__(self, ids: Iterable[str]) -> None:
+        self._exact = {name: position for position, name in enumerate(ids)}
+        self._loose: dict[str, int | None] = {}
+
+    def find(self, name: str) -> int | None:
+        if name in self._exact:
+            return self._exact[name]
+        if not self._loose:
+            for known, position in self._exact.items():
+                key = _loose_id(known)
+                self._loose[key] = None if key in self._loose else position
+        return self._loose.get(_loose_id(name))
+
+
+def _loose_id(name: str) -> str:
+    """Without letter case, a spreadsheet's leading apostrophe, or the 0s of 007 and 7.0."""
+    text = fold(name).removeprefix("'")
+    number = read_number(text) if re.fullmatch(r"\d{1,15}([.,]0+)?", text) else None
+    return text if number is None else str(int(number))

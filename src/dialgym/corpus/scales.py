@@ -1,0 +1,136 @@
+"""Ratings as people write them, turned into numbers."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from dialgym.domain.spelling import fold, read_number
+from dialgym.errors import DialgymError
+
+_YES_NO = "yes or no"
+_NUMBERS = "numbers"
+_VERDICTS = {
+    **dict.fromkeys(["yes", "y", "true", "t", "success", "successful", "pass", "passed"], 1),
+    **dict.fromkeys(["no", "n", "false", "f", "failure", "unsuccessful", "fail", "failed"], 0),
+    **{"thumbs up": 1, "👍": 1, "✓": 1, "✔": 1, "thumbs down": 0, "👎": 0, "✗": 0, "✘": 0},
+}
+_QUALITIES = {
+    **dict.fromkeys(["terrible", "awful", "very poor", "very bad"], 1),
+    **dict.fromkeys(["poor", "bad", "below average"], 2),
+    **dict.fromkeys(["fair", "average", "ok", "okay", "acceptable"], 3),
+    **dict.fromkeys(["good", "above average"], 4),
+    **dict.fromkeys(["very good", "great"], 5),
+    **dict.fromkeys(["excellent", "outstanding"], 6),
+}
+# Likert words lie from -3 to 3: a degree, times the sign of a pole.
+_POLES = {
+    **dict.fromkeys(["agree", "satisfied", "happy", "likely", "helpful", "positive"], 1),
+    **dict.fromkeys(["disagree", "dissatisfied", "unsatisfied", "unhappy", "unlikely"], -1),
+    **dict.fromkeys(["unhelpful", "negative"], -1),
+}
+_DEGREES = {
+    **dict.fromkeys(["slightly", "somewhat", "mildly", "tend to"], 1),
+    "": 2,
+    **dict.fromkeys(["strongly", "very", "extremely", "completely", "totally"], 3),
+}
+_NEUTRAL = re.compile(r"neutral|undecided|neither( \w+ n?or \w+)?")
+_OUT_OF = re.compile(r"(\S+?) ?(?:/|out of|of) ?(\d+)")
+_LABELLED = re.compile(r"(\S+?)(?: ?stars?| ?[-–=:(.] ?[^\W\d]\D*)|[^\W\d]\D*\((\d+)\)")
+_STARS = re.compile(r"([★⭐]+)☆*")
+
+
+class _Reading(NamedTuple):
+    scale: str
+    value: float
+
+
+def read_ratings(places: Mapping[str, str], decimal_comma: bool) -> dict[str, float]:
+    """The number that each rating stands for. `places` says where each first occurs.
+
+    Words are numbered from 1 along their scale, which is why all are read together.
+    """
+    readings = {}
+    for cell, place in places.items():
+        reading = _read(fold(cell).replace("\ufe0f", "").rstrip(".!"), decimal_comma)
+        if reading is None:
+            raise DialgymError(
+                f"{place}: cannot read {cell[:60]!r} as a rating: write a number such as 4 or "
+                "3.5, yes or no, or a word such as 'agree' or 'good'; or leave the cell empty"
+            )
+        readings[cell] = reading
+    # "Neutral" is the middle of a scale from poor to good as well.
+    if any(scale == "quality" for scale, _ in readings.values()):
+        middle = _Reading("quality", _QUALITIES["fair"])
+        readings = {c: middle if r == ("Likert", 0) else r for c, r in readings.items()}
+    scale = _common_scale(readings, places)
+    steps = _steps(scale, {value for _, value in readings.values()})
+    return {cell: steps.index(v) + 1 if steps else v for cell, (_, v) in readings.items()}
+
+
+def read_verdict(cell: str) -> bool | None:
+    """Yes or no, also as 1 or 0; None for anything else."""
+    reading = _read(fold(cell).rstrip(".!"), False)
+    return bool(reading.value) if reading and _fits(reading, _YES_NO) else None
+
+
+def _read(text: str, decimal_comma: bool) -> _Reading | None:
+    number, scale = text, _NUMBERS
+    if found := _OUT_OF.fullmatch(text):
+        number, scale = found[1], f"out of {found[2]}"
+    elif found := _LABELLED.fullmatch(text):
+        number = found[1] or found[2]
+    elif found := _STARS.fullmatch(text):
+        number = str(len(found[1]))
+    elif text.endswith("%"):
+        number, scale = text[:-1], "percent"
+    value = read_number(number, decimal_comma)
+    return _read_words(re.sub(r"[\s_-]+", " ", text)) if value is None else _Reading(scale, value)
+
+
+def _read_words(words: str) -> _Reading | None:
+    if words in _VERDICTS:
+        return _Reading(_YES_NO, _VERDICTS[words])
+    if words in _QUALITIES:
+        return _Reading("quality", _QUALITIES[words])
+    if _NEUTRAL.fullmatch(words):
+        return _Reading("Likert", 0)
+    before, _, last = words.rpartition(" ")
+    first, _, after = words.partition(" ")
+    for degree, pole in ((before, last), (after, first)):
+        if degree in _DEGREES and pole in _POLES:
+            return _Reading("Likert", _DEGREES[degree] * _POLES[pole])
+    return None
+
+
+def _common_scale(readings: dict[str, _Reading], places: Mapping[str, str]) -> str:
+    example = next((cell for cell, (scale, _) in readings.items() if scale != _NUMBERS), None)
+    if example is None:
+        return _NUMBERS
+    scale = readings[example].scale
+    for cell, reading in readings.items():
+        if not _fits(reading, scale):
+            raise DialgymError(
+                f"{places[cell]}: the rating {cell[:60]!r} is not on the scale of {example[:60]!r}"
+            )
+    return scale
+
+
+def _fits(reading: _Reading, scale: str) -> bool:
+    if reading.scale != _NUMBERS:
+        return reading.scale == scale
+    if scale.startswith("out of"):
+        return reading.value <= float(scale.removeprefix("out of"))
+    return scale == _YES_NO and reading.value in (0, 1)
+
+
+def _steps(scale: str, used: set[float]) -> list[float]:
+    """The steps of the usual scale that has all those used; none for numbers."""
+    if scale == "Likert" and used & {-1, 1}:
+        return [-3, -2, -1, 0, 1, 2, 3] if 0 in used else [-3, -2, -1, 1, 2, 3]
+    if scale == "Likert":
+        return [-3, -2, 0, 2, 3]
+    if scale == "quality" and used >= {5, 6}:
+        return [1, 2, 3, 4, 5, 6] if 1 in used else [2, 3, 4, 5, 6]
+    if scale == "quality":
+        return [1, 2, 3, 4, 6 if 6 in used else 5]
+    return []

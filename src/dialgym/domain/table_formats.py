@@ -1,0 +1,202 @@
+"""CSV, xlsx, JSON and SQLite files, each as named sheets of numbered rows of text."""
+
+import csv
+import json
+import sqlite3
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+from functools import partial
+from pathlib import Path
+from typing import Any, TextIO, TypeAlias
+
+from dialgym.errors import DialgymError
+
+Row: TypeAlias = tuple[int, list[str]]
+#: Reads a sheet from its start, each time it is called.
+Sheet: TypeAlias = Callable[[], Iterator[Row]]
+
+MAX_COLUMNS = 1_000
+MAX_LINE = 1_000_000
+MAX_JSON_BYTES = 50_000_000
+MAX_NESTING = 20
+MAX_WORKBOOK_BYTES = 200_000_000
+_LAST_EXCEL_ROW = 1_048_576
+
+
+def text_sheet(path: Path, encoding: str, separator: str, strict: bool) -> Iterator[Row]:
+    with _open_text(path, encoding) as file:
+        reader = csv.reader(
+            _lines(file, path), delimiter=separator, skipinitialspace=True, strict=strict
+        )
+        number = 1
+        try:
+            for cells in reader:
+                yield number, cells
+                number = reader.line_num + 1
+        except csv.Error as error:
+            if strict:
+                raise DialgymError(f"{path}, line {number}: {error}; check its quotes") from None
+
+
+def workbook_sheets(path: Path, stack: ExitStack) -> dict[str, Sheet]:
+    import openpyxl
+
+    def rows(sheet: Any) -> Iterator[Row]:
+        sheet.reset_dimensions()  # Some programs record a wrong size.
+        try:
+            for number, cells in enumerate(sheet.iter_rows(values_only=True), 1):
+                if number > _LAST_EXCEL_ROW:
+                    raise ValueError("too many rows")
+                yield number, list(map(as_text, cells))
+        except Exception as error:
+            raise damaged(error) from None
+
+    def damaged(error: Exception) -> DialgymError:
+        return DialgymError(f"{path}: this is not an xlsx workbook, or it is damaged ({error})")
+
+    file = stack.enter_context(path.open("rb"))
+    try:
+        size = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
+        if size <= MAX_WORKBOOK_BYTES:
+            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+            return {sheet.title: partial(rows, sheet) for sheet in book.worksheets}
+    except Exception as error:  # openpyxl passes on whatever its parsers raise.
+        raise damaged(error) from None
+    raise DialgymError(
+        f"{path}: unpacked, it is over the limit of {MAX_WORKBOOK_BYTES:,} bytes; save it as CSV"
+    )
+
+
+def database_sheets(path: Path, stack: ExitStack) -> dict[str, Sheet]:
+    def select(query: str) -> Iterator[Row]:
+        try:
+            cursor = database.execute(query)
+            yield 0, [column[0] for column in cursor.description]
+            for number, cells in enumerate(cursor, 1):
+                yield number, list(map(as_text, cells))
+        except sqlite3.Error as error:
+            raise DialgymError(f"{path}: {error}") from None
+
+    address = f"{path.resolve().as_uri()}?mode=ro"
+    database = stack.enter_context(closing(sqlite3.connect(address, uri=True)))
+    database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, 100 * MAX_LINE)
+    # Views are left out: they are programs, and may never end.
+    tables = select(
+        "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT GLOB 'sqlite_*'"
+    )
+    return {
+        name: partial(select, 'SELECT * FROM "{}"'.format(name.replace('"', '""')))
+        for number, (name,) in tables
+        if number
+    }
+
+
+def json_sheets(path: Path, encoding: str) -> dict[str, Sheet]:
+    """Records in a list or one a line, by key, or by column; or an object of such lists."""
+    content = _read_json(path, encoding)
+    if isinstance(content, dict):
+        lists = {key: value for key, value in content.items() if _is_records(value)}
+        if lists:
+            return {key: partial(_record_rows, path, records) for key, records in lists.items()}
+        content = _as_records(content)
+    if not _is_records(content):
+        raise DialgymError(f"{path}: a JSON table is a list of objects, one for each row")
+    return {"": partial(_record_rows, path, content)}
+
+
+def _read_json(path: Path, encoding: str) -> Any:
+    if path.stat().st_size > MAX_JSON_BYTES:
+        raise DialgymError(f"{path}: over the limit of {MAX_JSON_BYTES:,} bytes; save it as CSV")
+    decode = json.JSONDecoder(parse_int=str, parse_constant=str).decode
+    number = 1
+    try:
+        with _open_text(path, encoding) as file:
+            if path.suffix.lower() == ".json":
+                return decode(file.read())
+            records = []
+            for line in file:
+                records += [decode(line)] if line.strip() else []
+                number += 1
+            return records
+    except json.JSONDecodeError as error:
+        line_number = error.lineno if path.suffix.lower() == ".json" else number
+        raise DialgymError(f"{path}, line {line_number}: not valid JSON: {error.msg}") from None
+    except RecursionError:
+        raise _too_deep(path) from None
+
+
+def _is_records(value: object) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(v, dict) for v in value)
+
+
+def _as_records(content: dict[str, Any]) -> list[dict[str, Any]]:
+    parts = list(content.values())
+    if all(isinstance(part, list) and len(part) == len(parts[0]) for part in parts):
+        return [dict(zip(content, row, strict=True)) for row in zip(*parts, strict=True)]
+    if not _is_records(parts):
+        return []
+    if all(part.keys() == parts[0].keys() for part in parts) and "".join(parts[0]).isdigit():
+        return [{column: cells[row] for column, cells in content.items()} for row in parts[0]]
+    return [{"id": key, **record} for key, record in content.items()]
+
+
+def _record_rows(path: Path, records: list[dict[str, Any]]) -> Iterator[Row]:
+    columns: dict[str, None] = {}
+    for record in records:
+        columns.update(dict.fromkeys(_flatten(path, record)))
+        if len(columns) > MAX_COLUMNS:
+            break
+    yield 0, list(columns)
+    for number, record in enumerate(records, 1):
+        cells = _flatten(path, record)
+        yield number, [cells.get(column, "") for column in columns]
+
+
+def _flatten(
+    path: Path, record: dict[str, Any], prefix: str = "", depth: int = 1
+) -> dict[str, str]:
+    """An object `price` gives the column `price`, and a column for each part: `price.single`."""
+    cells = {}
+    for key, value in record.items():
+        cells[prefix + key] = _nested_text(path, value, depth)
+        if isinstance(value, dict):
+            cells.update(_flatten(path, value, f"{prefix}{key}.", depth + 1))
+    return cells
+
+
+def _nested_text(path: Path, value: object, depth: int) -> str:
+    if depth > MAX_NESTING:
+        raise _too_deep(path)
+    if isinstance(value, dict):
+        return ", ".join(f"{k}: {_nested_text(path, v, depth + 1)}" for k, v in value.items())
+    if isinstance(value, list):
+        return json.dumps([_nested_text(path, v, depth + 1) for v in value], ensure_ascii=False)
+    # JSON can spell half a character, which no file can hold.
+    return as_text(value).encode(errors="replace").decode()
+
+
+def _too_deep(path: Path) -> DialgymError:
+    return DialgymError(f"{path}: its values are nested past the limit of {MAX_NESTING} levels")
+
+
+def as_text(cell: object) -> str:
+    if isinstance(cell, bool):
+        return "yes" if cell else "no"
+    if isinstance(cell, float):
+        return str(cell).removesuffix(".0")
+    return "" if cell is None or isinstance(cell, bytes) else str(cell)
+
+
+def _open_text(path: Path, encoding: str) -> TextIO:
+    try:
+        return path.open(encoding=encoding, newline="")
+    except LookupError:
+        raise DialgymError(f"unknown encoding {encoding!r}: try cp1252 or utf-16") from None
+
+
+def _lines(file: TextIO, path: Path) -> Iterator[str]:
+    for number, line in enumerate(iter(partial(file.readline, MAX_LINE + 1), ""), 1):
+        if len(line) > MAX_LINE:
+            raise DialgymError(f"{path}, line {number}: over the limit of {MAX_LINE:,} characters")
+        yield line
