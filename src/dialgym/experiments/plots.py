@@ -12,6 +12,7 @@ from dialgym.experiments.statistics import Estimate, bootstrap_columns
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+    from matplotlib.lines import Line2D
 
 #: Draws on an empty figure: `axes = figure.subplots()`, and so on.
 Drawing: TypeAlias = Callable[["Figure"], object]
@@ -19,6 +20,7 @@ Drawing: TypeAlias = Callable[["Figure"], object]
 #: Okabe and Ito's colours, which colour-blind readers can tell apart, and grey for yellow.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#222222", "#999999")
 
+_DASHES = ("-", "--", ":")
 _STYLE: dict[str, Any] = {
     "axes.axisbelow": True,
     "axes.edgecolor": "#888888",
@@ -46,7 +48,7 @@ def png(draw: Drawing, size: tuple[float, float] = (7.5, 3.6)) -> bytes:
     from matplotlib import rcsetup, style
     from matplotlib.figure import Figure
 
-    cycle = rcsetup.cycler(linestyle=["-", "--", ":"]) * rcsetup.cycler(color=COLOURS)
+    cycle = rcsetup.cycler(linestyle=_DASHES) * rcsetup.cycler(color=COLOURS)
     with style.context(["default", _STYLE | {"axes.prop_cycle": cycle}]):
         figure = Figure(size, dpi=130, layout="constrained")
         draw(figure)
@@ -55,11 +57,18 @@ def png(draw: Drawing, size: tuple[float, float] = (7.5, 3.6)) -> bytes:
     return image.getvalue()
 
 
-def band(axes: "Axes", x: ArrayLike, runs: ArrayLike, **style: Any) -> None:
+def line_style(number: int) -> dict[str, str]:
+    """The look of the nth line, for keeping a method's look the same from panel to panel."""
+    dashes, colour = divmod(number, len(COLOURS))
+    return {"color": COLOURS[colour], "linestyle": _DASHES[dashes % len(_DASHES)]}
+
+
+def band(axes: "Axes", x: ArrayLike, runs: ArrayLike, **style: Any) -> "Line2D":
     """Plot the mean of several runs [seeds, len(x)] as a line, inside its 95% interval."""
     mean, low, high = bootstrap_columns(np.asarray(runs, dtype=np.float64))
     (line,) = axes.plot(x, mean, **style)
     axes.fill_between(np.asarray(x), low, high, color=line.get_color(), alpha=0.15, linewidth=0)
+    return line
 
 
 def forest(axes: "Axes", estimates: Mapping[str, Estimate], **style: Any) -> None:

@@ -1,6 +1,7 @@
 """The settings of one training run, and what comes of it."""
 
-from typing import Any, Literal
+from collections.abc import Mapping
+from typing import Any, Literal, TypeVar, get_args
 
 import msgspec
 import numpy as np
@@ -10,7 +11,7 @@ from dialgym.rewards.raters import RATERS
 
 MOST_DIALOGUES = 100_000_000
 
-_STREAMS = ("corpus", "rater", "picks", "reward", "agent", "test")
+Settings = TypeVar("Settings")
 Stream = Literal["corpus", "rater", "picks", "reward", "agent", "test"]
 
 
@@ -59,25 +60,33 @@ class Run(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             check_choice("rater", self.rater, RATERS)
 
     @classmethod
-    def of(cls, settings: dict[str, Any]) -> "Run":
+    def of(cls, settings: Mapping[str, Any]) -> "Run":
         """A run from settings of unchecked types, in which paths may be `Path`s."""
-        try:
-            return msgspec.convert(msgspec.to_builtins(settings, enc_hook=_plain), cls)
-        except msgspec.ValidationError as error:
-            raise DialgymError(str(error).replace("`$.", "`")) from None
+        return checked(settings, cls)
 
     def seed_for(self, stream: Stream) -> int:
         """An independent seed for each use, so that test dialogues are never trained on."""
-        sequence = np.random.SeedSequence(self.seed, spawn_key=[_STREAMS.index(stream)])
+        sequence = np.random.SeedSequence(self.seed, spawn_key=[get_args(Stream).index(stream)])
         return int(sequence.generate_state(1)[0] >> 1)
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, np.generic):
-        return value.item()
+def checked(settings: Mapping[str, Any], kind: type[Settings]) -> Settings:
+    """Settings as the struct that they describe, or an error that names the wrong one."""
+    try:
+        return msgspec.convert(msgspec.to_builtins(settings, enc_hook=plain), kind)
+    except msgspec.ValidationError as error:
+        raise DialgymError(str(error).replace("`$.", "`")) from None
+
+
+def plain(value: Any) -> Any:
+    """An array, a NumPy number or a path, as a JSON value."""
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
     if hasattr(value, "__fspath__"):
         return value.__fspath__()
-    raise DialgymError(f"a run's settings are numbers, text and paths, not {value!r}")
+    raise DialgymError(
+        f"a run's settings and outcomes must be numbers, text or paths, not {value!r}"
+    )
 
 
 class Curve(msgspec.Struct, frozen=True):

@@ -1,0 +1,90 @@
+"""dialgym compare: run a grid of agents, rewards and settings, and report on it."""
+
+import argparse
+from typing import Any
+
+import msgspec
+
+from dialgym.cli.options import ENV_OPTIONS, Outcome, add_out, count, env_settings, names
+from dialgym.cli.run_options import (
+    RUN_OPTIONS,
+    add_test_dialogues,
+    add_workers,
+    assignment,
+    given,
+    several,
+    value,
+)
+from dialgym.errors import DialgymError, check_choice
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Separate several values of an option by commas: each is an axis of the grid."
+    parser.add_argument("env", metavar="ENV", help="an env's id, or a TOML file with the grid")
+    parser.add_argument("--agents", type=names, metavar="A,B", help="see dialgym list")
+    parser.add_argument("--rewards", type=names, metavar="R,S", help="names, or fitted rewards")
+    parser.add_argument("--seeds", type=count, metavar="N", help="default: 10")
+    parser.add_argument("--seed", type=count, help="the first of them (default: 0)")
+    for name, settings in RUN_OPTIONS.items():
+        flags = ["--raters", "--rater"] if name == "rater" else [f"--{name}"]
+        parser.add_argument(*flags, **_as_axis(settings))
+    add_test_dialogues(parser)
+    parser.add_argument(
+        "--set",
+        type=assignment,
+        action="append",
+        default=[],
+        metavar="OWNER.NAME=VALUES",
+        help="keyword arguments for the env, or for an agent or a reward by its name, such as "
+        "env.masks=true,false or ppo.gamma=0.9,0.99",
+    )
+    add_workers(parser)
+    add_out(parser, "DIR", "a folder for the report; runs stored there earlier are reused")
+    group = parser.add_argument_group("environment settings")
+    for name, settings in ENV_OPTIONS.items():
+        group.add_argument(f"--{name.replace('_', '-')}", **_as_axis(settings))
+
+
+def _as_axis(settings: dict[str, Any]) -> dict[str, Any]:
+    if "action" in settings:
+        return settings
+    return settings | {"type": several(settings.get("type", str))}
+
+
+def run(args: argparse.Namespace) -> Outcome:
+    from dialgym.experiments.axes import Grid, read_grid
+    from dialgym.experiments.comparison import compare
+
+    grid = read_grid(args.env) if args.env.lower().endswith(".toml") else {"env": names(args.env)}
+    options = ["raters" if name == "rater" else name for name in RUN_OPTIONS]
+    grid |= given(args, "agents", "rewards", "seeds", "seed", "test_dialogues", *options)
+    grid.setdefault("env_settings", {}).update(env_settings(args))
+    for needed in ("agents", "rewards"):
+        if needed not in grid:
+            raise DialgymError(f"name the {needed} to compare with --{needed} (see dialgym list)")
+    for owner, name, text in args.set:
+        for settings in _settings_of(owner, grid):
+            settings[name] = _values(text)
+    report = compare(Grid.of(grid), args.out, args.workers, args.scheduler, args.overwrite)
+    fields = report.fields
+    where = f"{fields['reused']:,} of {fields['runs']:,} runs reused. See {args.out}/report.html"
+    return Outcome(fields, f"{report}\n\n{where}", status=bool(fields["failed"]))
+
+
+def _settings_of(owner: str, grid: dict[str, Any]) -> list[dict[str, Any]]:
+    """The tables that `--set OWNER...` writes to: `agent` and `reward` mean every one."""
+    owners = {"env": [grid["env_settings"]]}
+    for kind in ("agent", "reward"):
+        listed, tables = grid[f"{kind}s"], grid.setdefault(f"{kind}_settings", {})
+        members = [listed] if isinstance(listed, str) else listed
+        owners |= {name: [tables.setdefault(name, {})] for name in members}
+        owners[kind] = [tables[name] for name in members]
+    check_choice("owner in --set", owner, owners)
+    return owners[owner]
+
+
+def _values(text: str) -> list[Any]:
+    try:
+        return msgspec.json.decode(f"[{text}]", type=list[Any])
+    except msgspec.DecodeError:
+        return several(value)(text)

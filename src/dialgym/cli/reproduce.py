@@ -1,0 +1,47 @@
+"""dialgym reproduce: run one of the experiments that come with dialgym."""
+
+import argparse
+from importlib import import_module
+
+from dialgym.cli.options import Outcome, add_out, count
+from dialgym.cli.run_options import add_workers
+from dialgym.errors import check_count
+
+# Each is a module of dialgym.experiments, with `SEEDS` and `reproduce(runner, seeds)`.
+_PRESETS = {
+    "shaping": "three rewards from a rated corpus (El Asri et al., 2013)",
+    "active": "on-line active reward learning (Su et al., 2016)",
+    "ratings": "policy quality against ratings spent, for every method",
+}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    summaries = "; ".join(f"{name}: {summary}" for name, summary in _PRESETS.items())
+    parser.add_argument("experiment", choices=_PRESETS, help=summaries)
+    parser.add_argument("--seeds", type=count, metavar="N", help="default: the experiment's own")
+    parser.add_argument("--seed", type=count, default=0, help="the first of them (default: 0)")
+    add_workers(parser)
+    add_out(parser, "DIR", "a folder for the report, plots, CSV files and runs", required=False)
+
+
+def run(args: argparse.Namespace) -> Outcome:
+    from dialgym.experiments.axes import MOST_RUNS
+    from dialgym.experiments.grid import Runner
+    from dialgym.experiments.publishing import check_resumable, publish
+    from dialgym.experiments.report import PAGE
+    from dialgym.files import check_free
+
+    preset = import_module(f"dialgym.experiments.{args.experiment}")
+    seeds = preset.SEEDS if args.seeds is None else args.seeds
+    check_count("--seeds", seeds, most=MOST_RUNS // 100)
+    if args.out is not None:
+        check_resumable(args.out, args.overwrite)
+        check_free(args.out / PAGE, args.overwrite)
+    runner = Runner(args.out, args.workers, args.scheduler)
+    report = preset.reproduce(runner, range(args.seed, args.seed + seeds))
+    where = "Add --out DIR to keep the plots and CSV files."
+    if args.out is not None:
+        settings = {"experiment": args.experiment, "seeds": seeds, "seed": args.seed}
+        publish(report, runner, settings, keep_earlier=False)
+        where = f"See {args.out / PAGE}"
+    return Outcome(report.fields | {"reused": runner.reused}, f"{report}\n\n{where}")

@@ -1,0 +1,51 @@
+"""dialgym train: train one agent on one reward, score it, and save it."""
+
+import argparse
+from typing import Any
+
+from dialgym.cli.options import Outcome, add_env, add_out, add_seed, env_settings
+from dialgym.cli.run_options import RUN_OPTIONS, add_test_dialogues, assignment, given, value
+from dialgym.errors import check_choice
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_env(parser)
+    parser.add_argument("--agent", required=True, metavar="NAME", help="see dialgym list")
+    parser.add_argument(
+        "--reward", required=True, metavar="NAME", help="or the folder that fit-reward wrote"
+    )
+    for name, settings in RUN_OPTIONS.items():
+        parser.add_argument(f"--{name}", **settings)
+    add_test_dialogues(parser)
+    parser.add_argument(
+        "--set",
+        type=assignment,
+        action="append",
+        default=[],
+        metavar="OWNER.NAME=VALUE",
+        help="a keyword argument for the env, agent or reward, such as agent.gamma=0.95",
+    )
+    add_seed(parser)
+    add_out(parser, "DIR", "a folder for the trained run")
+
+
+def run(args: argparse.Namespace) -> Outcome:
+    from dialgym.experiments.spec import Run
+    from dialgym.experiments.training import train
+    from dialgym.files import check_free
+
+    settings: dict[str, Any] = {"env": env_settings(args), "agent": {}, "reward": {}}
+    owners = {args.agent: "agent", args.reward: "reward"} | {owner: owner for owner in settings}
+    for owner, name, text in args.set:
+        check_choice("owner in --set", owner, owners)
+        settings[owners[owner]][name] = value(text)
+    spec = given(args, "env", "agent", "reward", "seed", "test_dialogues", *RUN_OPTIONS)
+    spec |= {f"{owner}_settings": chosen for owner, chosen in settings.items()}
+    check_free(args.out, args.overwrite)
+    trained = train(Run.of(spec), progress=True)
+    trained.save(args.out, args.overwrite)
+    fields = trained.result.outcomes | {"intervals": trained.evaluation.intervals}
+    return Outcome(
+        fields,
+        f"{trained.evaluation}\nRatings used: {fields['ratings']:,}. Saved in {args.out}",
+    )

@@ -1,0 +1,47 @@
+"""What is installed that a run can name."""
+
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium
+
+from dialgym.errors import DialgymError
+from dialgym.experiments.report import Report
+from dialgym.plugins import AGENTS, REWARDS, OnlineReward, agent_class, installed, reward_plugin
+from dialgym.rewards.raters import RATERS
+
+
+def catalogue() -> Report:
+    """Every environment, agent, reward and rater. A plugin that cannot load says why."""
+    specs = gymnasium.registry.values()
+    envs = [spec.id for spec in specs if str(spec.entry_point).startswith("dialgym.envs.")]
+    agents, rewards = _rows(AGENTS, _agent), _rows(REWARDS, _reward)
+    fields = {"environments": envs, "agents": agents, "rewards": rewards, "raters": list(RATERS)}
+    report = Report("Installed", fields)
+    report.text(f"Environments: {', '.join(envs)}")
+    report.table("", agents, "Agents")
+    report.table("", rewards, "Rewards")
+    report.text(f"Raters: {', '.join(RATERS)}")
+    return report
+
+
+def _rows(group: str, describe: Callable[[str], dict[str, str]]) -> list[dict[str, Any]]:
+    rows = []
+    for name, point in installed(group).items():
+        try:
+            description = describe(name)
+        except DialgymError as error:
+            description = {"summary": str(error)}
+        rows.append({"name": name, "package": point.dist and point.dist.name} | description)
+    return rows
+
+
+def _agent(name: str) -> dict[str, str]:
+    first_line = (agent_class(name).__doc__ or "").strip().partition("\n")[0]
+    return {"summary": first_line.partition(". ")[0].removesuffix(".")}
+
+
+def _reward(name: str) -> dict[str, str]:
+    plugin = reward_plugin(name)
+    source = "on-line" if isinstance(plugin, OnlineReward) else "corpus"
+    return {"learnt": source, "summary": plugin.summary}

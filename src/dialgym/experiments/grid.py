@@ -1,0 +1,192 @@
+"""Many runs: each done once, on any number of workers, with the same numbers."""
+
+import hashlib
+import sys
+import tempfile
+from collections import Counter, deque
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+import msgspec
+import numpy as np
+from tqdm import tqdm
+
+from dialgym.arrays import Array
+from dialgym.errors import DialgymError, check_count
+from dialgym.experiments.inputs import Snapshot, code_of, library_versions, probe_digest
+from dialgym.experiments.pools import Pool, open_pool
+from dialgym.experiments.spec import Result, Run
+from dialgym.experiments.store import open_store
+from dialgym.experiments.work import Batch, Probe
+from dialgym.files import PathLike
+
+Key = TypeVar("Key", bound=Hashable)
+
+_LARGEST_BATCH = 128
+_ERRORS_TOLD = 5
+
+
+class _Job(NamedTuple):
+    key: bytes
+    run: Run  # Portable.
+    code: dict[str, str]
+
+
+class Runner:
+    """Does runs, and stores each as it ends so that it need never be done again.
+
+    A stored run is reused only if its settings, the content of the files they name, the source
+    of dialgym and of its plugins, and the libraries' versions are all the same.
+
+    Args:
+        folder: Where finished runs are kept. Without it they are not.
+        workers: How many local processes; by default one for each core.
+        scheduler: The address of a Dask scheduler, to be used in their place.
+
+    Attributes:
+        results: Of every run so far, in order.
+        reused: How many of those came from the folder.
+    """
+
+    def __init__(
+        self,
+        folder: PathLike | None = None,
+        workers: int | None = None,
+        scheduler: str | None = None,
+        progress: bool = True,
+    ) -> None:
+        if workers is not None:
+            check_count("workers", workers)
+            if scheduler is not None:
+                raise DialgymError("a scheduler has its own workers: leave out --workers")
+        self.folder = None if folder is None else Path(folder)
+        self.workers, self.scheduler, self.progress = workers, scheduler, progress
+        self.results: list[Result] = []
+        self.reused = 0
+
+    def run(
+        self, runs: Iterable[Run], probe: Probe | None = None, keep_failures: bool = False
+    ) -> list[Result]:
+        """The result of each run, in order.
+
+        A failing run stops no other. Once all have ended it is raised as an error, unless
+        `keep_failures` asks for a result that says why.
+        """
+        runs = list(runs)
+        with tempfile.TemporaryDirectory(prefix="dialgym-") as inputs:
+            snapshot = Snapshot(Path(inputs))
+            jobs = _jobs(runs, snapshot, probe)
+            found = self._find_or_do(jobs, probe, snapshot)
+        results = [
+            msgspec.structs.replace(found[job.key], run=run)
+            for job, run in zip(jobs, runs, strict=True)
+        ]
+        self.results += results
+        failed = [result for result in results if result.error is not None]
+        if failed and not keep_failures:
+            raise DialgymError(
+                f"{len(failed)} of {len(runs)} runs failed. The first was {failed[0].run.agent} "
+                f"on {failed[0].run.reward}, seed {failed[0].run.seed}: {failed[0].error}"
+            )
+        return results
+
+    def _find_or_do(
+        self, jobs: list[_Job], probe: Probe | None, snapshot: Snapshot
+    ) -> dict[bytes, Result]:
+        decode = msgspec.msgpack.Decoder(Result).decode
+        with open_store(self.folder) as store:
+            found = {job.key: decode(stored) for job in jobs if (stored := store.get(job.key))}
+            reused = sum(job.key in found for job in jobs)
+            self.reused += reused
+            left = list({job.key: job for job in jobs if job.key not in found}.values())
+            if not left:
+                return found
+            workers = min(self.workers or _cores(), len(left))
+            quiet, told = not self.progress, set[str]()
+            with (
+                open_pool(workers, self.scheduler, snapshot.folder) as pool,
+                tqdm(total=reused + len(left), initial=reused, unit="run", disable=quiet) as bar,
+            ):
+                for ended in _deal(deque(left), pool, probe):
+                    finished = []
+                    for key, result in ended:
+                        if result.error is None:
+                            # Fresh results take the same trip as stored ones, and so equal them.
+                            finished.append((key, msgspec.msgpack.encode(result)))
+                            found[key] = decode(finished[-1][1])
+                            continue
+                        error = snapshot.with_own_paths(result.error)
+                        found[key] = Result(result.run, error=error)
+                        if self.progress and error not in told and len(told) < _ERRORS_TOLD:
+                            told.add(error)
+                            bar.write(f"a run failed: {error}", file=sys.stderr)
+                    store.put(finished)
+                    bar.update(len(ended))
+        return found
+
+
+def _cores() -> int:
+    from joblib import cpu_count
+
+    return int(cpu_count())
+
+
+def _jobs(runs: list[Run], snapshot: Snapshot, probe: Probe | None) -> list[_Job]:
+    common = [library_versions(), probe and probe_digest(probe)]
+    jobs = []
+    for run in map(snapshot.portable, runs):
+        code = code_of(run.env, run.agent, run.reward)
+        identity = msgspec.json.encode([run, code, common], order="sorted")
+        jobs.append(_Job(hashlib.sha256(identity).digest(), run, code))
+    return jobs
+
+
+def _deal(
+    left: deque[_Job], pool: Pool, probe: Probe | None
+) -> Iterator[list[tuple[bytes, Result]]]:
+    """Keep every worker busy, and yield results as they come back.
+
+    A worker returns after a moment with what it has done, so slow runs go out one at a time and
+    quick ones by the hundred, with no guess as to which is which.
+    """
+    running: dict[Future[list[Result]], list[_Job]] = {}
+    deaths: Counter[bytes] = Counter()
+    while left or running:
+        workers = pool.size()
+        while left and len(running) < workers:
+            size = min(_LARGEST_BATCH, len(left) // workers)
+            # A run that was there when a worker died goes alone, to see whether it was the cause.
+            jobs = [left.popleft()]
+            while len(jobs) < size and not (deaths[jobs[0].key] or deaths[left[0].key]):
+                jobs.append(left.popleft())
+            runs, code = [job.run for job in jobs], [job.code for job in jobs]
+            running[pool.submit(Batch(runs, code, library_versions(), probe))] = jobs
+        # The time limit lets workers that join a cluster get work at once.
+        for future in wait(running, 5.0, FIRST_COMPLETED).done:
+            jobs = running.pop(future)
+            try:
+                results = future.result()
+            except CancelledError:
+                raise DialgymError("the scheduler went away: run this again to go on") from None
+            except pool.died:
+                deaths.update(job.key for job in jobs)
+                guilty = len(jobs) == 1 and deaths[jobs[0].key] > 1
+                cause = "its worker died twice: it may have crashed, or run out of memory"
+                results = [Result(jobs[0].run, error=cause)] if guilty else []
+            left.extendleft(reversed(jobs[len(results) :]))
+            yield [(job.key, result) for job, result in zip(jobs, results, strict=False)]
+
+
+def grouped(results: Iterable[Result], by: Callable[[Run], Key]) -> dict[Key, list[Result]]:
+    """Results whose runs have the same key, in the order in which they came."""
+    groups: dict[Key, list[Result]] = {}
+    for result in results:
+        groups.setdefault(by(result.run), []).append(result)
+    return groups
+
+
+def column(results: Iterable[Result], outcome: str) -> Array:
+    """One outcome of each result."""
+    return np.array([result[outcome] for result in results])

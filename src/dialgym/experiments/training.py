@@ -1,0 +1,141 @@
+"""One training run: an agent learns from a reward, and is then scored on the truth."""
+
+import sys
+import time
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from typing import Any
+
+import numpy as np
+import scipy.linalg  # noqa: F401  (SciPy has a BLAS of its own, which can be limited once loaded.)
+from gymnasium.vector import VectorEnv
+from threadpoolctl import ThreadpoolController
+from tqdm import tqdm
+
+from dialgym.corpus import Corpus, Layout
+from dialgym.experiments.evaluation import Evaluation, evaluate
+from dialgym.experiments.inputs import library_versions
+from dialgym.experiments.making import make_vector_env
+from dialgym.experiments.recording import History
+from dialgym.experiments.spec import Result, Run
+from dialgym.experiments.task import RunTask, with_settings
+from dialgym.files import PathLike, new_folder
+from dialgym.plugins import Agent, AnyEnv, agent_class
+from dialgym.rewards.model import RewardModel
+from dialgym.saved import REWARD_FILE, SavedRun, load_run, write_run
+
+_TEST_ENVS = 1000
+
+
+@dataclass(frozen=True)
+class Trained:
+    """A finished run, with everything that it made.
+
+    Attributes:
+        model: The corpus reward as it was fitted, if one was.
+        corpus: The corpus that was simulated or read, with all its truth, if one was.
+        paying: The reward's wrapper, if the agent interacted.
+    """
+
+    run: Run
+    agent: Agent
+    result: Result
+    evaluation: Evaluation
+    history: History
+    model: RewardModel | None
+    corpus: Corpus | None
+    paying: AnyEnv | VectorEnv | None
+
+    def make_env(self, num_envs: int) -> VectorEnv:
+        """The run's environment, with its own true reward."""
+        return make_vector_env(self.run.env, self.run.env_settings, num_envs)
+
+    def save(self, path: PathLike, overwrite: bool = False) -> None:
+        """Write a folder that `load_run`, `dialgym evaluate` and `dialgym chat` read."""
+        run = self.run
+        saved = SavedRun(
+            self.agent, run.agent, run.env, run.env_settings, run.seed, run.test_dialogues
+        )
+        with new_folder(path, overwrite) as folder:
+            write_run(folder, saved, {"result": self.result, "versions": library_versions()})
+            if self.model is not None:
+                self.model.save(folder / REWARD_FILE)
+
+
+def train(run: Run, progress: bool = False, fixed_inputs: bool = False) -> Trained:
+    """Train an agent as the run says. Its settings and seed fix every number that comes of it.
+
+    Args:
+        progress: Show a bar on stderr.
+        fixed_inputs: The files that runs name never change, so a corpus may serve the next run too.
+    """
+    started = time.perf_counter()
+    test_env = _test_env(run)
+    layout = Layout.of(test_env)
+    create = partial(agent_class(run.agent).create, layout, run.seed_for("agent"))
+    agent = with_settings(f"the {run.agent} agent", create, run.agent_settings)
+    history = History()
+    task = RunTask(run, layout, agent, history, fixed_inputs)
+    # Sums over several threads differ in their last bits, which can tip a choice of action.
+    with _thread_pools(len(sys.modules)).limit(limits=1):
+        if progress:
+            _train_showing_progress(agent, task, history)
+        else:
+            agent.train(task)
+        evaluation = evaluate(agent, test_env, run.test_dialogues, run.seed_for("test"))
+    outcomes = means_of(evaluation) | {"ratings": history.ratings_used}
+    curve = history.curve(task.dialogues if task.interacted else 0)
+    result = Result(run, outcomes, curve, time.perf_counter() - started)
+    return Trained(run, agent, result, evaluation, history, task.model, task.source, task.paying)
+
+
+def evaluate_saved(
+    path: PathLike,
+    dialogues: int | None = None,
+    seed: int | None = None,
+    env: str | None = None,
+    **env_settings: Any,
+) -> Evaluation:
+    """Score a saved run. Whatever is not given is as it was when the run was first scored."""
+    saved = load_run(path)
+    run = Run(
+        env or saved.env_id,
+        saved.agent_name,
+        "true",
+        saved.seed if seed is None else seed,
+        test_dialogues=saved.test_dialogues if dialogues is None else dialogues,
+        env_settings=saved.env_settings | env_settings,
+    )
+    return evaluate(saved.agent, _test_env(run), run.test_dialogues, run.seed_for("test"))
+
+
+def means_of(evaluation: Evaluation) -> dict[str, Any]:
+    """The mean of everything that is known about each test dialogue."""
+    others = {
+        name: float(np.mean(values))
+        for name, values in evaluation.outcomes.items()
+        if name != "is_success" and np.ndim(values) == 1
+    }
+    main = {name: getattr(evaluation, name) for name in ("score", "success", "turns")}
+    return main | others | main
+
+
+def _test_env(run: Run) -> VectorEnv:
+    return make_vector_env(run.env, run.env_settings, min(run.test_dialogues, _TEST_ENVS))
+
+
+def _train_showing_progress(agent: Agent, task: RunTask, history: History) -> None:
+    with tqdm(desc="training", unit=" dialogues", delay=0.5, leave=False) as bar:
+
+        def advance() -> None:
+            bar.total = task.dialogues if task.interacted else None
+            bar.update(min(len(history), bar.total or len(history)) - bar.n)
+
+        history.on_ending = advance
+        agent.train(task)
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(_modules_loaded: int) -> ThreadpoolController:
+    """Finding them takes milliseconds, so it is done again only after an import."""
+    return ThreadpoolController()

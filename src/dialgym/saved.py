@@ -1,0 +1,118 @@
+"""Saved runs: a folder with a trained agent, and all that is needed to run it again."""
+
+import os
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from dialgym.domain.sources import as_domain
+from dialgym.domain.toml import save_domain
+from dialgym.errors import DialgymError
+from dialgym.files import PathLike, check_version
+from dialgym.plugins import Agent, agent_class
+
+#: The name of a fitted reward's file, in a saved run and in the folder that `fit-reward` writes.
+REWARD_FILE = "reward.npz"
+
+_VERSION = 1
+_MANIFEST, _AGENT_FILE = "run.json", "agent.npz"
+# These settings may name a folder. Any other must name a file, with a suffix, to count as a path.
+_PLACES = ("domain", "user", "channel")
+
+
+class SavedRun(NamedTuple):
+    """A loaded run. Paths among `env_settings` lead to the copies inside its folder."""
+
+    agent: Agent
+    agent_name: str
+    env_id: str
+    env_settings: dict[str, Any]
+    seed: int
+    test_dialogues: int
+
+
+class _Header(msgspec.Struct):
+    dialgym_run: int
+
+
+class _Manifest(_Header):
+    agent: str
+    env: str
+    env_settings: dict[str, Any]
+    copied: list[str]  # The settings whose value is a path inside the folder.
+    seed: int
+    test_dialogues: int
+    record: Any  # For a person: how it was trained, and how it did.
+
+
+def named_files(settings: Mapping[str, Any]) -> dict[str, Path]:
+    """Those settings that name an existing file or folder."""
+    return {
+        name: Path(value)
+        for name, value in settings.items()
+        if isinstance(value, str)
+        # Unlike Path's, these tests answer for any text at all.
+        and (os.path.exists(value) if name in _PLACES else "." in value and os.path.isfile(value))  # noqa: PTH110, PTH113
+    }
+
+
+def copy_input(setting: str, path: Path, folder: Path) -> Path:
+    """Copy what a setting names into a folder, with all it refers to, and return the copy."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if setting == "domain":
+        save_domain(as_domain(path), folder / "domain.toml")
+        return folder / "domain.toml"
+    if path.is_file():
+        return Path(shutil.copyfile(path, folder / path.name))
+    for file in path.iterdir():
+        if file.is_file():
+            shutil.copyfile(file, folder / file.name)
+    return folder
+
+
+def write_run(folder: Path, run: SavedRun, record: Any) -> None:
+    """Write a run into an empty folder, such as one from `new_folder`."""
+    copies = {
+        name: copy_input(name, path, folder / "inputs" / name).relative_to(folder).as_posix()
+        for name, path in named_files(run.env_settings).items()
+    }
+    run.agent.save(folder / _AGENT_FILE)
+    settings = run.env_settings | copies
+    manifest = _Manifest(
+        _VERSION,
+        run.agent_name,
+        run.env_id,
+        settings,
+        [*copies],
+        run.seed,
+        run.test_dialogues,
+        record,
+    )
+    (folder / _MANIFEST).write_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
+
+
+def load_run(path: PathLike) -> SavedRun:
+    """Read the folder that `dialgym train` wrote. Nothing in it is run, or imported by name."""
+    folder = Path(path).resolve()
+    file = Path(path, _MANIFEST)
+    if not file.is_file():
+        raise DialgymError(f"{path} has no {_MANIFEST}: name a folder that dialgym train wrote")
+    try:
+        text = file.read_bytes()
+        check_version(file, "run", msgspec.json.decode(text, type=_Header).dialgym_run, _VERSION)
+        manifest = msgspec.json.decode(text, type=_Manifest)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise DialgymError(f"{file}: this is not a dialgym run, or is damaged ({error})") from None
+    settings = manifest.env_settings
+    for name in manifest.copied:
+        copy = (folder / str(settings.get(name))).resolve()
+        if not (copy.is_relative_to(folder) and copy.exists()):
+            raise DialgymError(f"{file}: the run's own copy of its {name} is missing")
+        settings[name] = str(copy)
+    agent = agent_class(manifest.agent).load(Path(path, _AGENT_FILE))
+    # Gymnasium would import whatever module stands before a colon.
+    env_id = manifest.env.rpartition(":")[2]
+    return SavedRun(agent, manifest.agent, env_id, settings, manifest.seed, manifest.test_dialogues)
