@@ -10,15 +10,13 @@ from numpy.typing import ArrayLike
 from dialgym.arrays import Array, Floats, Ints
 from dialgym.errors import DialgymError, check_count
 from dialgym.files import PathLike, load_arrays, save_arrays
-from dialgym.rewards.gp import SuccessModel
+from dialgym.rewards.gp import GPClassifier, SuccessModel
 from dialgym.rewards.propagation import success_probability
-from dialgym.rewards.queries import Doubt, QueryRule
+from dialgym.rewards.queries import Doubt, QueryRule, UncertaintyBand
+from dialgym.rewards.turns import SUCCESS_REWARD
 
 #: Turns a dialogue's T + 1 states and T actions into a vector of fixed length.
 Embedding: TypeAlias = Callable[[Array, Ints], Floats]
-
-#: What a dialogue earns for success. Each of its turns costs 1.
-SUCCESS_REWARD = 20.0
 
 _KIND, _VERSION = "on-line reward", 1
 _LEDGER = np.dtype([("rating", np.float64), ("paid", np.float64)])
@@ -61,16 +59,18 @@ class ActiveLearner:
 
     def add(self, states: ArrayLike, actions: ArrayLike) -> int:
         """Take a finished dialogue of T + 1 states and T actions, and give its number."""
-        point = self.embedding(np.asarray(states), np.asarray(actions, dtype=np.int64))
-        if not np.isfinite(point).all():
-            raise DialgymError("a dialogue's states must be finite numbers")
-        number = self.dialogues
+        point, number = self._embed(states, actions), self.dialogues
         if number == len(self._ledger):
             self._points = np.resize(self._points, (2 * number + 64, len(point)))
             self._ledger = np.resize(self._ledger, 2 * number + 64)
         self._points[number], self._ledger[number] = point, (np.nan, np.nan)
         self.dialogues += 1
         return number
+
+    def assess(self, states: ArrayLike, actions: ArrayLike) -> tuple[float, bool]:
+        """The `probability` and `wants_rating` of a dialogue, were it added. Nothing changes."""
+        doubt = self._doubt_about(self._embed(states, actions), self.dialogues)
+        return doubt.probability, bool(self.rule(doubt))
 
     def probability(self, number: int) -> float:
         """The chance that this dialogue succeeded, by what is known now."""
@@ -147,14 +147,21 @@ class ActiveLearner:
     def _doubt(self, number: int) -> Doubt:
         if self._latest is None or self._latest.number != number:
             self._check(number)
-            means, variances = self.model.latent(self._points[number][None])
-            probability = success_probability(means, variances)
-            self._latest = Doubt(
-                number,
-                probability.item(),
-                means.item(),
-                variances.item(),
-                self.ratings,
-                self.model.has_both_classes,
-            )
+            self._latest = self._doubt_about(self._points[number], number)
         return self._latest
+
+    def _doubt_about(self, point: Floats, number: int) -> Doubt:
+        means, variances = self.model.latent(point[None])
+        numbers = success_probability(means, variances).item(), means.item(), variances.item()
+        return Doubt(number, *numbers, self.ratings, self.model.has_both_classes)
+
+    def _embed(self, states: ArrayLike, actions: ArrayLike) -> Floats:
+        point = self.embedding(np.asarray(states), np.asarray(actions, dtype=np.int64))
+        if not np.isfinite(point).all():
+            raise DialgymError("a dialogue's states must be finite numbers")
+        return np.asarray(point, dtype=np.float64)
+
+
+def gp_learner(embedding: Embedding) -> ActiveLearner:
+    """The reward of Su et al. (2016): it asks inside a band, and pays all or nothing, once."""
+    return ActiveLearner(embedding, GPClassifier(), UncertaintyBand(), expected=False, memory=0)

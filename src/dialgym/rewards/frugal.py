@@ -7,24 +7,11 @@ from numpy.typing import ArrayLike
 
 from dialgym.arrays import Array, Floats, Ints
 from dialgym.corpus import Layout
-from dialgym.errors import DialgymError
 from dialgym.rewards.active import ActiveLearner
 from dialgym.rewards.gp import SuccessModel
 from dialgym.rewards.propagation import success_probability
 from dialgym.rewards.queries import InformationGain, QueryRule
-
-
-def turn_features(layout: Layout, states: Array, actions: Ints) -> Floats:
-    """One row a turn: its action, one-hot, and the observation that followed."""
-    shape = (len(actions) + 1,) if layout.discrete else (len(actions) + 1, len(layout.features))
-    if states.shape != shape or not len(actions):
-        raise DialgymError(
-            f"a dialogue of {len(actions)} actions and states of shape {states.shape} does not fit "
-            f"{layout}: it needs at least one action, and one more state"
-        )
-    after = states[1:, None] == np.arange(len(layout.features)) if layout.discrete else states[1:]
-    taken = actions[:, None] == np.arange(len(layout.actions))
-    return np.concatenate([taken, after], axis=1, dtype=np.float32)
+from dialgym.rewards.turns import dialogue_features
 
 
 @dataclass(frozen=True)
@@ -34,7 +21,7 @@ class PlainFeatures:
     layout: Layout
 
     def __call__(self, states: Array, actions: Ints) -> Floats:
-        turns = turn_features(self.layout, states, actions)
+        turns = dialogue_features(self.layout, states, actions)
         return np.concatenate([turns[-1], turns.mean(axis=0), [np.log(len(turns))]])
 
 

@@ -1,0 +1,29 @@
+"""What the on-line rewards know of a turn, and what they pay for it."""
+
+import numpy as np
+
+from dialgym.arrays import Array, Floats, Ints
+from dialgym.corpus import Layout
+from dialgym.errors import DialgymError
+
+#: What each turn earns, and what a dialogue's last turn earns besides if it succeeded.
+TURN_REWARD, SUCCESS_REWARD = -1.0, 20.0
+
+
+def turn_features(layout: Layout, actions: Ints, observations: Array) -> Floats:
+    """One row a turn: its action, one-hot, and the observation that followed."""
+    if layout.discrete:
+        observations = observations[:, None] == np.arange(len(layout.features))
+    taken = actions[:, None] == np.arange(len(layout.actions))
+    return np.concatenate([taken, observations], axis=1, dtype=np.float32)
+
+
+def dialogue_features(layout: Layout, states: Array, actions: Ints) -> Floats:
+    """The turn features of one dialogue of T + 1 states and T actions."""
+    shape = (len(actions) + 1,) if layout.discrete else (len(actions) + 1, len(layout.features))
+    if states.shape != shape or not len(actions):
+        raise DialgymError(
+            f"a dialogue of {len(actions)} actions and states of shape {states.shape} does not fit "
+            f"{layout}: it needs at least one action, and one more state"
+        )
+    return turn_features(layout, actions, states[1:])

@@ -1,0 +1,81 @@
+"""The plugins of the on-line rewards. Each makes a judge, which either wrapper takes."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from dialgym.corpus import Layout
+from dialgym.errors import check_choice
+from dialgym.plugins import OnlineReward, Terms
+from dialgym.rewards.active import gp_learner
+from dialgym.rewards.frugal import frugal_learner
+from dialgym.rewards.queries import AtRandom
+from dialgym.rewards.turns import SUCCESS_REWARD
+
+from . import online, online_vector
+from .judges import ActiveJudge, Judge, RatingJudge, RNNJudge
+
+
+def _check_settings(terms: Terms, known: list[str]) -> None:
+    for name in terms.settings:
+        check_choice("setting of this reward", name, known or ["(it has none)"])
+
+
+def _plugin(summary: str, judge: Callable[..., Judge], every: bool = False) -> OnlineReward:
+    def make(env: Any, terms: Terms) -> Judge:
+        _check_settings(terms, list(inspect.signature(judge).parameters)[2:])
+        return judge(Layout.of(env), terms, **terms.settings)
+
+    return OnlineReward(
+        summary,
+        lambda env, terms: online.JudgedReward(env, make(env, terms)),
+        lambda env, terms: online_vector.JudgedReward(env, make(env, terms)),
+        rates_every_dialogue=every,
+        shows=("dialogue", "discard"),
+    )
+
+
+def _bare(env: Any, terms: Terms) -> Any:
+    _check_settings(terms, [])
+    return env
+
+
+def _agreed(layout: Layout, terms: Terms) -> Judge:
+    return RatingJudge(terms.rater, None, agreed=True)
+
+
+def _subjective(layout: Layout, terms: Terms) -> Judge:
+    return RatingJudge(terms.rater, None, agreed=False)
+
+
+def _rnn(layout: Layout, terms: Terms, target: str = "binary") -> Judge:
+    from dialgym.rewards.pretraining import pretrained_rnn
+
+    return RNNJudge(layout, pretrained_rnn(terms.env_id, terms.env_settings, target))
+
+
+def _gp(layout: Layout, terms: Terms, embedding: str = "unsupervised") -> Judge:
+    from dialgym.rewards.pretraining import pretrained_embedding
+
+    network = pretrained_embedding(terms.env_id, terms.env_settings, embedding)
+    return ActiveJudge(layout, terms.rater, gp_learner(network), None)
+
+
+def _frugal(
+    layout: Layout,
+    terms: Terms,
+    random_share: float | None = None,
+    success_reward: float = SUCCESS_REWARD,
+) -> Judge:
+    rule = None if random_share is None else AtRandom(random_share, terms.seed)
+    learner = frugal_learner(layout, rule=rule)
+    learner.success_reward = success_reward
+    return ActiveJudge(layout, terms.rater, learner, None)
+
+
+TRUE = OnlineReward("the environment's own reward", _bare, _bare, reveals_truth=True)
+AGREED = _plugin("the rating, only where the simulator agrees with it", _agreed, every=True)
+SUBJECTIVE = _plugin("the rating of every dialogue, as given", _subjective, every=True)
+RNN = _plugin("success as seen by a network trained in simulation (needs torch)", _rnn)
+GP = _plugin("Su et al.'s Gaussian process, which asks when unsure (needs torch)", _gp)
+FRUGAL = _plugin("asks for few ratings, and learns how the rater errs", _frugal)
