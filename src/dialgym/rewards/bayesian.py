@@ -1,0 +1,103 @@
+"""The default reward: Bayesian regression on generic features, for any kind of rating."""
+
+from typing import Literal
+
+import numpy as np
+
+from dialgym.arrays import Array, Floats, Ints, group_of_rows, offsets_of, place_in_group
+from dialgym.corpus import Corpus
+from dialgym.errors import DialgymError, check_choice
+from dialgym.rewards.linear import Belief, Features, LinearReward
+from dialgym.rewards.model import GAMMA
+from dialgym.rewards.regression import FREE, Problem, regress
+
+Scale = Literal["auto", "numeric", "ordinal"]
+
+MOST_LEVELS = 11
+
+
+class Bayesian(LinearReward):
+    """A posterior over rewards, with shrinkage and each rater's bias learnt from the ratings.
+
+    Its terms are derived from the corpus's states and actions: where a dialogue ends, how long it
+    takes, which actions it uses, what the system sees on the way, and what each action changes.
+
+    Args:
+        gamma: The agent's discount.
+        scale: "numeric"; "ordinal", which trusts only the order of the ratings and covers yes/no
+            too; or "auto", which is ordinal for whole numbers within 10 of each other, and for any
+            two values.
+    """
+
+    name = "bayesian"
+
+    def __init__(self, gamma: float = GAMMA, scale: Scale = "auto") -> None:
+        super().__init__(gamma)
+        check_choice("scale", scale, ("auto", "numeric", "ordinal"))
+        self.scale = scale
+
+    def infer(self, corpus: Corpus, features: Features) -> Belief:
+        votes, steps = corpus.votes, corpus.require_steps()
+        design, raters = features.design(steps, votes.dialogues), number_raters(votes.raters)
+        levels, ranks = np.unique(votes.values, return_inverse=True)
+        if not self._is_ordinal(levels):
+            return infer_numeric(design, votes.values, features.terms.forms, raters)
+        problem = _ordinal_problem(design, ranks, features.terms.forms, raters)
+        posterior = regress(problem)
+        scores = design @ posterior.mean[: design.shape[1]].astype(np.float32)
+        return Belief(posterior, *rating_scale(scores, votes.values))
+
+    def _is_ordinal(self, levels: Floats) -> bool:
+        if self.scale == "ordinal" and len(levels) > MOST_LEVELS:
+            raise DialgymError(
+                f"ordinal ratings have at most {MOST_LEVELS} steps, but these have {len(levels)}"
+            )
+        whole = np.ptp(levels) < MOST_LEVELS and (levels == levels.round()).all()
+        return self.scale == "ordinal" or (self.scale == "auto" and (len(levels) == 2 or whole))
+
+
+def number_raters(names: Array) -> Ints:
+    """A number for each rater; -1 where nobody knows who rated, or one person rated everything."""
+    numbers: dict[str, int] = {"": -1}
+    found = np.array([numbers.setdefault(name, len(numbers) - 1) for name in names], np.int64)
+    return found if np.ptp(found) else np.full(len(found), -1)
+
+
+def infer_numeric(
+    design: Floats, ratings: Floats, families: Ints, raters: Ints, adapt: bool = True
+) -> Belief:
+    """Regress ratings that are numbers."""
+    mean, spread = float(ratings.mean()), float(ratings.std())
+    problem = Problem(
+        np.column_stack([design, np.ones(len(design), np.float32)]),
+        (ratings - mean) / spread,
+        False,
+        np.append(families, FREE),
+        raters,
+        np.ones(len(ratings)),
+    )
+    posterior = regress(problem, adapt)
+    return Belief(posterior, spread, mean + spread * float(posterior.mean[-1]))
+
+
+def rating_scale(scores: Floats, ratings: Floats) -> tuple[float, float]:
+    """The unit and level that put scores on the ratings' scale, by least squares."""
+    deviations = scores.astype(np.float64) - scores.mean()
+    # Where scores explain next to nothing, they stay small and keep their sign.
+    unit = max(deviations @ ratings / (deviations @ deviations + 1), 0.01 * ratings.std())
+    return float(unit), float(ratings.mean() - unit * scores.mean())
+
+
+def _ordinal_problem(design: Floats, ranks: Ints, families: Ints, raters: Ints) -> Problem:
+    """Tutz's sequential model: from the top step down, the rater stops here or goes lower.
+
+    Each such decision is one row of a logistic regression, with an intercept for its step.
+    """
+    top = ranks.max()
+    offsets = offsets_of(np.minimum(top - ranks + 1, top))
+    votes, depths = group_of_rows(offsets), place_in_group(offsets)
+    rows = np.pad(design, ((0, 0), (0, top)))[votes]
+    rows[np.arange(len(votes)), design.shape[1] + depths] = 1
+    stopped = (top - depths == ranks[votes]).astype(np.float64)
+    every_family = np.append(families, np.full(top, FREE))
+    return Problem(rows, stopped, True, every_family, raters[votes], np.ones(len(votes)))

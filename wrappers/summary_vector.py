@@ -1,0 +1,33 @@
+"""The vector twin of `LearntSummary`."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector import VectorEnv, VectorWrapper
+from gymnasium.vector.utils import batch_space
+
+from dialgym.corpus import Layout
+from dialgym.rewards.summary import SummaryTree
+
+
+class LearntSummary(VectorWrapper):
+    """Show each observation's state in a fitted `SummaryTree`, in any autoreset mode."""
+
+    def __init__(self, env: VectorEnv, tree: SummaryTree) -> None:
+        super().__init__(env)
+        self.tree, self.layout = tree, tree.summarise(Layout.of(env))
+        self.single_observation_space = spaces.Discrete(tree.size)
+        self.observation_space = batch_space(self.single_observation_space, env.num_envs)
+
+    def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, Any]:
+        observations, info = self.env.reset(seed=seed, options=options)
+        return self.tree(observations), info
+
+    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        observations, rewards, terminated, truncated, info = self.env.step(actions)
+        if "final_obs" in info:
+            ended, finals = info["_final_obs"], np.full(self.num_envs, None)
+            finals[ended] = self.tree(np.stack(info["final_obs"][ended]))
+            info["final_obs"] = finals
+        return self.tree(observations), rewards, terminated, truncated, info
