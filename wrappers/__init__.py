@@ -9,10 +9,18 @@ if TYPE_CHECKING:
     from .learnt import LearntReward as LearntReward
     from .learnt import PotentialShapedReward as PotentialShapedReward
     from .learnt import SparseReward as SparseReward
+    from .online import ActiveReward as ActiveReward
+    from .online import JudgedReward as JudgedReward
+    from .online import RNNReward as RNNReward
+    from .online import RNNShapedReward as RNNShapedReward
+    from .online import SubjectiveReward as SubjectiveReward
+    from .summary import LearntSummary as LearntSummary
 
 __getattr__, __all__ = lazy_exports(
     __name__,
     {
         ".learnt": "DistanceMinimisedReward LearntReward PotentialShapedReward SparseReward",
+        ".online": "ActiveReward JudgedReward RNNReward RNNShapedReward SubjectiveReward",
+        ".summary": "LearntSummary",
     },
 )

@@ -2,25 +2,27 @@
 
 import copy
 import math
-from collections.abc import Callable
 from typing import Any, SupportsFloat
 
 import gymnasium
 import numpy as np
 from gymnasium.utils import RecordConstructorArgs
 
-from dialgym.arrays import Array, Floats
+from dialgym.arrays import Floats
 from dialgym.corpus import Corpus, Layout, Transitions
 from dialgym.errors import DialgymError
+from dialgym.plugins import AnyEnv
 from dialgym.rewards.diffuse import DistanceMinimisation, PotentialShaping
 from dialgym.rewards.model import GAMMA, RewardModel
 from dialgym.rewards.sparse import Sparse
+
+from .base import MaskedWrapper
 
 # Summary states have a few hundred transitions. Continuous ones never repeat, and stop here.
 _MOST_REMEMBERED = 20_000
 
 
-class LearntReward(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
+class LearntReward(MaskedWrapper):
     """Pay a fitted model's reward, and keep the environment's in `info["original_reward"]`.
 
     Args:
@@ -28,7 +30,7 @@ class LearntReward(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs)
         model: Its γ must be the agent's. Fitting it again later does not change this wrapper.
     """
 
-    def __init__(self, env: gymnasium.Env[Any, Any], model: RewardModel) -> None:
+    def __init__(self, env: AnyEnv, model: RewardModel) -> None:
         RecordConstructorArgs.__init__(self, model=model, _disable_deepcopy=True)
         gymnasium.Wrapper.__init__(self, env)
         layout = Layout.of(env)
@@ -37,12 +39,6 @@ class LearntReward(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs)
         self._discrete = layout.discrete
         self._remembered: dict[tuple[Any, ...], tuple[float, Floats | None]] = {}
         self._begin(None, {})
-
-    @property
-    def action_masks(self) -> Callable[[], Array]:
-        """The environment's own method, where it has one."""
-        masks: Callable[[], Array] = self.env.get_wrapper_attr("action_masks")
-        return masks
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -74,7 +70,7 @@ class LearntReward(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs)
             reward += owed * math.pow(model.gamma, -time)
 
         self._state, self._time, self._mask = state, time + 1, info.get("action_mask")
-        info["original_reward"] = original
+        info.setdefault("original_reward", original)
         return observation, reward, terminated, truncated, info
 
     def _begin(self, state: Any, info: dict[str, Any]) -> None:
@@ -102,7 +98,7 @@ class LearntReward(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs)
 class SparseReward(LearntReward):
     """Hold back the environment's rewards, and pay their sum as `Sparse` does, at the end."""
 
-    def __init__(self, env: gymnasium.Env[Any, Any], gamma: float = GAMMA) -> None:
+    def __init__(self, env: AnyEnv, gamma: float = GAMMA) -> None:
         RecordConstructorArgs.__init__(self, gamma=gamma)
         super().__init__(env, Sparse(gamma))
 
@@ -110,9 +106,7 @@ class SparseReward(LearntReward):
 class PotentialShapedReward(LearntReward):
     """Pay `PotentialShaping`, fitted already or to a corpus with these settings."""
 
-    def __init__(
-        self, env: gymnasium.Env[Any, Any], corpus: Corpus | PotentialShaping, **settings: Any
-    ) -> None:
+    def __init__(self, env: AnyEnv, corpus: Corpus | PotentialShaping, **settings: Any) -> None:
         model = fitted(PotentialShaping, corpus, settings)
         RecordConstructorArgs.__init__(self, corpus=model)
         super().__init__(env, model)
@@ -121,9 +115,7 @@ class PotentialShapedReward(LearntReward):
 class DistanceMinimisedReward(LearntReward):
     """Pay `DistanceMinimisation`, fitted already or to a corpus with these settings."""
 
-    def __init__(
-        self, env: gymnasium.Env[Any, Any], corpus: Corpus | DistanceMinimisation, **settings: Any
-    ) -> None:
+    def __init__(self, env: AnyEnv, corpus: Corpus | DistanceMinimisation, **settings: Any) -> None:
         model = fitted(DistanceMinimisation, corpus, settings)
         RecordConstructorArgs.__init__(self, corpus=model)
         super().__init__(env, model)

@@ -82,7 +82,7 @@ class LearntReward(VectorWrapper, RecordConstructorArgs):
             self._resetting = done
         else:
             self._forget(done)
-        info["original_reward"] = original
+        info.setdefault("original_reward", original)
         info["_original_reward"] = np.ones(self.num_envs, np.bool_)
         return observations, rewards, terminated, truncated, info
 

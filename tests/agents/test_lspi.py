@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import dialgym
 from dialgym import Corpus, DialgymError
-from dialgym.agents import LSPI
+from dialgym.agents import LSPI, Handcrafted
 from dialgym.corpus import UNMAPPED, Layout, Steps, Votes
 from dialgym.rewards import DistanceMinimisation, PotentialShaping, Sparse
 from dialgym.wrappers import PotentialShapedReward
@@ -81,7 +81,7 @@ def test_ngs_shaping_keeps_frozen_lakes_optimal_policy():
         for seed in range(25):
             lake.unwrapped.initial_state_distrib = np.eye(16)[state]
             shaped.reset(seed=seed)
-            reached, reward, ended, _, info = shaped.step(action)
+            reached, reward, *_ = shaped.step(action)
             paid.add((state, action, reached, reward))
     rewards = {(state, action, reached): reward for state, action, reached, reward in paid}
     plain = transitions_of(lake)
@@ -118,7 +118,10 @@ def town():
 def test_lspi_learns_town_info_and_is_saved(reward, basis, town, tmp_path):
     env, corpus = town
     agent = LSPI(basis).fit(corpus.visible(), reward().fit(corpus.visible()))
-    assert dialgym.evaluate(agent, env, dialogues=2000, seed=1).score > 0.0
+    ours, plain = (
+        dialgym.evaluate(p, env, 4000, seed=1) for p in (agent, Handcrafted(agent.layout))
+    )
+    assert ours.score > plain.score
     agent.save(tmp_path / "agent.npz")
     states = corpus.steps.states[:500]
     assert np.array_equal(LSPI.load(tmp_path / "agent.npz").values(states), agent.values(states))

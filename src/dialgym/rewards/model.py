@@ -162,6 +162,7 @@ class RewardModel(ABC):
 
     def save(self, path: PathLike, overwrite: bool = False) -> None:
         """Write the fitted model to one .npz file."""
+        self._try_out()
         state = self.state()
         # JSON has no infinity, so numbers travel as arrays too.
         numeric = (np.ndarray, np.generic, float)
@@ -172,7 +173,6 @@ class RewardModel(ABC):
             "layout": self.layout and astuple(self.layout),
             "state": {key: value for key, value in state.items() if key not in arrays},
         }
-        self._try_out()
         save_arrays(path, _KIND, _VERSION, settings, arrays, overwrite)
 
     @classmethod

@@ -1,0 +1,36 @@
+"""The plugins of the rewards that are fitted to a rated corpus."""
+
+from dialgym.plugins import CorpusReward, OnlineReward
+from dialgym.rewards.bayesian import Bayesian
+from dialgym.rewards.choosing import choose_in_rounds
+from dialgym.rewards.diffuse import DistanceMinimisation, PotentialShaping
+from dialgym.rewards.paradise import Paradise
+from dialgym.rewards.preference import Preference
+from dialgym.rewards.sparse import Sparse
+
+from . import learnt, learnt_vector, rated
+
+_WRAPPERS = learnt.LearntReward, learnt_vector.LearntReward
+
+SPARSE = CorpusReward(
+    "the rating itself, at the end of each rated dialogue",
+    Sparse,
+    *_WRAPPERS,
+    live=OnlineReward(
+        "a rating of every dialogue",
+        rated.pay_ratings,
+        rated.pay_vector_ratings,
+        asks="score",
+        rates_every_dialogue=True,
+    ),
+)
+SHAPING = CorpusReward("differences in the mean rating of states", PotentialShaping, *_WRAPPERS)
+DISTANCE = CorpusReward("least-squares rewards for transitions", DistanceMinimisation, *_WRAPPERS)
+PARADISE = CorpusReward("linear regression on dialogue costs", Paradise, *_WRAPPERS)
+PREFERENCE = CorpusReward("Bradley–Terry, from each rater's pairs", Preference, *_WRAPPERS)
+BAYESIAN = CorpusReward(
+    "Bayesian regression on generic features; chooses what to rate",
+    Bayesian,
+    *_WRAPPERS,
+    choose=choose_in_rounds,
+)
