@@ -19,8 +19,14 @@ REWARD_FILE = "reward.npz"
 
 _VERSION = 1
 _MANIFEST, _AGENT_FILE = "run.json", "agent.npz"
-# These settings may name a folder. Any other must name a file, with a suffix, to count as a path.
-_PLACES = ("domain", "user", "channel")
+# The settings that may name a folder, and the values of each that are no path even if one exists.
+_PLACES = {
+    "domain": (),
+    "user": ("standard", "unfriendly"),
+    "channel": ("towninfo", "dstc2", "perfect"),
+}
+# What an env reads of the folder that fit-user wrote. Its report is left behind.
+_USER_FILES = ("user.xml", "channel.json")
 
 
 class SavedRun(NamedTuple):
@@ -48,15 +54,17 @@ class _Manifest(_Header):
     record: Any  # For a person: how it was trained, and how it did.
 
 
-def named_files(settings: Mapping[str, Any]) -> dict[str, Path]:
-    """Those settings that name an existing file or folder."""
-    return {
-        name: Path(value)
-        for name, value in settings.items()
-        if isinstance(value, str)
-        # Unlike Path's, these tests answer for any text at all.
-        and (os.path.exists(value) if name in _PLACES else "." in value and os.path.isfile(value))  # noqa: PTH110, PTH113
-    }
+def named_files(settings: Mapping[str, Any], start: Path = Path()) -> dict[str, Path]:
+    """Those settings that name an existing file or folder, counting from `start`."""
+
+    def is_path(name: str, value: str) -> bool:
+        # Unlike Path's, these tests answer for text of any length.
+        if name in _PLACES:
+            return value not in _PLACES[name] and os.path.exists(start / value)  # noqa: PTH110
+        return "." in value and os.path.isfile(start / value)  # noqa: PTH113
+
+    texts = {name: value for name, value in settings.items() if isinstance(value, str)}
+    return {name: start / value for name, value in texts.items() if is_path(name, value)}
 
 
 def copy_input(setting: str, path: Path, folder: Path) -> Path:
@@ -67,9 +75,9 @@ def copy_input(setting: str, path: Path, folder: Path) -> Path:
         return folder / "domain.toml"
     if path.is_file():
         return Path(shutil.copyfile(path, folder / path.name))
-    for file in path.iterdir():
-        if file.is_file():
-            shutil.copyfile(file, folder / file.name)
+    for name in _USER_FILES:
+        if (path / name).is_file():
+            shutil.copyfile(path / name, folder / name)
     return folder
 
 

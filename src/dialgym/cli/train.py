@@ -31,7 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Outcome:
     from dialgym.experiments.spec import Run
-    from dialgym.experiments.training import train
+    from dialgym.experiments.training import summary_of, train
     from dialgym.files import check_free
 
     settings: dict[str, Any] = {"env": env_settings(args), "agent": {}, "reward": {}}
@@ -47,5 +47,5 @@ def run(args: argparse.Namespace) -> Outcome:
     fields = trained.result.outcomes | {"intervals": trained.evaluation.intervals}
     return Outcome(
         fields,
-        f"{trained.evaluation}\nRatings used: {fields['ratings']:,}. Saved in {args.out}",
+        f"{summary_of(trained.evaluation)}\nratings  {fields['ratings']:,}\nSaved in {args.out}",
     )

@@ -137,6 +137,10 @@ def read_grid(path: PathLike) -> dict[str, Any]:
             return value
         found = str(file.parent / value)
         fitted = name == "rewards" and value not in installed(REWARDS) and Path(found).exists()
-        return found if name == "corpus" or fitted or named_files({name: found}) else value
+        return (
+            found
+            if name == "corpus" or fitted or named_files({name: value}, file.parent)
+            else value
+        )
 
     return {name: beside(name, value) for name, value in settings.items()}

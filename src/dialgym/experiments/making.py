@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from importlib import import_module
 from typing import Any
 
 import gymnasium
@@ -9,6 +10,8 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 
 from dialgym.errors import DialgymError
 from dialgym.plugins import AnyEnv
+
+_WIDEST, _WIDEST_LOOP = 512, 16
 
 
 @contextmanager
@@ -31,5 +34,22 @@ def make_vector_env(
     num_envs: int,
     mode: AutoresetMode = AutoresetMode.NEXT_STEP,
 ) -> VectorEnv:
+    keywords = {} if mode is AutoresetMode.NEXT_STEP else {"autoreset_mode": mode}
     with _blaming(env_id):
-        return gymnasium.make_vec(env_id, num_envs, autoreset_mode=mode, **settings)
+        if _has_own_vector_env(env_id):
+            return gymnasium.make_vec(env_id, num_envs, **keywords, **settings)
+        return gymnasium.make_vec(env_id, num_envs, vector_kwargs=keywords, **settings)
+
+
+def make_batch(env_id: str, settings: Mapping[str, Any], dialogues: int) -> VectorEnv:
+    """A vector env of the width at which this many dialogues are soonest collected or scored."""
+    with _blaming(env_id):
+        widest = _WIDEST if _has_own_vector_env(env_id) else _WIDEST_LOOP
+    return make_vector_env(env_id, settings, min(dialogues, widest))
+
+
+def _has_own_vector_env(env_id: str) -> bool:
+    module, _, name = env_id.rpartition(":")
+    if module:
+        import_module(module)
+    return gymnasium.spec(name).vector_entry_point is not None

@@ -16,7 +16,7 @@ from dialgym.corpus import Corpus, Layout, Votes
 from dialgym.envs.collection import collect
 from dialgym.errors import DialgymError
 from dialgym.experiments.inputs import reward_file
-from dialgym.experiments.making import make_env, make_vector_env
+from dialgym.experiments.making import make_batch, make_env, make_vector_env
 from dialgym.experiments.recording import (
     Blindfold,
     History,
@@ -294,8 +294,7 @@ def _recall(make: Callable[..., Corpus], env: bytes, *arguments: Any) -> Corpus:
 def _simulated(
     env_id: str, settings: dict[str, Any], size: int, seed: int, exploration: str
 ) -> Corpus:
-    env = make_vector_env(env_id, settings, min(size, 256))
-    return collect(env, size, seed, exploration=exploration)
+    return collect(make_batch(env_id, settings, size), size, seed, exploration=exploration)
 
 
 def _tracked_logs(env_id: str, settings: dict[str, Any], path: str) -> Corpus:

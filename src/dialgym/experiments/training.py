@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any
 
-import numpy as np
 import scipy.linalg  # noqa: F401  (SciPy has a BLAS of its own, which can be limited once loaded.)
 from gymnasium.vector import VectorEnv
 from threadpoolctl import ThreadpoolController
@@ -15,16 +14,15 @@ from tqdm import tqdm
 from dialgym.corpus import Corpus, Layout
 from dialgym.experiments.evaluation import Evaluation, evaluate
 from dialgym.experiments.inputs import library_versions
-from dialgym.experiments.making import make_vector_env
+from dialgym.experiments.making import make_batch, make_vector_env
 from dialgym.experiments.recording import History
 from dialgym.experiments.spec import Result, Run
+from dialgym.experiments.statistics import Estimate
 from dialgym.experiments.task import RunTask, with_settings
 from dialgym.files import PathLike, new_folder
 from dialgym.plugins import Agent, AnyEnv, agent_class
 from dialgym.rewards.model import RewardModel
 from dialgym.saved import REWARD_FILE, SavedRun, load_run, write_run
-
-_TEST_ENVS = 1000
 
 
 @dataclass(frozen=True)
@@ -70,7 +68,7 @@ def train(run: Run, progress: bool = False, fixed_inputs: bool = False) -> Train
         fixed_inputs: The files that runs name never change, so a corpus may serve the next run too.
     """
     started = time.perf_counter()
-    test_env = _test_env(run)
+    test_env = make_batch(run.env, run.env_settings, run.test_dialogues)
     layout = Layout.of(test_env)
     create = partial(agent_class(run.agent).create, layout, run.seed_for("agent"))
     agent = with_settings(f"the {run.agent} agent", create, run.agent_settings)
@@ -106,22 +104,23 @@ def evaluate_saved(
         test_dialogues=saved.test_dialogues if dialogues is None else dialogues,
         env_settings=saved.env_settings | env_settings,
     )
-    return evaluate(saved.agent, _test_env(run), run.test_dialogues, run.seed_for("test"))
+    test_env = make_batch(run.env, run.env_settings, run.test_dialogues)
+    return evaluate(saved.agent, test_env, run.test_dialogues, run.seed_for("test"))
 
 
 def means_of(evaluation: Evaluation) -> dict[str, Any]:
     """The mean of everything that is known about each test dialogue."""
-    others = {
-        name: float(np.mean(values))
-        for name, values in evaluation.outcomes.items()
-        if name != "is_success" and np.ndim(values) == 1
-    }
-    main = {name: getattr(evaluation, name) for name in ("score", "success", "turns")}
-    return main | others | main
+    means = {name: float(values.mean()) for name, values in evaluation.outcomes.items()}
+    return {"score": means["score"], "success": means.pop("is_success")} | means
 
 
-def _test_env(run: Run) -> VectorEnv:
-    return make_vector_env(run.env, run.env_settings, min(run.test_dialogues, _TEST_ENVS))
+def summary_of(evaluation: Evaluation) -> str:
+    """Score, success and turns with their 95% intervals, for a person."""
+    formats = {"score": "", "success": ".1%", "turns": ".1f"}
+    return "\n".join(
+        f"{name:8} {Estimate(getattr(evaluation, name), *evaluation.intervals[name]):{spec}}"
+        for name, spec in formats.items()
+    )
 
 
 def _train_showing_progress(agent: Agent, task: RunTask, history: History) -> None:
