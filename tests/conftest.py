@@ -14,6 +14,13 @@ settings.register_profile("dialgym", derandomize=True, deadline=None, max_exampl
 settings.load_profile("dialgym")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def public_data():
     """The folder of public data, which is no part of the project."""

@@ -1,32 +1,36 @@
 """Learn a dialogue reward from a few noisy ratings, and train a policy on it."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import gymnasium
 
+from dialgym.lazy import lazy_exports
+
 if TYPE_CHECKING:
-    from dialgym.corpus import Corpus
-    from dialgym.envs.collection import collect
-    from dialgym.errors import DialgymError
-    from dialgym.experiments.evaluation import evaluate
+    from dialgym.corpus import Corpus as Corpus
+    from dialgym.envs.collection import collect as collect
+    from dialgym.envs.logs import track as track
+    from dialgym.errors import DialgymError as DialgymError
+    from dialgym.experiments.axes import Grid as Grid
+    from dialgym.experiments.comparison import compare as compare
+    from dialgym.experiments.evaluation import evaluate as evaluate
+    from dialgym.experiments.spec import Run as Run
+    from dialgym.experiments.training import train as train
 
-__all__ = ["Corpus", "DialgymError", "collect", "evaluate"]
-
-# Imported on first use, so that `import dialgym` costs no more than Gymnasium does.
-_HOMES = {
-    "Corpus": "dialgym.corpus",
-    "DialgymError": "dialgym.errors",
-    "collect": "dialgym.envs.collection",
-    "evaluate": "dialgym.experiments.evaluation",
-}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'dialgym' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
-
+__getattr__, __all__ = lazy_exports(
+    __name__,
+    {
+        ".corpus": "Corpus",
+        ".envs.collection": "collect",
+        ".envs.logs": "track",
+        ".errors": "DialgymError",
+        ".experiments.axes": "Grid",
+        ".experiments.comparison": "compare",
+        ".experiments.evaluation": "evaluate",
+        ".experiments.spec": "Run",
+        ".experiments.training": "train",
+    },
+)
 
 for _task, _module in (("TownInfo", "town_info"), ("Restaurants", "restaurants")):
     gymnasium.register(

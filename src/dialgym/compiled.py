@@ -4,11 +4,15 @@ from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
+import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 #: One row of a structured array: compiled code reads and writes its fields as attributes.
 Record: TypeAlias = Any
+
+#: numba's `int` keeps a number's width, and only a tuple of one type can be indexed in a loop.
+widen = cast(Callable[[Any], int], np.int64)
 
 
 def compiled(function: Function) -> Function:

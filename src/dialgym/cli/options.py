@@ -38,7 +38,7 @@ def add_out(
 
 
 # The options that are passed on to gym.make, under the same names.
-_ENV_OPTIONS: dict[str, dict[str, Any]] = {
+ENV_OPTIONS: dict[str, dict[str, Any]] = {
     "domain": {"metavar": "FILE", "help": "a domain, or a table of venues"},
     "user": {"metavar": "DIR", "help": "a fitted user, 'standard' or 'unfriendly'"},
     "channel": {"metavar": "NAME", "help": "'dstc2', 'towninfo', 'perfect' or a fitted user's"},
@@ -51,11 +51,15 @@ _ENV_OPTIONS: dict[str, dict[str, Any]] = {
 
 def add_env(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("env", metavar="ENV", help="TownInfo-v0 or Restaurants-v0")
+    add_env_settings(parser)
+
+
+def add_env_settings(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("environment settings")
-    for name, settings in _ENV_OPTIONS.items():
+    for name, settings in ENV_OPTIONS.items():
         group.add_argument(f"--{name.replace('_', '-')}", **settings)
 
 
 def env_settings(args: argparse.Namespace) -> dict[str, Any]:
     """The keyword arguments for gym.make that the user gave."""
-    return {name: getattr(args, name) for name in _ENV_OPTIONS if getattr(args, name) is not None}
+    return {name: getattr(args, name) for name in ENV_OPTIONS if getattr(args, name) is not None}

@@ -1,0 +1,124 @@
+"""A batch of simulated dialogues: its arrays, and the call that advances them."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache, partial
+from itertools import pairwise
+from typing import Any
+
+import numba
+import numpy as np
+
+from dialgym.arrays import Array, Bools
+from dialgym.domain import Domain, Vocabulary
+from dialgym.simulation.channel import MAX_HYPOTHESES, ChannelLike, as_channel, compile_channel
+from dialgym.simulation.compiler import UserTables
+from dialgym.simulation.mind import MIND, WISH
+from dialgym.simulation.network import UserLike, compile_user
+from dialgym.simulation.turn import OUTCOMES, SPEECH, Batch, advance
+from dialgym.tracking import Summary
+from dialgym.tracking.catalogue import Catalogue, index_venues
+from dialgym.tracking.tracker import SLOT, STATE
+
+_ROWS_FOR_A_THREAD = 2048  # Fewer are done sooner than a thread wakes.
+
+
+@dataclass(frozen=True, eq=False)
+class World:
+    """All that stays the same from one dialogue to the next."""
+
+    summary: Summary
+    domain: Domain
+    vocabulary: Vocabulary
+    rules: Array
+    catalogue: Catalogue
+    user: UserTables
+    noise: Array
+
+    @classmethod
+    def build(
+        cls,
+        summary: Summary,
+        domain: Domain,
+        user: UserLike,
+        channel: ChannelLike,
+        patience: int | None = None,
+    ) -> "World":
+        catalogue, vocabulary = index_venues(domain)
+        tables, noise = compile_user(user), compile_channel(as_channel(channel))
+        return cls(summary, domain, vocabulary, summary.rules(patience), catalogue, tables, noise)
+
+
+class Simulator:
+    """Dialogues side by side in one world. Write `batch.actions`, call `step`, read `batch`.
+
+    Attributes:
+        step: Takes a turn in each dialogue, or begins it anew if it has ended. It returns how many
+            ended, or -1 if an action was out of range.
+    """
+
+    step: Callable[[], int]
+
+    def __init__(self, world: World, size: int) -> None:
+        summary = world.summary
+        slots = size, len(summary.slots)
+        self.world = world
+        self.batch = Batch(
+            states=np.zeros(size, STATE),
+            slots=np.zeros(slots, SLOT),
+            minds=np.zeros(size, MIND),
+            wishes=np.zeros(slots, WISH),
+            speech=np.zeros(size, SPEECH),
+            system=np.zeros((size, summary.most_acts), dtype=np.int64),
+            said=np.zeros((size, summary.most_acts), dtype=np.int64),
+            heard=np.zeros((size, MAX_HYPOTHESES * summary.most_acts), dtype=np.int64),
+            actions=np.zeros(size, dtype=np.int64),
+            observations=np.zeros((size, len(summary.highest)), dtype=np.float32),
+            masks=np.zeros((size, len(summary.actions)), dtype=np.int8),
+            rewards=np.zeros(size),
+            ended=np.ones(size, dtype=np.bool_),
+            scores=np.zeros(size),
+            outcomes=np.zeros((len(OUTCOMES), size), dtype=np.int64),
+        )
+        self._bind()
+
+    def seed(self, seeds: Sequence[int], rows: Bools | slice = slice(None)) -> None:
+        self.batch.minds["seed"][rows] = [seed % 2**64 for seed in seeds]
+
+    def _bind(self) -> None:
+        world, size = self.world, len(self.batch.ended)
+        arguments = self.batch, world.rules, world.catalogue, world.user, world.noise
+        # Calling the compiled code itself skips numba's check of every argument's type, which
+        # takes longer than a turn.
+        types = tuple(numba.typeof(argument) for argument in (*arguments, 0, 0, True))
+        self._advance = partial(advance.compile(types), *arguments)  # type: ignore[attr-defined]
+        #: Begins anew the dialogues that are marked as ended.
+        self.begin: Callable[[], int] = partial(self._advance, 0, size, False)
+        threads = min(numba.config.NUMBA_NUM_THREADS, size // _ROWS_FOR_A_THREAD)
+        self._shares = [*pairwise(np.linspace(0, size, threads + 1, dtype=int).tolist())]
+        self.step = self._step_in_threads if threads > 1 else partial(self._advance, 0, size, True)
+
+    def _step_in_threads(self) -> int:
+        actions = self.batch.actions
+        if actions.min() < 0 or actions.max() >= self.batch.masks.shape[1]:
+            return -1
+        pool = _pool(os.getpid())
+        others = [pool.submit(self._advance, *share, True) for share in self._shares[1:]]
+        ended: int = self._advance(*self._shares[0], True)
+        return ended + sum(other.result() for other in others)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"world": self.world, "batch": self.batch}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # joblib and Dask may hand over arrays that are read-only.
+        self.world, self.batch = state["world"], Batch(*map(np.array, state["batch"]))
+        self._bind()
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One pool for each process, since threads do not survive a fork."""
+    return ThreadPoolExecutor(thread_name_prefix="dialgym")

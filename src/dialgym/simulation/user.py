@@ -1,0 +1,156 @@
+"""The simulated user: a goal and replies drawn from the network's tables, put into acts."""
+
+from dialgym.arrays import Array, Ints
+from dialgym.compiled import Record, inlined, widen
+from dialgym.domain.vocabulary import ANY_VALUE, FIRST_VALUE, NO_SLOT, NO_VALUE, Kind
+from dialgym.simulation.chance import below, restart, sample
+from dialgym.simulation.compiler import SLOT, TURN, UserTables
+from dialgym.simulation.mind import (
+    clear,
+    is_worthwhile,
+    listen,
+    note_question,
+    open_questions,
+    reground,
+    slot_context,
+    speaking_order,
+    turn_context,
+)
+from dialgym.simulation.variables import TURN_INPUTS, Questions, UserAct
+from dialgym.tracking.catalogue import NO_VENUE, Catalogue, has_value, next_match, value_count
+from dialgym.tracking.codes import pack
+from dialgym.tracking.tracker import Move
+
+PATIENCE = 5  # In Restaurants, a user hangs up once the system has repeated itself this often.
+_ATTEMPTS = 8
+_TURN_INPUTS = len(TURN_INPUTS)
+# The act that opens an utterance, by UserAct; -1 where there is none.
+_OPENERS = (-1, Kind.AFFIRM.value, Kind.NEGATE.value, -1, Kind.REQALTS.value, Kind.BYE.value, -1)
+
+
+@inlined
+def draw_goal(
+    mind: Record, wishes: Array, user: UserTables, catalogue: Catalogue, searching: bool
+) -> None:
+    """A new caller, who wishes for a few values of some real venue.
+
+    In a task that searches, they also have questions, and may at first wish for the impossible.
+    """
+    restart(mind)
+    clear(mind, wishes)
+    goal = user.goal_outcomes[sample(mind, user.goal, 0)]
+    mind.turn_row, mind.slot_row = goal.turn_row, goal.slot_row
+    venue, needed = below(mind, len(catalogue.cells)), goal.wish_count + 1
+    for slot in range(len(wishes)):
+        chosen = below(mind, len(wishes) - slot) < needed
+        wishes[slot].value = max(catalogue.cells[venue, slot] * chosen, ANY_VALUE)
+        needed -= chosen
+    if searching:
+        needed, requestable = goal.question_count, catalogue.requestable
+        for k in range(len(requestable)):
+            if below(mind, len(requestable) - k) < needed:
+                note_question(mind, requestable[k], Questions.UNASKED)
+                needed -= 1
+        if goal.impossible_wish:
+            _wish_for_the_impossible(mind, wishes, catalogue)
+
+
+@inlined
+def _wish_for_the_impossible(mind: Record, wishes: Array, catalogue: Catalogue) -> None:
+    for _ in range(_ATTEMPTS * len(wishes)):
+        slot = below(mind, len(wishes))
+        wish, possible = wishes[slot], wishes[slot].value
+        if possible != ANY_VALUE:
+            wish.value = FIRST_VALUE + below(mind, value_count(catalogue, slot))
+            if next_match(catalogue, wishes["value"], 0) == NO_VENUE:
+                wish.tentative = True
+                return
+            wish.value = possible
+
+
+@inlined
+def _change_wish(mind: Record, wishes: Array, catalogue: Catalogue, slot: int) -> None:
+    """Wish for another value, which some venue has along with the other wishes."""
+    wish, old = wishes[slot], wishes[slot].value
+    wish.value = ANY_VALUE
+    for _ in range(_ATTEMPTS):
+        venue = next_match(catalogue, wishes["value"], below(mind, len(catalogue.cells)))
+        if venue != NO_VENUE and catalogue.cells[venue, slot] not in (widen(old), NO_VALUE):
+            wish.value, wish.tentative = catalogue.cells[venue, slot], False
+            return
+    wish.value = old
+
+
+@inlined
+def respond(
+    mind: Record,
+    wishes: Array,
+    user: UserTables,
+    catalogue: Catalogue,
+    state: Record,
+    patience: int,
+    system: Ints,
+    said: Ints,
+) -> int:
+    """Write the answer to the system turn just noted; return its length, or -1 if there is none."""
+    move, repeats = state.move, state.system_repeats
+    mind.gone = state.echoes >= patience
+    if mind.gone | (move >= Move.BYE):
+        return -1
+    listen(mind, wishes, move, system)
+    context = turn_context(mind, wishes, move, repeats)
+    turn_row, slot_row = mind.turn_row, mind.slot_row
+    for k in range(_TURN_INPUTS):
+        turn_row += context[k] * user.strides[TURN, k]
+        slot_row += context[k] * user.strides[SLOT, k]
+    turn = user.turn_outcomes[sample(mind, user.turn, turn_row)]
+    mind.said_bye, mind.gone = turn.act == UserAct.BYE, turn.hang_up & (state.turn > 0)
+
+    said[0] = _OPENERS[turn.act] | pack(Kind.INFORM, NO_SLOT, NO_VALUE)
+    count = int(_OPENERS[turn.act] >= 0)
+    if turn.act == UserAct.REQUEST:
+        count = _ask(mind, catalogue, 1 + turn.two_questions, said)
+
+    slot, worthwhile = speaking_order(wishes)
+    first_mention = count
+    for _ in range(len(wishes)):
+        wish, row = wishes[slot], slot_row + turn.slot_row
+        inputs = slot_context(wish, count - first_mention, worthwhile)
+        worthwhile -= is_worthwhile(wish)
+        for k in range(len(inputs)):
+            row += inputs[k] * user.strides[SLOT, _TURN_INPUTS + k]
+        outcome = user.slot_outcomes[sample(mind, user.slot, row)]
+        if outcome.change:
+            _change_wish(mind, wishes, catalogue, slot)
+        said[count] = pack(Kind.INFORM, slot, wish.value)
+        count += outcome.mention
+        reground(wish, outcome.mention)
+        slot = slot + 1 if slot + 1 < len(wishes) else 0
+    return count
+
+
+@inlined
+def _ask(mind: Record, catalogue: Catalogue, most: int, said: Ints) -> int:
+    """Ask the first open questions; with none open, one more that comes to mind."""
+    requestable, count = catalogue.requestable, 0
+    if open_questions(mind) == Questions.NONE and len(requestable):
+        note_question(mind, requestable[below(mind, len(requestable))], Questions.UNASKED)
+    for k in range(mind.question_count):
+        if mind.question_states[k] != Questions.NONE and count < most:
+            mind.question_states[k] = Questions.IGNORED.value  # Until the answer comes.
+            said[count] = pack(Kind.REQUEST, mind.questions[k], NO_VALUE)
+            count += 1
+    return count
+
+
+@inlined
+def is_served(mind: Record, wishes: Array, catalogue: Catalogue) -> bool:
+    """Whether the venue on offer meets the final goal, with every question about it answered.
+
+    A user who says goodbye gives up the questions they never asked, but not those that were ignored.
+    """
+    tolerated = Questions.UNASKED if mind.said_bye else Questions.NONE
+    served = mind.venue != NO_VALUE and open_questions(mind) <= tolerated
+    for slot in range(len(wishes)):
+        served = served and has_value(catalogue, mind.venue - FIRST_VALUE, slot, wishes[slot].value)
+    return bool(served)

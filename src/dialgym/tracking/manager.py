@@ -1,0 +1,149 @@
+"""The system's side of one live dialogue: the environments' tracker, masks and grounding."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+
+import numpy as np
+
+from dialgym.arrays import Array, Floats, Ints, offsets_of
+from dialgym.compiled import kernel
+from dialgym.domain import Act, DomainLike, Hypothesis, as_domain
+from dialgym.errors import check_count
+from dialgym.tracking.catalogue import Catalogue, index_venues
+from dialgym.tracking.summary import MAX_TURNS, RESTAURANTS, Summary, ground, observe
+from dialgym.tracking.tracker import SLOT, STATE, Move, forget, note_system, note_user
+
+
+class DialogueManager:
+    """Call `greet`, then `hear` and `act` in turn. Nothing in it is random.
+
+    The arguments mean what they do for the environment named by `task`.
+    """
+
+    def __init__(
+        self,
+        domain: DomainLike = None,
+        task: str = RESTAURANTS,
+        observation: str | None = None,
+        max_turns: int | None = None,
+        masks: bool = True,
+    ) -> None:
+        self.domain = as_domain(domain)
+        self.summary = Summary(
+            task,
+            tuple(slot.name for slot in self.domain.informable),
+            max_turns or MAX_TURNS.get(task, 1),
+            observation or ("belief" if task == RESTAURANTS else "counts"),
+            masks,
+        )
+        self._catalogue, self._shared_vocabulary = index_venues(self.domain)
+        self._vocabulary = self._shared_vocabulary
+        self._rules = self.summary.rules()
+        self.state, self._slots = np.zeros(1, STATE), np.zeros(len(self.summary.slots), SLOT)
+        self._written = np.zeros_like(self.summary.highest)
+        self._mask = np.zeros(len(self.summary.actions), dtype=np.int8)
+        _forget(self.state, self._slots)
+        self.hear([])
+
+    @property
+    def observation(self) -> Array:
+        return self.summary.present(self._written)
+
+    @property
+    def mask(self) -> Ints:
+        return self._mask.copy()
+
+    @property
+    def done(self) -> bool:
+        """Whether the system has said goodbye, or the turns have run out."""
+        state = self.state[0]
+        return bool(state["move"] == Move.BYE or state["turn"] >= self.summary.max_turns)
+
+    def greet(self) -> tuple[Act, ...]:
+        return self.say([Act("hello")])
+
+    def act(self, action: int) -> tuple[Act, ...]:
+        """What the system says for an action: nothing, if it is masked."""
+        check_count("the action", action, 0, len(self._mask) - 1)
+        codes = np.empty(self.summary.most_acts, dtype=np.int64)
+        tracker = self.state, self._slots
+        count = _ground(self._rules, *tracker, self._catalogue, self._mask, int(action), codes)
+        _note_system(*tracker, codes[:count])
+        return self._vocabulary.decode_all(codes[:count])
+
+    def say(self, acts: Sequence[Act]) -> tuple[Act, ...]:
+        """Note a system turn that no policy chose, such as a goodbye in reply to one."""
+        _note_system(self.state, self._slots, self.encode(acts))
+        return tuple(acts)
+
+    def hear(self, n_best: Sequence[Hypothesis]) -> None:
+        """Take in the user's turn, best hypothesis first; an empty list if there was none."""
+        codes = self.encode([act for hypothesis in n_best for act in hypothesis.acts])
+        bounds = offsets_of(np.array([len(hypothesis.acts) for hypothesis in n_best], dtype=int))
+        confidences = np.array([hypothesis.confidence for hypothesis in n_best], dtype=np.float32)
+        tracker = self.state, self._slots
+        _hear(self._rules, *tracker, codes, bounds, confidences, self._written, self._mask)
+
+    def belief(self) -> dict[str, dict[str, float]]:
+        """Each slot's likely values with their probabilities, the most likely first."""
+        return {
+            name: {
+                self._vocabulary.values(number)[slot["candidates"][k]]: float(slot["beliefs"][k])
+                for k in np.argsort(-slot["beliefs"], kind="stable")
+                if slot["beliefs"][k] > 0
+            }
+            for number, (name, slot) in enumerate(zip(self.summary.slots, self._slots, strict=True))
+        }
+
+    def encode(self, acts: Sequence[Act]) -> Ints:
+        """Acts as the tracker reads them."""
+        # What only this caller has said must not pile up in the domain's own vocabulary.
+        if self._vocabulary is self._shared_vocabulary and not all(map(self._is_known, acts)):
+            self._vocabulary = deepcopy(self._vocabulary)
+        return np.array([self._vocabulary.encode(act) for act in acts], dtype=np.int64)
+
+    def _is_known(self, act: Act) -> bool:
+        known = self._vocabulary
+        return (
+            act.kind in known.kinds
+            and (not act.slot or act.slot in known.slots)
+            and act.value in known.values(known.slot_number(act.slot))
+        )
+
+
+@kernel
+def _forget(state: Array, slots: Array) -> None:
+    forget(state[0], slots)
+
+
+@kernel
+def _ground(
+    rules: Array,
+    state: Array,
+    slots: Array,
+    catalogue: Catalogue,
+    mask: Ints,
+    action: int,
+    acts: Ints,
+) -> int:
+    return ground(rules[0], state[0], slots, catalogue, mask, action, acts)
+
+
+@kernel
+def _note_system(state: Array, slots: Array, acts: Ints) -> None:
+    note_system(state[0], slots, acts)
+
+
+@kernel
+def _hear(
+    rules: Array,
+    state: Array,
+    slots: Array,
+    acts: Ints,
+    bounds: Ints,
+    confidences: Floats,
+    observation: Floats,
+    mask: Ints,
+) -> None:
+    note_user(state[0], slots, acts, bounds, confidences)
+    observe(rules[0], state[0], slots, observation, mask)

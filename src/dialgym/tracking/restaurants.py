@@ -1,0 +1,178 @@
+"""Restaurants' summary of the tracker: its observations, its masks, and its actions as acts.
+
+Observations and masks need no venue table, so logs of any system give the same ones.
+"""
+
+from dialgym.arrays import Array, Floats, Ints
+from dialgym.compiled import Record, inlined
+from dialgym.domain.vocabulary import ANY_VALUE, FIRST_VALUE, NO_SLOT, NO_VALUE, Kind
+from dialgym.tracking.catalogue import NO_VENUE, Catalogue, next_match
+from dialgym.tracking.codes import pack
+from dialgym.tracking.tracker import (
+    ASSUMED,
+    BELIEVED,
+    EMPTY,
+    Move,
+    heard_goodbye,
+    runner_up,
+    strongest_request,
+)
+
+# The actions are these three for each slot in turn, then the other five.
+_SLOT_ACTIONS = ("request", "confirm", "select")
+REQUEST, CONFIRM, SELECT = range(3)
+_OTHER_ACTIONS = ("offer", "answer", "alternative", "ask for more", "bye")
+OFFER, ANSWER, ALTERNATIVE, ASK_MORE, BYE = range(5)
+
+_SLOT_FEATURES = ("belief", "second belief", "confirmed", "don't care", "in focus")
+_HEARD = (
+    *(Kind.INFORM, Kind.REQUEST, Kind.AFFIRM, Kind.NEGATE),
+    *(Kind.REQALTS, Kind.THANKYOU, Kind.BYE, Kind.REPEAT),
+)
+_HEARD_NUMBERS = tuple(kind.value for kind in _HEARD)
+_MOVES = len(Move)
+_HISTORY = (
+    *("heard nothing", "confidence", "belief changed", "slots filled", "venue offered"),
+    *("offer stands", "no match stands", "open request", "answers given", "wants alternative"),
+    *("ever answered", "said before", "user restated", "system repeats", "user repeats"),
+    "turn",
+)
+_MANY = 3  # Counts of answers and repeats are shown as a share of this.
+_RIVAL = 0.05  # The belief from which a second value is worth a `select`.
+
+
+def action_names(slots: tuple[str, ...]) -> tuple[str, ...]:
+    return (*(f"{action} {slot}" for slot in slots for action in _SLOT_ACTIONS), *_OTHER_ACTIONS)
+
+
+def feature_names(slots: tuple[str, ...]) -> tuple[str, ...]:
+    return (
+        *(f"{slot} {feature}" for slot in slots for feature in _SLOT_FEATURES),
+        *(f"heard {kind.name.lower()}" for kind in _HEARD),
+        *(f"system {move.name.lower().replace('_', ' ')}" for move in Move),
+        *_HISTORY,
+    )
+
+
+@inlined
+def observe(state: Record, slots: Array, max_turns: int, observation: Floats, mask: Ints) -> None:
+    """Fill in the features that `feature_names` lists, and the mask."""
+    filled = 0
+    for number in range(len(slots)):
+        slot, at = slots[number], number * len(_SLOT_FEATURES)
+        second, known = slot.beliefs[runner_up(slot)], slot.status != EMPTY
+        filled += known
+        observation[at], observation[at + 1] = min(slot.beliefs[0], 1), second
+        observation[at + 2], observation[at + 3] = slot.status >= ASSUMED, slot.value == ANY_VALUE
+        observation[at + 4] = state.focus == number
+        at = number * len(_SLOT_ACTIONS)
+        mask[at + REQUEST] = slot.status < ASSUMED
+        mask[at + CONFIRM] = known & (slot.status < ASSUMED)
+        mask[at + SELECT] = known & (second >= _RIVAL)
+
+    at = len(slots) * len(_SLOT_FEATURES)
+    for k in range(len(_HEARD_NUMBERS)):
+        observation[at + k] = min(state.heard[_HEARD_NUMBERS[k]], 1)
+    at += len(_HEARD_NUMBERS)
+    for move in range(_MOVES):
+        observation[at + move] = state.move == move
+    at += _MOVES
+    offered, request = state.venue != NO_VALUE, strongest_request(state)
+    observation[at], observation[at + 1] = not state.understood, state.confidence
+    observation[at + 2], observation[at + 3] = state.changed, filled / len(slots)
+    observation[at + 4], observation[at + 5] = offered, state.offer_stands
+    observation[at + 6], observation[at + 7] = state.no_match_stands, request
+    observation[at + 8] = min(state.answers, _MANY) / _MANY
+    observation[at + 9] = min(state.wants_alternative, 1)
+    observation[at + 10], observation[at + 11] = state.ever_answered, state.said_before
+    observation[at + 12] = state.restated
+    observation[at + 13] = min(state.system_repeats, _MANY) / _MANY
+    observation[at + 14] = min(state.user_repeats, _MANY) / _MANY
+    observation[at + 15] = min(state.turn / max_turns, 1)
+
+    at = len(slots) * len(_SLOT_ACTIONS)
+    mask[at + OFFER] = filled > 0
+    mask[at + ANSWER] = offered & (request >= BELIEVED)
+    mask[at + ALTERNATIVE] = offered & (state.wants_alternative >= BELIEVED)
+    mask[at + ASK_MORE] = offered
+    # A policy free to say goodbye learns to quit at once, and never sees a success.
+    mask[at + BYE] = heard_goodbye(state)
+
+
+@inlined
+def ground(state: Record, slots: Array, catalogue: Catalogue, action: int, acts: Ints) -> int:
+    """Write an action's acts, and return how many there are: none if it has nothing to say."""
+    other = action - len(slots) * len(_SLOT_ACTIONS)
+    if other < 0:
+        number, how = action // len(_SLOT_ACTIONS), action % len(_SLOT_ACTIONS)
+        return _ground_question(slots[number], number, how, acts)
+    if other in (ASK_MORE, BYE):
+        acts[0] = pack(Kind.BYE if other == BYE else Kind.REQMORE, NO_SLOT, NO_VALUE)
+        return 1
+    if other == ANSWER:
+        return _ground_answer(state, len(slots), catalogue, acts)
+    start = 0 if state.venue == NO_VALUE else state.venue - FIRST_VALUE + (other == ALTERNATIVE)
+    return _ground_offer(slots, catalogue, start, acts)
+
+
+@inlined
+def _ground_question(slot: Record, number: int, how: int, acts: Ints) -> int:
+    if how == REQUEST:
+        acts[0] = pack(Kind.REQUEST, number, NO_VALUE)
+        return 1
+    if how == CONFIRM:
+        acts[0] = pack(Kind.CONFIRM, number, slot.value)
+        return int(slot.status != EMPTY)
+    second = runner_up(slot)
+    acts[0] = pack(Kind.SELECT, number, slot.candidates[0])
+    acts[1] = pack(Kind.SELECT, number, slot.candidates[second])
+    return 2 if slot.beliefs[second] > 0 else 0
+
+
+@inlined
+def _ground_answer(state: Record, name_slot: int, catalogue: Catalogue, acts: Ints) -> int:
+    if state.venue == NO_VALUE:
+        return 0
+    acts[0], count = pack(Kind.OFFER, name_slot, state.venue), 1
+    for k in range(state.request_count):
+        slot = state.requests[k]
+        if state.request_beliefs[k] >= BELIEVED and slot < catalogue.cells.shape[1]:
+            acts[count] = pack(Kind.INFORM, slot, catalogue.cells[state.venue - FIRST_VALUE, slot])
+            count += 1
+    return count if count > 1 else 0
+
+
+@inlined
+def _ground_offer(slots: Array, catalogue: Catalogue, start: int, acts: Ints) -> int:
+    wanted = slots["value"]
+    venue, count = next_match(catalogue, wanted, start), 0
+    if venue == NO_VENUE:
+        for slot in range(len(slots)):
+            acts[count] = pack(Kind.CANTHELP, slot, wanted[slot])
+            count += wanted[slot] >= FIRST_VALUE
+        return count
+    acts[0], count = pack(Kind.OFFER, len(slots), FIRST_VALUE + venue), 1
+    for slot in range(len(slots)):
+        # A venue may have several values: name the one that was asked for.
+        asked_for = wanted[slot] >= FIRST_VALUE
+        value = wanted[slot] if asked_for else catalogue.cells[venue, slot]
+        acts[count] = pack(Kind.INFORM, slot, value)
+        count += 1
+    return count
+
+
+@inlined
+def action_of(state: Record, slot_count: int, alternative_wanted: bool) -> int:
+    """The action behind the system turn just noted, or -1 if it is none of ours."""
+    first, others = state.focus * len(_SLOT_ACTIONS), slot_count * len(_SLOT_ACTIONS)
+    if state.move in (Move.ASK.value, Move.CONFIRM_AND_ASK.value):
+        return int(first + REQUEST)
+    if state.move in (Move.CONFIRM.value, Move.SELECT.value):
+        return int(first + (CONFIRM if state.move == Move.CONFIRM else SELECT))
+    if state.move in (Move.OFFER.value, Move.NO_MATCH.value):
+        return others + (ALTERNATIVE if alternative_wanted else OFFER)
+    if state.move == Move.ANSWER:
+        return others + ANSWER
+    if state.move == Move.ASK_MORE:
+        return others + ASK_MORE
+    return others + BYE if state.move == Move.BYE else -1
