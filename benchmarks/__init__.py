@@ -1,0 +1,1 @@
+"""Timings of every feature through each interface. Run `python -m benchmarks [AREA ...]`."""
