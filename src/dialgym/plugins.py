@@ -143,6 +143,7 @@ class OnlineReward:
     """A plugin for a reward that is worked out while the agent talks.
 
     Attributes:
+        vector_wrapper: Without one, agents that need a vector env are refused.
         asks: What the rater is asked for: success, or a score on the env's own scale.
         rates_every_dialogue: It cannot go on without ratings, so the budget ends the training.
         shows: The `info` keys of its wrappers that the agent may see.
@@ -151,7 +152,7 @@ class OnlineReward:
 
     summary: str
     wrapper: Callable[[AnyEnv, Terms], AnyEnv]
-    vector_wrapper: Callable[[VectorEnv, Terms], VectorEnv]
+    vector_wrapper: Callable[[VectorEnv, Terms], VectorEnv] | None = None
     asks: Literal["success", "score"] = "success"
     rates_every_dialogue: bool = False
     shows: tuple[str, ...] = ()

@@ -16,9 +16,10 @@ from dialgym.plugins import Agent, agent_class
 
 #: The name of a fitted reward's file, in a saved run and in the folder that `fit-reward` writes.
 REWARD_FILE = "reward.npz"
+MANIFEST = "run.json"
 
 _VERSION = 1
-_MANIFEST, _AGENT_FILE = "run.json", "agent.npz"
+_AGENT_FILE = "agent.npz"
 # The settings that may name a folder, and the values of each that are no path even if one exists.
 _PLACES = {
     "domain": (),
@@ -99,15 +100,15 @@ def write_run(folder: Path, run: SavedRun, record: Any) -> None:
         run.test_dialogues,
         record,
     )
-    (folder / _MANIFEST).write_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
+    (folder / MANIFEST).write_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
 
 
 def load_run(path: PathLike) -> SavedRun:
     """Read the folder that `dialgym train` wrote. Nothing in it is run, or imported by name."""
     folder = Path(path).resolve()
-    file = Path(path, _MANIFEST)
+    file = Path(path, MANIFEST)
     if not file.is_file():
-        raise DialgymError(f"{path} has no {_MANIFEST}: name a folder that dialgym train wrote")
+        raise DialgymError(f"{path} has no {MANIFEST}: name a folder that dialgym train wrote")
     try:
         text = file.read_bytes()
         check_version(file, "run", msgspec.json.decode(text, type=_Header).dialgym_run, _VERSION)

@@ -55,7 +55,8 @@ def run(args: argparse.Namespace) -> Outcome:
     from dialgym.experiments.axes import Grid, read_grid
     from dialgym.experiments.comparison import compare
 
-    grid = read_grid(args.env) if args.env.lower().endswith(".toml") else {"env": names(args.env)}
+    in_file = args.env.lower().endswith(".toml")
+    grid: dict[str, Any] = read_grid(args.env) if in_file else {"env": names(args.env)}
     options = ["raters" if name == "rater" else name for name in RUN_OPTIONS]
     grid |= given(args, "agents", "rewards", "seeds", "seed", "test_dialogues", *options)
     grid.setdefault("env_settings", {}).update(env_settings(args))

@@ -2,10 +2,11 @@
 
 import argparse
 from importlib import import_module
+from pathlib import Path
 
 from dialgym.cli.options import Outcome, add_out, count
-from dialgym.cli.run_options import add_workers
-from dialgym.errors import check_count
+from dialgym.cli.run_options import add_workers, given
+from dialgym.errors import DialgymError, check_count
 
 # Each is a module of dialgym.experiments, with `SEEDS` and `reproduce(runner, seeds)`.
 _PRESETS = {
@@ -20,11 +21,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("experiment", choices=_PRESETS, help=summaries)
     parser.add_argument("--seeds", type=count, metavar="N", help="default: the experiment's own")
     parser.add_argument("--seed", type=count, default=0, help="the first of them (default: 0)")
+    parser.add_argument(
+        "--dstc2", type=Path, metavar="PATH", help="DSTC2's folder or archive, for the real ratings"
+    )
     add_workers(parser)
     add_out(parser, "DIR", "a folder for the report, plots, CSV files and runs", required=False)
 
 
 def run(args: argparse.Namespace) -> Outcome:
+    from inspect import signature
+
     from dialgym.experiments.axes import MOST_RUNS
     from dialgym.experiments.grid import Runner
     from dialgym.experiments.publishing import check_resumable, publish
@@ -34,11 +40,16 @@ def run(args: argparse.Namespace) -> Outcome:
     preset = import_module(f"dialgym.experiments.{args.experiment}")
     seeds = preset.SEEDS if args.seeds is None else args.seeds
     check_count("--seeds", seeds, most=MOST_RUNS // 100)
+    data = given(args, "dstc2")
+    if data and "dstc2" not in signature(preset.reproduce).parameters:
+        raise DialgymError(f"the {args.experiment} experiment has no use for --dstc2")
+    if data:
+        args.dstc2.stat()  # Fail before the long work, not after.
     if args.out is not None:
         check_resumable(args.out, args.overwrite)
         check_free(args.out / PAGE, args.overwrite)
     runner = Runner(args.out, args.workers, args.scheduler)
-    report = preset.reproduce(runner, range(args.seed, args.seed + seeds))
+    report = preset.reproduce(runner, range(args.seed, args.seed + seeds), **data)
     where = "Add --out DIR to keep the plots and CSV files."
     if args.out is not None:
         settings = {"experiment": args.experiment, "seeds": seeds, "seed": args.seed}

@@ -1,15 +1,20 @@
 """Environments from an id and settings, with one clear line for a wrong one."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import lru_cache
 from importlib import import_module
-from typing import Any
+from typing import Any, TypeVar
 
 import gymnasium
+import msgspec
 from gymnasium.vector import AutoresetMode, VectorEnv
 
 from dialgym.errors import DialgymError
+from dialgym.experiments.spec import Run
 from dialgym.plugins import AnyEnv
+
+Made = TypeVar("Made")
 
 _WIDEST, _WIDEST_LOOP = 512, 16
 
@@ -34,7 +39,7 @@ def make_vector_env(
     num_envs: int,
     mode: AutoresetMode = AutoresetMode.NEXT_STEP,
 ) -> VectorEnv:
-    keywords = {} if mode is AutoresetMode.NEXT_STEP else {"autoreset_mode": mode}
+    keywords: dict[str, Any] = {} if mode is AutoresetMode.NEXT_STEP else {"autoreset_mode": mode}
     with _blaming(env_id):
         if _has_own_vector_env(env_id):
             return gymnasium.make_vec(env_id, num_envs, **keywords, **settings)
@@ -53,3 +58,19 @@ def _has_own_vector_env(env_id: str) -> bool:
     if module:
         import_module(module)
     return gymnasium.spec(name).vector_entry_point is not None
+
+
+def for_env(make: Callable[..., Made], run: Run, share: bool, *arguments: Any) -> Made:
+    """`make(env id, env settings, *arguments)`, or with `share` what the same call just gave.
+
+    Neighbours in a grid mostly differ in reward or agent alone, and so share a corpus and a test.
+    """
+    if not share:
+        return make(run.env, run.env_settings, *arguments)
+    made: Made = _recall(make, msgspec.json.encode([run.env, run.env_settings]), *arguments)
+    return made
+
+
+@lru_cache(maxsize=3)
+def _recall(make: Callable[..., Any], env: bytes, *arguments: Any) -> Any:
+    return make(*msgspec.json.decode(env), *arguments)

@@ -79,7 +79,7 @@ def _cluster(address: str, inputs: Path) -> Iterator[Pool]:
         from distributed import Client, KilledWorker
 
     try:
-        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        client: Any = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         raise DialgymError(f"cannot reach a Dask scheduler at {address}: {error}") from None
     with client:

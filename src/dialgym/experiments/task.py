@@ -3,11 +3,9 @@
 import copy
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-import msgspec
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 
@@ -16,7 +14,7 @@ from dialgym.corpus import Corpus, Layout, Votes
 from dialgym.envs.collection import collect
 from dialgym.errors import DialgymError
 from dialgym.experiments.inputs import reward_file
-from dialgym.experiments.making import make_batch, make_env, make_vector_env
+from dialgym.experiments.making import for_env, make_batch, make_env, make_vector_env
 from dialgym.experiments.recording import (
     Blindfold,
     History,
@@ -112,6 +110,10 @@ class RunTask:
     ) -> VectorEnv:
         bare = make_vector_env(self._run.env, self._run.env_settings, num_envs, autoreset_mode)
         plugin, argument, shows = self._reward()
+        if plugin.vector_wrapper is None:
+            raise DialgymError(
+                f"{self._run.agent} needs a vector env, which the {self._run.reward} reward lacks"
+            )
         self.paying = plugin.vector_wrapper(VectorRecorder(bare, self._history), argument)
         env = VectorBlindfold(self.paying, shows)
         env.reset(seed=self.seed)
@@ -233,18 +235,15 @@ class RunTask:
         if run.corpus is None:
             self.source = self._simulate(run.dialogues or CORPUS_SIZE)
             return self.source
-        logs = self._shared(_tracked_logs, run.corpus)
+        logs = for_env(_tracked_logs, run, self._share, run.corpus)
         if run.dialogues is not None and run.dialogues > len(logs):
             raise DialgymError(f"the corpus has {len(logs):,} dialogues, not {run.dialogues:,}")
         self.source = logs if run.dialogues is None else logs.take(slice(run.dialogues))
         return self.source
 
     def _simulate(self, size: int) -> Corpus:
-        return self._shared(_simulated, size, self._run.seed_for("corpus"), self._run.exploration)
-
-    def _shared(self, make: Callable[..., Corpus], *arguments: Any) -> Corpus:
-        env = msgspec.json.encode([self._run.env, self._run.env_settings])
-        return (_recall if self._share else _recall.__wrapped__)(make, env, *arguments)
+        run = self._run
+        return for_env(_simulated, run, self._share, size, run.seed_for("corpus"), run.exploration)
 
 
 def _take_fitted(file: Path, run: Run, agent: Agent, layout: Layout) -> RewardModel:
@@ -283,12 +282,6 @@ def _keep_ratings(corpus: Corpus, dialogues: Ints) -> Corpus:
     rows = kept[group_of_rows(votes.offsets)]
     offsets = offsets_of(np.diff(votes.offsets) * kept)
     return replace(corpus, votes=Votes(offsets, votes.values[rows], votes.raters[rows]))
-
-
-@lru_cache(maxsize=2)
-def _recall(make: Callable[..., Corpus], env: bytes, *arguments: Any) -> Corpus:
-    """Neighbours in a grid mostly differ in reward or agent alone, and so share a corpus."""
-    return make(*msgspec.json.decode(env), *arguments)
 
 
 def _simulated(

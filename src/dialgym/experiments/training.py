@@ -4,6 +4,7 @@ import sys
 import time
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from pathlib import Path
 from typing import Any
 
 import scipy.linalg  # noqa: F401  (SciPy has a BLAS of its own, which can be limited once loaded.)
@@ -14,7 +15,7 @@ from tqdm import tqdm
 from dialgym.corpus import Corpus, Layout
 from dialgym.experiments.evaluation import Evaluation, evaluate
 from dialgym.experiments.inputs import library_versions
-from dialgym.experiments.making import make_batch, make_vector_env
+from dialgym.experiments.making import for_env, make_batch, make_vector_env
 from dialgym.experiments.recording import History
 from dialgym.experiments.spec import Result, Run
 from dialgym.experiments.statistics import Estimate
@@ -22,7 +23,7 @@ from dialgym.experiments.task import RunTask, with_settings
 from dialgym.files import PathLike, new_folder
 from dialgym.plugins import Agent, AnyEnv, agent_class
 from dialgym.rewards.model import RewardModel
-from dialgym.saved import REWARD_FILE, SavedRun, load_run, write_run
+from dialgym.saved import MANIFEST, REWARD_FILE, SavedRun, load_run, write_run
 
 
 @dataclass(frozen=True)
@@ -54,10 +55,13 @@ class Trained:
         saved = SavedRun(
             self.agent, run.agent, run.env, run.env_settings, run.seed, run.test_dialogues
         )
+        replaces_a_run = Path(path, MANIFEST).exists()
         with new_folder(path, overwrite) as folder:
             write_run(folder, saved, {"result": self.result, "versions": library_versions()})
             if self.model is not None:
                 self.model.save(folder / REWARD_FILE)
+        if replaces_a_run and self.model is None:
+            Path(path, REWARD_FILE).unlink(missing_ok=True)
 
 
 def train(run: Run, progress: bool = False, fixed_inputs: bool = False) -> Trained:
@@ -65,10 +69,10 @@ def train(run: Run, progress: bool = False, fixed_inputs: bool = False) -> Train
 
     Args:
         progress: Show a bar on stderr.
-        fixed_inputs: The files that runs name never change, so a corpus may serve the next run too.
+        fixed_inputs: The files that runs name never change, so a corpus may serve the next too.
     """
     started = time.perf_counter()
-    test_env = make_batch(run.env, run.env_settings, run.test_dialogues)
+    test_env = for_env(make_batch, run, fixed_inputs, run.test_dialogues)
     layout = Layout.of(test_env)
     create = partial(agent_class(run.agent).create, layout, run.seed_for("agent"))
     agent = with_settings(f"the {run.agent} agent", create, run.agent_settings)
