@@ -23,6 +23,7 @@ from dialgym.errors import DialgymError
 
 MAX_TURNS = 10_000
 
+_PART = 100_000
 _KINDS = {*Vocabulary().kinds, "ack"}
 _pack = msgspec.msgpack.Encoder().encode
 
@@ -106,7 +107,14 @@ class _Utterances:
 
     def rows(self, numbers: "array[int]") -> Ragged:
         table = Ragged(np.asarray(self._codes), offsets_of(np.asarray(self._lengths)))
-        return table.take(np.asarray(numbers))
+        picks = np.asarray(numbers)
+        offsets = offsets_of(np.asarray(self._lengths)[picks])
+        codes = np.empty(offsets[-1], dtype=np.int64)
+        # In parts, since taking all at once needs four times the result's memory.
+        for start in range(0, len(picks), _PART):
+            part = table.take(picks[start : start + _PART]).values
+            codes[offsets[start] : offsets[start] + len(part)] = part
+        return Ragged(codes, offsets)
 
     def _prompt(self, text: str) -> tuple[int, Memo[str, int]]:
         acts = self._read(text)
@@ -173,9 +181,9 @@ class _TurnsBuilder:
 
     def finish(self) -> Turns:
         n_best, confidences = offsets_of(np.asarray(self._n_best)), np.asarray(self._confidences)
-        turns = group_of_rows(n_best)
-        if np.any((confidences[1:] > confidences[:-1]) & (turns[1:] == turns[:-1])):
-            best_first = np.lexsort((-confidences, turns))
+        rises = np.flatnonzero(confidences[1:] > confidences[:-1]) + 1
+        if np.any(n_best[np.searchsorted(n_best, rises)] != rises):  # Not only as turns begin.
+            best_first = np.lexsort((-confidences, group_of_rows(n_best)))
             confidences = confidences[best_first]
             np.asarray(self._heard)[:] = np.asarray(self._heard)[best_first]
         rows = self._utterances.rows

@@ -71,11 +71,16 @@ class Corpus:
         return build_from_records(dialogues)
 
     @staticmethod
-    def load(path: PathLike) -> "Corpus":
-        """Read a JSON Lines corpus."""
+    def load(path: PathLike, recognised: bool = True) -> "Corpus":
+        """Read a JSON Lines corpus.
+
+        Args:
+            recognised: Whether to keep the speech recogniser's N-best text. No model reads it,
+                and it can take most of the memory.
+        """
         from dialgym.corpus.jsonl import read_corpus
 
-        return read_corpus(path)
+        return read_corpus(path, recognised)
 
     def save(self, path: PathLike, overwrite: bool = False) -> None:
         """Write the corpus as JSON Lines, one dialogue a line."""

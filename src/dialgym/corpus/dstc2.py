@@ -1,11 +1,13 @@
 """The Dialog State Tracking Challenge 2 corpus (Henderson, Thomson and Williams, 2014)."""
 
+import gzip
 import lzma
+import re
 import tarfile
 import zlib
 from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
-from typing import IO, TypeVar
+from pathlib import Path, PurePath
+from typing import IO, NamedTuple, TypeVar
 
 import msgspec
 from tqdm import tqdm
@@ -13,11 +15,13 @@ from tqdm import tqdm
 from dialgym.corpus.corpus import Corpus
 from dialgym.corpus.records import Dialogue, Turn, Vote
 from dialgym.domain import Act, Hypothesis
+from dialgym.domain.table_formats import as_text
 from dialgym.errors import DialgymError, check_choice
 from dialgym.files import PathLike
 
 MAX_FILE_BYTES = 50_000_000
 
+_ARCHIVE = re.compile(r"[^.].*\.(tgz|tar(\.(gz|xz|bz2))?)")
 _AGREEMENT = (
     "strongly disagree",
     "disagree",
@@ -34,7 +38,7 @@ class _Object(msgspec.Struct, rename="kebab", gc=False):
 
 class _Act(_Object):
     act: str
-    slots: list[tuple[str, str | int]]
+    slots: list[tuple[str, str | int | None]]
 
 
 class _Output(_Object):
@@ -117,17 +121,18 @@ def read_dstc2(path: PathLike, split: str | None = None) -> Corpus:
     labels: dict[str, _Label] = {}
     splits: dict[str, set[str]] = {}
     files = tqdm(_files(Path(path)), "Reading DSTC2", unit=" files", disable=None, leave=False)
-    for place, name, file in files:
-        content = file.read(MAX_FILE_BYTES + 1)
-        if len(content) > MAX_FILE_BYTES:
-            raise DialgymError(f"{place}: over the limit of {MAX_FILE_BYTES:,} bytes a file")
-        if name.name == "log.json":
-            logs[name.parent.name] = _decode(place, content, _Log)
-        elif name.name == "label.json":
-            labels[name.parent.name] = _decode(place, content, _Label)
+    for file in files:
+        call = file.name.parent.name
+        if file.name.name == "log.json":
+            logs[call] = file.decode(_Log)
+            # The test split is an archive of its own, so it needs no list.
+            if file.archive and file.archive.name.startswith("dstc2_test."):
+                splits.setdefault("test", set()).add(call)
+        elif file.name.name == "label.json":
+            labels[call] = file.decode(_Label)
         else:
-            calls = content.decode(errors="replace").split()
-            splits[name.stem.removeprefix("dstc2_")] = {PurePosixPath(c).name for c in calls}
+            calls = {PurePath(line).name for line in file.content.decode(errors="replace").split()}
+            splits[file.name.stem.removeprefix("dstc2_")] = calls
     if not logs:
         raise DialgymError(f"{path}: no DSTC2 calls here (folders with a log.json)")
     chosen = set(logs) if split is None else _calls_of(split, splits, set(logs), path)
@@ -141,7 +146,7 @@ def _calls_of(split: str, splits: dict[str, set[str]], found: set[str], path: Pa
     if not splits:
         raise DialgymError(f"{path}: no .flist file says which calls are in the split {split!r}")
     name = split.lower().removeprefix("dstc2_")
-    check_choice(f"split of {path}:", name, sorted(splits))
+    check_choice("split", name, sorted(splits))
     if missing := splits[name] - found:
         raise DialgymError(
             f"{path}: {len(missing):,} {name} calls are missing, such as {min(missing)}"
@@ -149,39 +154,55 @@ def _calls_of(split: str, splits: dict[str, set[str]], found: set[str], path: Pa
     return splits[name]
 
 
-def _files(path: Path) -> Iterator[tuple[str, PurePosixPath, IO[bytes]]]:
-    """The place, name and content of each file that matters."""
+class _File(NamedTuple):
+    archive: Path | None
+    name: PurePath
+    content: bytes
+
+    @classmethod
+    def read(cls, archive: Path | None, name: PurePath, stream: IO[bytes]) -> "_File":
+        file = cls(archive, name, stream.read(MAX_FILE_BYTES + 1))
+        if len(file.content) > MAX_FILE_BYTES:
+            raise DialgymError(f"{file}: over the limit of {MAX_FILE_BYTES:,} bytes a file")
+        return file
+
+    def decode(self, kind: type[Document]) -> Document:
+        try:
+            return msgspec.json.decode(self.content, type=kind)
+        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+            raise DialgymError(f"{self}: {error}") from None
+
+    def __str__(self) -> str:
+        return str(self.name) if self.archive is None else f"{self.archive}, {self.name}"
+
+
+def _files(path: Path) -> Iterator[_File]:
+    if not path.exists():
+        raise DialgymError(f"{path}: no such file or folder")
     if not path.is_dir():
         yield from _members(path)
         return
     for entry in sorted(path.resolve().rglob("*")):
         if _matters(entry.name):
-            with entry.open("rb") as file:
-                yield str(entry), PurePosixPath(entry.as_posix()), file
-        elif entry.is_file() and (".tar" in entry.suffixes or entry.suffix == ".tgz"):
+            with entry.open("rb") as stream:
+                yield _File.read(None, entry, stream)
+        elif entry.is_file() and _ARCHIVE.fullmatch(entry.name):
             yield from _members(entry)
 
 
-def _members(archive: Path) -> Iterator[tuple[str, PurePosixPath, IO[bytes]]]:
+def _members(archive: Path) -> Iterator[_File]:
     try:
         with tarfile.open(archive) as tar:
             for member in tar:
-                name = PurePosixPath(member.name)
-                if member.isfile() and _matters(name.name) and (file := tar.extractfile(member)):
-                    yield f"{archive}, {name}", name, file
-    except (tarfile.TarError, EOFError, lzma.LZMAError, zlib.error):
+                name = PurePath(member.name)
+                if member.isfile() and _matters(name.name) and (stream := tar.extractfile(member)):
+                    yield _File.read(archive, name, stream)
+    except (tarfile.TarError, EOFError, gzip.BadGzipFile, lzma.LZMAError, zlib.error):
         raise DialgymError(f"{archive}: this is not a tar archive, or it is damaged") from None
 
 
 def _matters(name: str) -> bool:
     return name in ("log.json", "label.json") or (name.endswith(".flist") and name[0] != ".")
-
-
-def _decode(place: str, content: bytes, kind: type[Document]) -> Document:
-    try:
-        return msgspec.json.decode(content, type=kind)
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise DialgymError(f"{place}: {error}") from None
 
 
 def _dialogue(log: _Log, label: _Label | None) -> Dialogue:
@@ -192,7 +213,7 @@ def _dialogue(log: _Log, label: _Label | None) -> Dialogue:
     goal, feedback = label.task_information.goal, label.task_information.feedback
     answers = [answer.lower() for _, answer in feedback.questionnaire[:1] if answer]
     for answer in answers:
-        check_choice(f"rating of {log.session_id}:", answer, _AGREEMENT)
+        check_choice("rating", answer, _AGREEMENT)
     return Dialogue(
         log.session_id,
         list(map(_turn, log.turns, label.turns)),
@@ -210,7 +231,7 @@ def _turn(logged: _LoggedTurn, labelled: _LabelledTurn | None) -> Turn:
     live = logged.input.live
     return Turn(
         _acts(logged.output.dialog_acts),
-        tuple(Hypothesis(_acts(reading.slu_hyp), reading.score) for reading in live.slu_hyps),
+        tuple(Hypothesis(_acts(h.slu_hyp), min(max(h.score, 0.0), 1.0)) for h in live.slu_hyps),
         None if labelled is None else _acts(labelled.semantics.json),
         logged.output.transcript,
         live.asr_hyps[0].asr_hyp if live.asr_hyps else "",
@@ -222,5 +243,7 @@ def _turn(logged: _LoggedTurn, labelled: _LabelledTurn | None) -> Turn:
 def _acts(acts: list[_Act]) -> tuple[Act, ...]:
     """One act for each slot, still in DSTC2's spelling, which building a corpus makes standard."""
     return tuple(
-        Act(act.act, slot, str(value)) for act in acts for slot, value in act.slots or [("", "")]
+        Act(act.act, slot, as_text(value))
+        for act in acts
+        for slot, value in act.slots or [("", "")]
     )

@@ -34,7 +34,7 @@ def _either(firsts: str, seconds: str) -> tuple[str, ...]:
 
 #: The names by which each column is found.
 COLUMNS: dict[str, Names] = {
-    "id": ID_COLUMNS,
+    "id": sorted(ID_COLUMNS, key="id".__eq__),  # Beside `session`, `id` numbers the rows.
     "system": (*_either("system sys bot agent", "acts act action da"), "system", "bot"),
     "user": (*_either("understood heard user usr", "acts act da"), "understood", "heard", "user"),
     "turn": ("turn", *_either("turn", "index number no id idx"), "step"),
@@ -179,7 +179,8 @@ class _RowReader:
     def _turn(self, row: _Row, *others: _Row) -> TurnLine:
         for other in others:
             if not other.confidence or other.system not in ("", row.system):
-                self._refuse(other, f"turn {row.turn} of {row.id!r} is in row {row.number} too")
+                first = f"{self._table.unit} {row.number}"
+                self._refuse(other, f"turn {row.turn} of {row.id!r} is in {first} too")
         return TurnLine(
             _acts(row.system),
             [(_acts(reading.user), self._confidence(reading)) for reading in (row, *others)],

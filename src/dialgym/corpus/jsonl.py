@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+import numpy as np
 from tqdm import tqdm
 
 from dialgym.corpus.building import CorpusBuilder
@@ -31,6 +32,10 @@ _NULLS = {"system": "", "user": (), "rating": None}
 
 
 def write_corpus(corpus: Corpus, path: PathLike, overwrite: bool) -> None:
+    if (steps := corpus.steps) is not None:
+        for numbers in (steps.states, () if steps.rewards is None else steps.rewards):
+            if not np.isfinite(numbers).all():
+                raise DialgymError(f"{path}: a corpus file cannot hold NaN or infinity in steps")
     encode = msgspec.json.Encoder().encode
     lines = tqdm(lines_of(corpus), "Writing", len(corpus), False, disable=None, delay=1)
     with new_file(path, overwrite) as draft, draft.open("wb") as file:
@@ -41,11 +46,13 @@ def write_corpus(corpus: Corpus, path: PathLike, overwrite: bool) -> None:
             file.write(text)
 
 
-def read_corpus(path: PathLike) -> Corpus:
+def read_corpus(path: PathLike, recognised: bool) -> Corpus:
     builder = CorpusBuilder()
     for number, text in _numbered_lines(Path(path)):
         try:
             line = _decode(text)
+            for turn in () if recognised else line.turns:
+                turn.recognised = ()
             if line.version in (None, VERSION):
                 builder.add(line)
                 continue

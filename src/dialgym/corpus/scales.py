@@ -7,6 +7,7 @@ from typing import NamedTuple
 from dialgym.domain.spelling import fold, read_number
 from dialgym.errors import DialgymError
 
+_LONGEST = 100
 _YES_NO = "yes or no"
 _NUMBERS = "numbers"
 _VERDICTS = {
@@ -74,6 +75,8 @@ def read_verdict(cell: str) -> bool | None:
 
 
 def _read(text: str, decimal_comma: bool) -> _Reading | None:
+    if len(text) > _LONGEST:
+        return None
     number, scale = text, _NUMBERS
     if found := _OUT_OF.fullmatch(text):
         number, scale = found[1], f"out of {found[2]}"

@@ -10,6 +10,7 @@ from dialgym.arrays import Array, Bools
 from dialgym.corpus.records import Dialogue, Episode, Turn, Vote
 from dialgym.corpus.steps import Layout, numbered
 from dialgym.domain import Hypothesis, format_acts, parse_acts
+from dialgym.errors import DialgymError
 
 VERSION = 1
 MAX_CONFIDENCE = 1.001  # A sum of probabilities may pass 1 by a rounding error.
@@ -38,6 +39,8 @@ class TurnLine(_Object):
 
     @classmethod
     def of(cls, turn: Turn) -> "TurnLine":
+        if not all(0 <= confidence <= MAX_CONFIDENCE for _, confidence in turn.heard):
+            raise DialgymError("a confidence lies from 0 to 1")
         return cls(
             _format(tuple(turn.system)),
             [(_format(tuple(acts)), float(confidence)) for acts, confidence in turn.heard],

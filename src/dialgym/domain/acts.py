@@ -25,9 +25,9 @@ class Hypothesis(NamedTuple):
     confidence: float = 1.0
 
 
-_QUOTED = r'"(?:[^"\\]|\\.)*"'
-_CALL = re.compile(rf'\s*([\w.-]+)\s*(?:\(((?:{_QUOTED}|[^()"])*)\))?[\s|;,&]*')
-_ARGUMENT = re.compile(rf'\s*({_QUOTED}|[^=,"]*)\s*(?:=\s*({_QUOTED}|[^,"]*))?\s*(?:,|$)')
+_QUOTED = r'"(?:[^"\\]|\\.)*+"'
+_CALL = re.compile(rf'\s*([\w.-]+)\s*(?:\(((?:{_QUOTED}|[^()"])*+)\))?[\s|;,&]*')
+_ARGUMENT = re.compile(rf'\s*+({_QUOTED}|[^=,"]*+)\s*+(?:=\s*+({_QUOTED}|[^,"]*+))?\s*+(?:,|$)')
 _PLAIN = re.compile(r'[^\s(),="](?:[^(),="\n\r]*[^\s(),="])?')
 
 

@@ -8,7 +8,8 @@ from dialgym.domain.acts import DONT_CARE, Act
 
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 _CONTROLS = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f\ufeff\u200b]")
-_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?")
+_PLAIN_NUMBER = re.compile(r"[0-9]{1,20}(\.[0-9]*)?")
+_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _UNKNOWN = re.compile(
     r"[?\-–—]*|n/a|n\.a\.?|<?na>?|nan|null|\\n|unknown|not available|#n/a|#name\?|#[a-z/0]+!"
@@ -68,6 +69,8 @@ def is_dont_care(value: str) -> bool:
 
 def read_number(cell: str, decimal_comma: bool = False) -> float | None:
     """The number in a cell, with a decimal point or comma. None for text, and for 1,234."""
+    if _PLAIN_NUMBER.fullmatch(cell):
+        return float(cell)
     text = fold(cell).replace("−", "-")
     if not _NUMBER.fullmatch(text) or (not decimal_comma and _MAYBE_THOUSANDS.fullmatch(text)):
         return None

@@ -1,6 +1,7 @@
 """CSV, xlsx, JSON and SQLite files, each as named sheets of numbered rows of text."""
 
 import csv
+import io
 import json
 import sqlite3
 import zipfile
@@ -19,8 +20,9 @@ Sheet: TypeAlias = Callable[[], Iterator[Row]]
 MAX_COLUMNS = 1_000
 MAX_LINE = 1_000_000
 MAX_JSON_BYTES = 50_000_000
+MAX_JSON_OBJECTS = 2_000_000
 MAX_NESTING = 20
-MAX_WORKBOOK_BYTES = 200_000_000
+MAX_WORKBOOK_BYTES = 100_000_000
 _LAST_EXCEL_ROW = 1_048_576
 
 
@@ -46,11 +48,16 @@ def workbook_sheets(path: Path, stack: ExitStack) -> dict[str, Sheet]:
         sheet.reset_dimensions()  # Some programs record a wrong size.
         try:
             for number, cells in enumerate(sheet.iter_rows(values_only=True), 1):
-                if number > _LAST_EXCEL_ROW:
-                    raise ValueError("too many rows")
+                if number > _LAST_EXCEL_ROW or len(cells) > MAX_COLUMNS:
+                    break
                 yield number, list(map(as_text, cells))
+            else:
+                return
         except Exception as error:
             raise damaged(error) from None
+        raise DialgymError(
+            f"{path}: over the limit of {_LAST_EXCEL_ROW:,} rows or {MAX_COLUMNS:,} columns"
+        )
 
     def damaged(error: Exception) -> DialgymError:
         return DialgymError(f"{path}: this is not an xlsx workbook, or it is damaged ({error})")
@@ -108,20 +115,22 @@ def json_sheets(path: Path, encoding: str) -> dict[str, Sheet]:
 def _read_json(path: Path, encoding: str) -> Any:
     if path.stat().st_size > MAX_JSON_BYTES:
         raise DialgymError(f"{path}: over the limit of {MAX_JSON_BYTES:,} bytes; save it as CSV")
+    with _open_text(path, encoding) as file:
+        text = file.read()
+    if text.count("{") + text.count("[") > MAX_JSON_OBJECTS:
+        raise DialgymError(f"{path}: over the limit of {MAX_JSON_OBJECTS:,} objects and lists")
     decode = json.JSONDecoder(parse_int=str, parse_constant=str).decode
-    number = 1
+    records, lines_before = [], 0
     try:
-        with _open_text(path, encoding) as file:
-            if path.suffix.lower() == ".json":
-                return decode(file.read())
-            records = []
-            for line in file:
-                records += [decode(line)] if line.strip() else []
-                number += 1
-            return records
+        if path.suffix.lower() == ".json":
+            return decode(text)
+        for line in io.StringIO(text, newline=None):
+            records += [decode(line.rstrip())] if line.strip() else []
+            lines_before += 1
+        return records
     except json.JSONDecodeError as error:
-        line_number = error.lineno if path.suffix.lower() == ".json" else number
-        raise DialgymError(f"{path}, line {line_number}: not valid JSON: {error.msg}") from None
+        number = lines_before + error.lineno
+        raise DialgymError(f"{path}, line {number}: not valid JSON: {error.msg}") from None
     except RecursionError:
         raise _too_deep(path) from None
 

@@ -70,7 +70,7 @@ def open_table(
     """Open a CSV, xlsx, JSON or SQLite table.
 
     The `expected` columns tell the header from titles above it, and the right sheet from others.
-    Empty rows, repeated headers, and rows of units or totals are no part of the table.
+    Empty rows, repeated headers, footnotes, and rows of units or totals are no part of the table.
     """
     source, text_encoding = Path(path), encoding or "utf-8-sig"
     keys = [set(map(name_key, names)) for names in expected]
@@ -164,6 +164,7 @@ def _choose_sheet(
 
 def _body(rows: Iterator[Row], header: _Header, place: str, delimited: bool) -> Iterator[Row]:
     width, first = len(header.columns), True
+    lone: list[Row] = []  # Rows of one cell, which are footnotes unless the table goes on.
     for number, raw in rows:
         cells = list(map(str.strip, raw))
         if number <= header.number or not any(cells) or cells == header.columns:
@@ -174,10 +175,22 @@ def _body(rows: Iterator[Row], header: _Header, place: str, delimited: bool) -> 
                     f"{place} {number}: {len(cells)} cells under {width} column names; "
                     "put quotes around a value that contains the separator"
                 )
+            if (
+                delimited
+                and len(cells) == 1
+                and any(cells[0].count(m) >= width - 1 for m in ";\t|")
+            ):
+                raise DialgymError(f"{place} {number}: its separator is not that of the header")
             cells = cells[:width] + [""] * (width - len(cells))
         is_units, first = first and all(map(_UNIT.fullmatch, cells)), False
-        if not is_units and not _is_total(cells):
-            yield number, cells
+        if is_units or _is_total(cells):
+            continue
+        if width > 2 and not any(cells[1:]) and len(lone) < _HEADER_WITHIN:
+            lone.append((number, cells))
+            continue
+        yield from lone
+        lone.clear()
+        yield number, cells
 
 
 def _is_total(cells: list[str]) -> bool:

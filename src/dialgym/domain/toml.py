@@ -139,7 +139,8 @@ def _parse(text: str, source: str, folder: Path) -> Domain:
         raise DialgymError(f"{source}: not valid TOML: {error}") from None
     except RecursionError:
         raise DialgymError(f"{source}: its values are nested too deeply") from None
-    check_version(source, "domain", content.pop("version", VERSION), VERSION)
+    if (version := content.pop("version", VERSION)) != str(VERSION):
+        check_version(source, "domain", version, VERSION)
     try:
         return _build(msgspec.convert(content, _Document), folder)
     except (DialgymError, msgspec.DecodeError, RecursionError) as error:

@@ -21,9 +21,9 @@ _NAME_COLUMNS = ("name", "title", "venue")
 _NOUNS = re.compile("restaurant|hotel|attraction|laptop|film|movie|book|product|shop|cafe")
 _CONTACT = re.compile(r"addr|phone|^tel$|postcode|postal|^zip|email|website|^url$")
 _BOOKKEEPING = re.compile(r"(.*[\s_.-])?(id|key|index|uuid)|unnamed: \d+|#|no\.?|")
-_LIST = re.compile(r"\[\s*([\"'].*[\"']|[-+\d.,\s]*)\s*\]")
+_LIST = re.compile(r"\[\s*+([\"'].*[\"']|[-+\d.,\s]*+)\s*+\]")
 _ITEM = re.compile(r'"((?:[^"\\]|\\.)*)"|\'([^\']*)\'|([-+\d.]+)')
-_CODE = re.compile(r"[A-Z]{2,5}")
+_CODE = re.compile(r"[A-Z]{2,5}|[Aa]ny")
 _LONGEST_VALUE, _LONGEST_ANSWER = 40, 80
 
 
@@ -156,8 +156,11 @@ class _Column:
             if not is_dont_care(value):
                 spellings.setdefault(_value_key(value), value)
         # A venue whose value is "any" suits every wish.
+        every = in_order(spellings.values())
+        if len(every) * sum(uses[value] for value in uses if is_dont_care(value)) > MAX_CELLS:
+            raise DialgymError(f"{self.name!r} has over {MAX_CELLS:,} values, with 'any' as all")
         read = {
-            cell: in_order(spellings.values())
+            cell: every
             if any(map(is_dont_care, values))
             else tuple(dict.fromkeys(spellings[_value_key(value)] for value in values))
             for cell, values in parts.items()
