@@ -88,7 +88,7 @@ class _Network(ABC):
         return self.layout
 
     def __call__(self, states: Array, actions: Ints) -> Floats:
-        """One dialogue's vector. Over the training corpus they have mean 0 and variance 1 in all."""
+        """One dialogue's vector. Those of the training corpus have a total variance of 1."""
         turns = dialogue_features(self.fitted_layout, states, actions)
         return np.asarray(self._normalised(turns, np.array([0, len(turns)]))[0])
 

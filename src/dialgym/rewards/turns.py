@@ -3,7 +3,7 @@
 import numpy as np
 
 from dialgym.arrays import Array, Floats, Ints
-from dialgym.corpus import Layout
+from dialgym.corpus import Layout, Steps
 from dialgym.errors import DialgymError
 
 #: What each turn earns, and what a dialogue's last turn earns besides if it succeeded.
@@ -27,3 +27,9 @@ def dialogue_features(layout: Layout, states: Array, actions: Ints) -> Floats:
             f"{layout}: it needs at least one action, and one more state"
         )
     return turn_features(layout, actions, states[1:])
+
+
+def split_dialogues(steps: Steps) -> list[tuple[Array, Ints]]:
+    """The states and actions of each dialogue, as an `ActiveLearner` takes them."""
+    states = np.split(steps.states, steps.state_offsets[1:-1])
+    return list(zip(states, np.split(steps.actions, steps.offsets[1:-1]), strict=True))
