@@ -120,7 +120,7 @@ def _decline(info: Mapping[str, Any]) -> None:
 
 
 class Shaper:
-    """Follows a batch of dialogues with a `SuccessRNN`, and pays each turn's change of potential."""
+    """Follows some dialogues with a `SuccessRNN`, and pays each turn's change of potential."""
 
     def __init__(self, layout: Layout, network: SuccessRNN, gamma: float, count: int) -> None:
         network.fitted_layout.check_fits(layout, "this success RNN")

@@ -15,7 +15,7 @@ from dialgym.rewards.raters import Rater
 from dialgym.rewards.recurrent import SuccessRNN
 from dialgym.rewards.turns import TURN_REWARD
 
-from .base import FollowingWrapper
+from .base import FollowingWrapper, one_of
 from .judges import ActiveJudge, Judge, RatingJudge, RNNJudge, Shaper, Verdict
 
 
@@ -65,16 +65,7 @@ class JudgedReward(FollowingWrapper):
     def _judge(self, row: int, ending: Mapping[str, Any]) -> Verdict:
         turns = self._times[row]
         states, actions = self._states[row, : turns + 1].copy(), self._actions[row, :turns].copy()
-        return self.judge(states, actions, _one_of(ending, row))
-
-
-def _one_of(info: Mapping[str, Any], row: int) -> dict[str, Any]:
-    """One environment's own part of a vector environment's `info`."""
-    return {
-        key: _one_of(values, row) if isinstance(values, dict) else values[row]
-        for key, values in info.items()
-        if key[0] != "_" and (f"_{key}" not in info or info[f"_{key}"][row])
-    }
+        return self.judge(states, actions, one_of(ending, row))
 
 
 class ActiveReward(JudgedReward):

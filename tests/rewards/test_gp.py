@@ -1,3 +1,15 @@
+"""The reference numbers are those of GPy 1.16.1, which is no dependency of ours:
+
+x, y, new = case()
+kernel = GPy.kern.RBF(3, variance=4.0, lengthscale=1.5) + GPy.kern.White(3, variance=0.09)
+ep = GPy.inference.latent_function_inference.EP(epsilon=1e-14, ep_mode="nested")
+gp = GPy.core.GP(x, y[:, None], kernel, GPy.likelihoods.Bernoulli(), inference_method=ep)
+means, variances = gp.predict_noiseless(new)
+gp.kern.white.variance.fix()
+gp.optimize()
+fitted_length, fitted_probabilities = gp.kern.rbf.lengthscale, gp.predict(new)[0]
+"""
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -11,11 +23,6 @@ from dialgym.rewards.gp import GPClassifier
 from dialgym.rewards.propagation import Posterior, extend, match, solve
 from dialgym.rewards.queries import AtRandom, Doubt, UncertaintyBand, information_gain
 
-# Made by GPy 1.16.1, which is no dependency of ours, from `case()`:
-#   kernel = GPy.kern.RBF(3, variance=4.0, lengthscale=1.5) + GPy.kern.White(3, variance=0.09)
-#   ep = GPy.inference.latent_function_inference.EP(epsilon=1e-14, ep_mode="nested")
-#   gp = GPy.core.GP(x, y[:, None], kernel, GPy.likelihoods.Bernoulli(), inference_method=ep)
-# `gp.predict_noiseless(new)`; then `gp.kern.white.fix()`, `gp.optimize()` and `gp.predict(new)`.
 GPY_MEANS = [2.3496314, -2.9787963, -2.5268188, -3.1505998, 2.2877044, 1.7782848]
 GPY_VARIANCES = [0.7957274, 1.3587844, 1.2049087, 1.3803504, 0.9526539, 1.4158866]
 GPY_FITTED_LENGTH = 2.27882
