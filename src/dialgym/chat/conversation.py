@@ -1,0 +1,111 @@
+"""One open conversation: its tracker, what has been said, and the steps to learn from."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from dialgym.arrays import Array, Bools, Floats, Ints
+from dialgym.chat.origin import Setting
+from dialgym.chat.store import Exchange, Summary
+from dialgym.domain import Act, Hypothesis
+from dialgym.tracking.manager import DialogueManager
+
+#: Picks an action from one observation and its mask.
+Policy: TypeAlias = Callable[[Array, Bools], int]
+
+GREETING = (Act("hello"),)
+FAREWELL = (Act("bye"),)
+
+
+class Conversation:
+    """Call `hear`, then `decide`, then `record`. Stored exchanges restore it exactly.
+
+    States and actions are always those of Restaurants-v0. A policy for TownInfo-v0 has a tracker
+    of its own, and speaks until it would close; the fallback policy then finds a venue.
+    """
+
+    def __init__(self, summary: Summary, setting: Setting, past: Iterable[Exchange] = ()) -> None:
+        self.summary, self.last_active = summary, summary.opened
+        self.exchanges: list[Exchange] = []
+        self._manager = setting.search_manager()
+        self._gatherer = None if setting.searching else setting.policy_manager()
+        self._searching = setting.searching
+        self._states: list[Floats] = []
+        self._actions: list[int] = []
+        self._say(GREETING)
+        for exchange in past:
+            self.hear(exchange.heard)
+            self._say(exchange.acts)
+            self.record(exchange)
+
+    @property
+    def system_acts(self) -> tuple[Act, ...]:
+        """What the system said last."""
+        return self.exchanges[-1].acts if self.exchanges else GREETING
+
+    def belief(self) -> dict[str, dict[str, float]]:
+        return self._manager.belief()
+
+    def hear(self, heard: Sequence[Hypothesis]) -> None:
+        for manager in self._managers():
+            manager.hear(heard)
+        self._states.append(self._manager.observation)
+
+    def decide(
+        self, heard: Sequence[Hypothesis], policy: Policy, fallback: Policy
+    ) -> tuple[int, tuple[Act, ...]]:
+        """The system's action and its acts. A caller's goodbye is always answered in kind."""
+        names = self._manager.summary.actions
+        if heard and Act("bye") in heard[0].acts:
+            return names.index("bye"), self._say(FAREWELL)
+        if self._gatherer is not None and (asked := self._gather(self._gatherer, policy)):
+            return names.index(f"{asked[-1].kind} {asked[-1].slot}"), self._manager.say(asked)
+        state, mask = self._states[-1], self._manager.mask.astype(np.bool_)
+        if self._gatherer is not None:
+            action = names.index("offer")
+        else:
+            action = (policy if self._searching else fallback)(state, mask)
+        if not mask[action]:
+            action = fallback(state, mask)
+        acts = self._manager.act(action)
+        if self._gatherer is not None:
+            self._gatherer.say(acts)
+        return action, acts
+
+    def voiced(self, heard: Sequence[Hypothesis], acts: tuple[Act, ...]) -> tuple[Act, ...]:
+        """The acts to put into words: a person needs to be told why the system does not move on."""
+        meant = heard[0].acts if heard else ()
+        if not (meant and acts):
+            return acts if acts == FAREWELL else (Act("repeat"), *acts)
+        stuck = acts[0].kind == "offer" and acts[0] in self.system_acts
+        if stuck and meant == (Act("reqalts"),):
+            return (acts[0]._replace(kind="canthelp"), *acts)
+        return acts
+
+    def record(self, exchange: Exchange) -> None:
+        self.exchanges.append(exchange)
+        self.last_active = exchange.time
+        if exchange.action is not None:
+            self._actions.append(exchange.action)
+        if any(act.kind in ("offer", "canthelp") for act in exchange.acts):
+            self._gatherer = None
+
+    def finish(self) -> tuple[Floats, Ints]:
+        """Its T + 1 states and T actions. The system's last turn may have had no reply."""
+        if len(self._states) == len(self._actions):
+            self.hear(())
+        return np.array(self._states, "<f4"), np.array(self._actions, "<i4")
+
+    def _gather(self, gatherer: DialogueManager, policy: Policy) -> tuple[Act, ...]:
+        action = policy(gatherer.observation, gatherer.mask.astype(np.bool_))
+        speaks = gatherer.mask[action] and gatherer.summary.actions[action] != "close"
+        return gatherer.act(action) if speaks else ()
+
+    def _say(self, acts: tuple[Act, ...]) -> tuple[Act, ...]:
+        for manager in self._managers():
+            manager.say(acts)
+        return acts
+
+    def _managers(self) -> list[DialogueManager]:
+        return [self._manager] if self._gatherer is None else [self._manager, self._gatherer]

@@ -1,0 +1,121 @@
+"""What stands between the network and the routes: hosts, origins, rates and sizes."""
+
+import time
+from collections import OrderedDict
+from collections.abc import Iterable
+from http import HTTPStatus
+
+import msgspec
+from starlette.responses import Response
+from starlette.types import ASGIApp, Receive, Scope, Send
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from dialgym.chat.limits import LOCAL_RATE, REMOTE_RATE, RefusalError
+
+LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
+
+_MOST_ADDRESSES = 100_000
+_MAX_HEADER_BYTES = 65_536
+_HEADERS = {
+    "content-security-policy": (
+        "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+    ),
+    "x-content-type-options": "nosniff",
+    "referrer-policy": "no-referrer",
+    "cache-control": "no-store",
+}
+
+
+def respond(content: bytes, media_type: str, status: int = HTTPStatus.OK) -> Response:
+    """A response that no browser caches, frames, or lets load anything from elsewhere."""
+    return Response(content, int(status), _HEADERS, media_type)
+
+
+def json_response(content: object, status: int = HTTPStatus.OK) -> Response:
+    return respond(msgspec.json.encode(content), "application/json", status)
+
+
+def refusal_response(refusal: RefusalError) -> Response:
+    response = json_response({"detail": str(refusal)}, refusal.status)
+    if refusal.status == HTTPStatus.TOO_MANY_REQUESTS:
+        response.headers["retry-after"] = "5"
+    elif refusal.status == HTTPStatus.UNAUTHORIZED:
+        response.headers["www-authenticate"] = "Bearer"
+    return response
+
+
+class RateLimit:
+    """A token bucket for each address, which holds one minute's requests."""
+
+    def __init__(self, rate: int | None) -> None:
+        self._local, self._remote = rate or LOCAL_RATE, rate or REMOTE_RATE
+        self._buckets: OrderedDict[str, tuple[float, float]] = OrderedDict()
+
+    def spend(self, address: str, now: float) -> None:
+        rate = self._local if address in LOOPBACK_NAMES else self._remote
+        left, then = self._buckets.pop(address, (rate, now))
+        left = min(rate, left + (now - then) * rate / 60)
+        self._buckets[address] = (left - 1 if left >= 1 else left), now
+        if len(self._buckets) > _MOST_ADDRESSES:
+            self._buckets.popitem(last=False)
+        if left < 1:
+            reason = f"over the limit of {rate:,} requests a minute: slow down"
+            raise RefusalError(HTTPStatus.TOO_MANY_REQUESTS, reason)
+
+
+class Guard:
+    """ASGI middleware that refuses other hosts, other sites' pages, and floods.
+
+    Checking Host stops DNS rebinding; checking Origin stops a page elsewhere from posting here.
+    """
+
+    def __init__(self, app: ASGIApp, hosts: Iterable[str], rate: int | None) -> None:
+        self._app, self._rate = app, RateLimit(rate)
+        self._hosts = {_name_of(host) for host in (*LOOPBACK_NAMES, *hosts)}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            if scope["type"] == "http":
+                self._check(scope)
+        except RefusalError as refusal:
+            await refusal_response(refusal)(scope, receive, send)
+        else:
+            await self._app(scope, receive, send)
+
+    def _check(self, scope: Scope) -> None:
+        headers = dict(scope["headers"])
+        host = headers.get(b"host", b"")
+        if _name_of(host.decode("latin-1")) not in self._hosts:
+            reason = "this server does not answer to that host name: see --allow-host"
+            raise RefusalError(HTTPStatus.BAD_REQUEST, reason)
+        origin = headers.get(b"origin")
+        if origin is not None and origin.partition(b"://")[2].lower() != host.lower():
+            raise RefusalError(HTTPStatus.FORBIDDEN, "requests from other sites' pages are refused")
+        self._rate.spend(scope["client"][0] if scope.get("client") else "", time.monotonic())
+
+
+class BoundedHttp(HttpToolsProtocol):
+    """uvicorn's fast parser, which by itself would keep headers of any size."""
+
+    _since_progress = 0  # Bytes since the parser last passed on a piece of body, or a request.
+
+    def data_received(self, data: bytes) -> None:
+        self._since_progress += len(data)
+        super().data_received(data)
+        if self._since_progress > _MAX_HEADER_BYTES and not self.transport.is_closing():
+            self.send_400_response("The request's headers are too long.")
+
+    def on_body(self, body: bytes) -> None:
+        self._since_progress = 0
+        super().on_body(body)
+
+    def on_message_complete(self) -> None:
+        self._since_progress = 0
+        super().on_message_complete()
+
+
+def _name_of(host: str) -> str:
+    """Without port, brackets or letter case."""
+    if host.startswith("["):
+        return host[1:].partition("]")[0].lower()
+    return (host.partition(":")[0] if host.count(":") == 1 else host).lower()

@@ -1,0 +1,45 @@
+"""What a chat refuses, and how it says so."""
+
+from dataclasses import dataclass
+from http import HTTPStatus
+
+from dialgym.errors import DialgymError, check_count
+
+MAX_CHARACTERS = 1_000
+MAX_READINGS = 20
+MAX_BODY_BYTES = 32_768
+MAX_KEY_LENGTH = 200
+MIN_OPENING_KEY_LENGTH = 16  # Whoever repeats that key is given the conversation.
+REMOTE_RATE, LOCAL_RATE = 3_000, 60_000
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The limits that an operator may set.
+
+    Attributes:
+        max_turns: The system's turns in a conversation; it then says goodbye.
+        max_open: Conversations that may be open at once.
+        idle_seconds: A caller who is silent for this long has vanished.
+        rate: Requests a minute from one address. By default 3,000, or 60,000 from this machine.
+    """
+
+    max_turns: int = 30
+    max_open: int = 1_000
+    idle_seconds: int = 600
+    rate: int | None = None
+
+    def __post_init__(self) -> None:
+        check_count("max_turns", self.max_turns, most=1_000)
+        check_count("max_open", self.max_open)
+        check_count("idle_seconds", self.idle_seconds)
+        if self.rate is not None:
+            check_count("rate", self.rate)
+
+
+class RefusalError(DialgymError):
+    """A request that is turned down and changes nothing; `status` is its HTTP status."""
+
+    def __init__(self, status: HTTPStatus, reason: str) -> None:
+        super().__init__(reason)
+        self.status = status

@@ -1,0 +1,127 @@
+"""What a chat starts from: its domain and first policy, which the database then keeps."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol, cast
+
+import gymnasium
+import msgspec
+
+from dialgym.chat.learning import saved_bytes
+from dialgym.chat.store import Store
+from dialgym.corpus import Layout
+from dialgym.domain import Domain, DomainLike, as_domain
+from dialgym.domain.toml import format_domain, parse_domain
+from dialgym.errors import DialgymError, check_choice
+from dialgym.files import PathLike
+from dialgym.plugins import Agent, AnyEnv, agent_class
+from dialgym.saved import load_run
+from dialgym.tracking.manager import DialogueManager
+from dialgym.tracking.summary import MAX_TURNS, RESTAURANTS
+
+_AGENT = "gp-sarsa"
+_PRACTICE_DIALOGUES = 3_000
+_ORIGINS = {"simulation": "simulation", "nothing": "nothing"}
+
+
+class _Practises(Protocol):
+    def learn(self, env: AnyEnv, dialogues: int, seed: int) -> object: ...
+
+
+@dataclass(frozen=True)
+class Setting:
+    """The domain, and the arguments of the `DialogueManager` whose summary the policy reads."""
+
+    domain: Domain
+    view: Mapping[str, Any]
+
+    @property
+    def searching(self) -> bool:
+        """Whether the policy holds the whole dialogue. TownInfo's only gathers the wishes."""
+        return bool(self.view["task"] == RESTAURANTS)
+
+    def policy_manager(self) -> DialogueManager:
+        return DialogueManager(self.domain, **self.view)
+
+    def search_manager(self) -> DialogueManager:
+        return self.policy_manager() if self.searching else DialogueManager(self.domain)
+
+
+def layout_of(manager: DialogueManager) -> Layout:
+    summary = manager.summary
+    return Layout(summary.actions, summary.features, summary.discrete)
+
+
+def prepare(
+    store: Store, domain: DomainLike, run: PathLike | None, from_scratch: bool, seed: int
+) -> Setting:
+    """Fill a new database, or check that a used one agrees with what is asked for now."""
+    if run is not None and from_scratch:
+        raise DialgymError("start from a saved run or from scratch, not both")
+    stored = store.settings()
+    if not stored:
+        return _begin(store, domain, run, from_scratch, seed)
+    asked = _origin(run, from_scratch)
+    if asked not in ("simulation", stored["origin"]):
+        raise DialgymError(
+            f"this database has a policy already, which started from "
+            f"{_ORIGINS.get(stored['origin'], 'another saved run')}: to go on with it leave out "
+            "--run and --from-scratch, or else name a new database"
+        )
+    kept, view = parse_domain(stored["domain"]), msgspec.json.decode(stored["view"])
+    if domain is None:
+        return Setting(kept, view)
+    edited = as_domain(domain)
+    _check_slots(edited, kept, "this database's policy")
+    store.update_settings({"domain": format_domain(edited)})
+    return Setting(edited, view)
+
+
+def _begin(
+    store: Store, domain: DomainLike, run: PathLike | None, from_scratch: bool, seed: int
+) -> Setting:
+    if run is None:
+        setting, name = Setting(as_domain(domain), {"task": RESTAURANTS}), _AGENT
+        agent = agent_class(name).create(layout_of(setting.policy_manager()), seed)
+        if not from_scratch:
+            env = gymnasium.make(RESTAURANTS, domain=setting.domain)
+            cast(_Practises, agent).learn(env, _PRACTICE_DIALOGUES, seed)
+    else:
+        setting, name, agent = _from_run(run, domain)
+    store.update_settings(
+        {
+            "origin": _origin(run, from_scratch),
+            "domain": format_domain(setting.domain),
+            "view": msgspec.json.encode(setting.view).decode(),
+            "agent_name": name,
+            "agent": saved_bytes(agent),
+            "learns": setting.searching,
+            "taught": 0,
+        }
+    )
+    return setting
+
+
+def _from_run(run: PathLike, domain: DomainLike) -> tuple[Setting, str, Agent]:
+    saved = load_run(run)
+    check_choice(f"dialogue environment in {run}:", saved.env_id, MAX_TURNS)
+    trained_on = as_domain(saved.env_settings.get("domain"))
+    chosen = trained_on if domain is None else as_domain(domain)
+    _check_slots(chosen, trained_on, f"the policy in {run}")
+    view = {name: saved.env_settings.get(name) for name in ("observation", "max_turns")}
+    return Setting(chosen, {"task": saved.env_id, **view}), saved.agent_name, saved.agent
+
+
+def _origin(run: PathLike | None, from_scratch: bool) -> str:
+    if run is None:
+        return "nothing" if from_scratch else "simulation"
+    files = [file for file in sorted(Path(run).iterdir()) if file.is_file()]
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+
+
+def _check_slots(domain: Domain, known: Domain, policy: str) -> None:
+    new, old = (", ".join(slot.name for slot in d.informable) for d in (domain, known))
+    if new != old:
+        raise DialgymError(f"{policy} searches by {old}, but this domain by {new}")

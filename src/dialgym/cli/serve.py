@@ -1,0 +1,72 @@
+"""`dialgym serve`: serve the chat page, and learn from its callers."""
+
+import argparse
+import os
+import secrets
+import sys
+from pathlib import Path
+from urllib.parse import urlencode
+
+from dialgym.chat.limits import LOCAL_RATE, REMOTE_RATE, Limits
+from dialgym.cli.chat import add_origin, origin
+from dialgym.cli.options import Outcome, count, names
+from dialgym.errors import needs_extra
+
+_LIMITS = {
+    "max_turns": f"the system's turns in a conversation (default: {Limits.max_turns})",
+    "max_open": f"conversations open at once (default: {Limits.max_open:,})",
+    "idle_seconds": f"the silence that ends a conversation (default: {Limits.idle_seconds})",
+    "rate": f"requests a minute from one address (default: {REMOTE_RATE:,}; "
+    f"{LOCAL_RATE:,} from this machine)",
+}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--db",
+        type=Path,
+        metavar="FILE",
+        default=Path("dialgym.db"),
+        help="the database to create, or to go on with (default: dialgym.db)",
+    )
+    add_origin(parser)
+    network = parser.add_argument_group("network")
+    network.add_argument("--port", type=count, default=8000, metavar="N", help="default: 8000")
+    network.add_argument("--host", default="127.0.0.1", metavar="ADDRESS", help="default: loopback")
+    network.add_argument(
+        "--allow-host",
+        type=names,
+        action="extend",
+        default=[],
+        metavar="NAMES",
+        help="other host names or addresses under which callers reach the server",
+    )
+    network.add_argument(
+        "--token", help="the operator's token (default: $DIALGYM_TOKEN, or a new random one)"
+    )
+    limits = parser.add_argument_group("limits")
+    for name, meaning in _LIMITS.items():
+        flag, default = f"--{name.replace('_', '-')}", getattr(Limits, name)
+        limits.add_argument(flag, type=count, default=default, metavar="N", help=meaning)
+
+
+def run(args: argparse.Namespace) -> Outcome:
+    with needs_extra("web", "dialgym serve"):
+        from dialgym.chat import server
+    from dialgym.chat.service import ChatService
+
+    limits = Limits(**{name: getattr(args, name) for name in _LIMITS})
+    token = args.token or os.environ.get("DIALGYM_TOKEN") or secrets.token_urlsafe(24)
+    server.check_token(token)
+    with (
+        server.listen(args.host, args.port) as listener,
+        ChatService(**origin(args), limits=limits) as service,
+    ):
+        app = server.create_app(service, token, [args.host, *args.allow_host])
+        host = f"[{args.host}]" if ":" in args.host else args.host
+        url = f"http://{host}:{listener.getsockname()[1]}"
+        links = f"Chat:     {url}/\nOperator: {url}/operator?{urlencode({'token': token})}"
+        print(links, file=sys.stderr, flush=True)
+        server.run(app, listener)
+        dialogues = service.store.dialogue_count()
+    return Outcome({"dialogues": dialogues}, f"Stopped, with {dialogues:,} dialogues in {args.db}")
