@@ -44,9 +44,9 @@ class LSPI(Agent):
     It respects masks, and takes an action that the corpus never shows only if no other is allowed.
 
     Args:
-        basis: "one-hot", "linear", "rbf", a `Basis`, or a function from a batch of observations
-            to features [n, k] or whole-numbered cells [n]. By default it is one-hot where states
-            are few or Discrete, and linear otherwise.
+        basis: "one-hot", "linear", "rbf", "tree", a `Basis`, or a function from a batch of
+            observations to features [n, k] or whole-numbered cells [n]. By default it is one-hot
+            where states are few or Discrete, and linear otherwise.
         gamma: The discount. By default it is the reward model's, or else 0.99.
         ridge: The penalty on the weights of features. Cells need none.
         iterations: The most rounds of policy iteration.
@@ -59,7 +59,7 @@ class LSPI(Agent):
         self,
         basis: BasisLike = None,
         gamma: float | None = None,
-        ridge: float = 0.1,
+        ridge: float = 0.01,
         iterations: int = 30,
     ) -> None:
         check_count("iterations", iterations)

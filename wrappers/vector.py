@@ -14,13 +14,13 @@ if TYPE_CHECKING:
     from .online_vector import RNNReward as RNNReward
     from .online_vector import RNNShapedReward as RNNShapedReward
     from .online_vector import SubjectiveReward as SubjectiveReward
-    from .summary import VectorLearntSummary as VectorLearntSummary
+    from .summary_vector import LearntSummary as LearntSummary
 
 __getattr__, __all__ = lazy_exports(
     "dialgym.wrappers",
     {
         ".learnt_vector": "DistanceMinimisedReward LearntReward PotentialShapedReward SparseReward",
         ".online_vector": "ActiveReward JudgedReward RNNReward RNNShapedReward SubjectiveReward",
-        ".summary": "VectorLearntSummary",
+        ".summary_vector": "LearntSummary",
     },
 )

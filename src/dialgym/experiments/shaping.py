@@ -1,6 +1,5 @@
 """El Asri, Laroche and Pietquin (2013): do diffuse rewards teach a better policy than ratings?"""
 
-from collections import Counter
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -198,33 +197,25 @@ def _report_policies(report: Report, groups: Groups, best: Agent) -> None:
     words = {}
     for name, actions in choices.items():
         shares = (actions[..., None] == np.arange(len(ACTIONS))).mean(axis=0)
-        words[name] = in_words(shares.argmax(axis=1))
+        words[name] = _in_words(shares.argmax(axis=1))
         for row, share in zip(rows, shares, strict=True):
             row[name] = ACTIONS[share.argmax()] + f" ({share.max():.0%})" * (len(actions) > 1)
     report.heading(f"The usual policy, at {_ALL:,} dialogues")
-    report.text("\n".join(f"{name}: {sentence}" for name, sentence in words.items()))
+    report.table(
+        "",
+        [{"policy": name, "turns": turns} for name, turns in words.items()],
+        "What each says to a caller who is always understood, and gives one value at a time.",
+    )
     caption = "The commonest action in each state, and the share of corpora that taught it."
     report.table("policies", rows, caption, printed=False)
     report.fields["policies"] = words
 
 
-def in_words(actions: Ints) -> str:
-    """What a policy, given as its action in each summary state, does."""
-    policy = dict(zip(_STATES, actions.tolist(), strict=True))
-    ways = {
-        ASK: "asks on",
-        CONFIRM: "confirms explicitly",
-        CONFIRM_AND_ASK: "confirms while asking on",
-        CLOSE: "closes",
-    }
-    midway = Counter(action for (empty, filled, _), action in policy.items() if empty and filled)
-    habit = ", or ".join(ways[action] for action, _ in midway.most_common())
-    quits = any(
-        action == CLOSE for (empty, filled, _), action in policy.items() if empty > filled == 0
-    )
-    opening = "it may close with slots empty" if quits else "it asks for slots"
-    confirms = [filled for filled in (1, 2, 3) if policy[0, filled, 3 - filled] == CONFIRM]
-    ending = {0: "it closes at once", 3: "it confirms all the rest, then closes"}.get(
-        len(confirms), f"it confirms while {' or '.join(map(str, confirms))} are unconfirmed"
-    )
-    return f"{opening}; with a value to confirm it {habit}; once all are filled {ending}."
+def _in_words(actions: Ints) -> str:
+    """What a policy says to a caller who is always understood, and gives only what is asked."""
+    policy, state, said = dict(zip(_STATES, actions.tolist(), strict=True)), _STATES[0], []
+    while (action := policy[state]) != CLOSE:
+        asks, confirms = action != CONFIRM, action != ASK
+        state = state[0] - asks, state[1] + asks - confirms, state[2] + confirms
+        said.append(ACTIONS[action])
+    return ", ".join([*said, ACTIONS[CLOSE]])

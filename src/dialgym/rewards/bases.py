@@ -135,7 +135,7 @@ class _Function(Basis):
         return np.where(found < self.size, found.astype(np.int64), UNSEEN)
 
 
-_NAMED: dict[str, type[Basis]] = {"one-hot": OneHot, "linear": Linear, "rbf": RBF}
+_NAMED = {"one-hot": "OneHot", "linear": "Linear", "rbf": "RBF", "tree": "SummaryTree"}
 
 
 def as_basis(basis: BasisLike) -> Basis | None:
@@ -145,7 +145,7 @@ def as_basis(basis: BasisLike) -> Basis | None:
     if callable(basis) and not isinstance(basis, type):
         return _Function(basis)
     check_choice("basis", basis, _NAMED)
-    return _NAMED[str(basis)]()
+    return _class_named(_NAMED[str(basis)])()
 
 
 def adapt(basis: Basis | None, steps: Steps, continuous: type[Basis] = Linear) -> Basis:
@@ -173,15 +173,18 @@ def pack_basis(basis: Basis) -> dict[str, Any]:
 
 def unpack_basis(state: dict[str, Any]) -> Basis:
     """Take `pack_basis`'s entries out of a model's state, and make the basis again."""
-    name = state.pop("basis")
+    basis = object.__new__(_class_named(state.pop("basis")))
+    for key in [key for key in state if key.startswith("basis.")]:
+        vars(basis)[key.removeprefix("basis.")] = state.pop(key)
+    return basis
+
+
+def _class_named(name: str) -> type[Basis]:
     if name in (package := import_module("dialgym.rewards")).__all__:
         getattr(package, name)  # Ours register when they are first imported.
     if name not in _CLASSES:
         raise DialgymError(f"its basis {name!r} is unknown: import that class before loading")
-    basis = object.__new__(_CLASSES[name])
-    for key in [key for key in state if key.startswith("basis.")]:
-        vars(basis)[key.removeprefix("basis.")] = state.pop(key)
-    return basis
+    return _CLASSES[name]
 
 
 def row_keys(rows: Array) -> Ints:

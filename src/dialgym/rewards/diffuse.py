@@ -1,5 +1,6 @@
 """The two diffuse rewards of El Asri, Laroche and Pietquin (2013), which pay on every turn."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from dialgym.rewards.bases import (
 )
 from dialgym.rewards.model import GAMMA, RewardModel
 from dialgym.rewards.ridge import ridge
+from dialgym.rewards.sparse import Sparse
 
 
 class _OnBasis(RewardModel):
@@ -34,9 +36,8 @@ class _OnBasis(RewardModel):
 
     def _rated(self, corpus: Corpus) -> tuple[Steps, Floats]:
         """Fit the basis, and give the rated dialogues with their ratings."""
-        steps = corpus.require_steps()
-        if not corpus.rated.all():
-            steps = steps.take(np.flatnonzero(corpus.rated))
+        # A basis that is learnt from rewards may see the ratings, and never the true rewards.
+        steps = Sparse(self.gamma).relabel(replace(corpus, turns=None)).require_steps()
         self.basis = adapt(self._asked, steps)
         return steps, corpus.ratings[corpus.rated]
 
