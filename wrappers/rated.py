@@ -11,8 +11,7 @@ from dialgym.errors import DialgymError
 from dialgym.plugins import AnyEnv, Terms
 
 from . import learnt, learnt_vector
-from .base import FollowingWrapper, MaskedWrapper
-from .online_vector import _one_of as one_of
+from .base import FollowingWrapper, MaskedWrapper, one_of
 
 
 def pay_ratings(env: AnyEnv, terms: Terms) -> AnyEnv:
