@@ -1,12 +1,14 @@
 import json
 from dataclasses import replace
 
+import gymnasium
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+import dialgym
 from dialgym import Corpus, DialgymError
 from dialgym.corpus import Dialogue, Episode, Layout, Turn, Vote
 from dialgym.corpus.steps import numbered
@@ -200,3 +202,14 @@ def test_a_transcript_prefers_words_and_shows_what_was_misheard():
         "User: thai please",
         "System: bye()",
     ]
+
+
+@pytest.mark.parametrize("env", ["TownInfo-v0", "Restaurants-v0", "FrozenLake-v1"])
+def test_a_simulated_corpus_reads_back(tmp_path_factory, env):
+    corpus = dialgym.collect(gymnasium.make(env), 60, seed=0)
+    loaded = reloaded(corpus, tmp_path_factory)
+    np.testing.assert_equal(vars(loaded.steps), vars(corpus.steps))
+    np.testing.assert_equal(loaded.ratings, corpus.ratings)
+    for position in range(60):
+        ours, read = (replace(c.dialogue(position), steps=None) for c in (corpus, loaded))
+        assert read == ours

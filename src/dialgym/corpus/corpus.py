@@ -110,6 +110,10 @@ class Corpus:
         totals = np.bincount(self.votes.dialogues, self.votes.values, minlength=len(self))
         return totals / np.where(self.rated, np.diff(self.votes.offsets), np.nan)
 
+    @cached_property
+    def _positions(self) -> Ints:
+        return np.arange(len(self))
+
     @property
     def rated(self) -> Bools:
         return np.diff(self.votes.offsets) > 0
@@ -129,7 +133,7 @@ class Corpus:
     def take(self, dialogues: ArrayLike | slice) -> "Corpus":
         """The dialogues picked by positions, a Boolean mask or a slice."""
         picks = dialogues if isinstance(dialogues, slice) else np.asarray(dialogues)
-        rows = np.arange(len(self))[picks]
+        rows = self._positions[picks if isinstance(picks, slice) or picks.size else slice(0)]
         return Corpus(
             self.ids[rows],
             self.callers[rows],

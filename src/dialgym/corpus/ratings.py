@@ -105,7 +105,7 @@ def join_ratings(
     chosen = [rating_column] if isinstance(rating_column, str) else list(rating_column or ())
     id_names = [id_column] if id_column else ID_COLUMNS
     expected = [id_names, *([name] for name in chosen), *([] if chosen else [RATING_COLUMNS])]
-    finder = _Finder(map(str, corpus.ids))
+    finder = IdFinder(map(str, corpus.ids))
     entries: list[_Entry] = []
     unmatched: list[str] = []
     places: dict[str, str] = {}
@@ -206,7 +206,7 @@ def _count_votes(
     return votes, conflicts, repeats
 
 
-class _Finder:
+class IdFinder:
     """Finds an id as it is or, if that leaves no doubt, as a spreadsheet has changed it."""
 
     def __init__(self, ids: Iterable[str]) -> None:

@@ -26,7 +26,7 @@ from dialgym.domain import Vocabulary, format_acts
 
 Item = TypeVar("Item")
 
-_BATCH = 500
+_BATCH = 100
 _unpack = msgspec.msgpack.Decoder(tuple[str, str, str, tuple[tuple[str, float], ...]]).decode
 
 
@@ -34,7 +34,7 @@ def lines_of(corpus: Corpus) -> Iterator[Line]:
     """Each dialogue as a line. Columns become Python objects a batch at a time."""
     notation = _Notation(Vocabulary() if corpus.turns is None else corpus.turns.vocabulary)
     for start in range(0, len(corpus), _BATCH):
-        batch = corpus.take(np.arange(start, min(start + _BATCH, len(corpus))))
+        batch = corpus.take(slice(start, start + _BATCH))
         votes = list(map(VoteLine, batch.votes.values.tolist(), batch.votes.raters.tolist()))
         for name, caller, own_votes, success, goal, turns, steps in zip(
             batch.ids.tolist(),
@@ -67,7 +67,7 @@ class _Notation:
         return list(map(" ".join, _grouped(acts, utterances.offsets)))
 
 
-def _turn_lines(turns: Turns, notation: _Notation) -> list[list[TurnLine]]:
+def _turn_lines(turns: Turns, notation: _Notation) -> Iterator[list[TurnLine]]:
     hypotheses = list(zip(notation.of(turns.heard), turns.confidences.tolist(), strict=True))
     lines = [
         TurnLine(system, n_best, None, said if known else None, *(_unpack(text) if text else ()))
@@ -99,9 +99,12 @@ def _short(states: Array) -> Array:
     """Single-precision numbers as the short decimals that read back the same: 0.1, not 0.100…01."""
     if states.dtype != np.float32:
         return states
-    rounded = states.astype(np.float64).round(8)
-    return np.where(rounded.astype(np.float32) == states, rounded, states)
+    short = exact = states.astype(np.float64)
+    for decimals in (9, 6):
+        rounded = exact.round(decimals)
+        short = np.where(rounded.astype(np.float32) == states, rounded, short)
+    return short
 
 
-def _grouped(items: list[Item], offsets: Ints) -> list[list[Item]]:
-    return [items[start:end] for start, end in pairwise(offsets.tolist())]
+def _grouped(items: list[Item], offsets: Ints) -> Iterator[list[Item]]:
+    return (items[start:end] for start, end in pairwise(offsets.tolist()))
