@@ -1,9 +1,8 @@
 """What a run depends on besides its settings: the files they name, and the code that runs it."""
 
 import hashlib
-import inspect
-import marshal
 import shutil
+import sys
 from collections.abc import Callable, Iterable
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
@@ -128,16 +127,17 @@ def code_of(env: str, agent: str, reward: str) -> dict[str, str]:
 
 
 def probe_digest(probe: Callable[..., Any]) -> str:
-    """Different for another function, and after any edit to the file that defines it."""
-    source = Path(inspect.getfile(probe))
-    if source.is_file():
-        return probe.__qualname__ + _digest(source.parent, [source])
-    return marshal.dumps(probe.__code__, 2).hex()  # It was typed at a prompt.
+    """Different for another function or other bound values, and after an edit to its package."""
+    import cloudpickle
+
+    home = getattr(probe, "func", probe).__module__.partition(".")[0]
+    # What cannot be imported by name, such as a script's function, is pickled with its code.
+    return hashlib.sha256(cloudpickle.dumps(probe)).hexdigest() + _source_digest(home)
 
 
 @cache
 def _source_digest(package: str) -> str:
-    spec = find_spec(package)
+    spec = sys.modules[package].__spec__ if package in sys.modules else find_spec(package)
     if spec is None or spec.origin is None or not Path(spec.origin).is_file():
         return "unknown"
     root = Path(spec.origin).parent

@@ -2,6 +2,7 @@
 
 import signal
 import tempfile
+import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Future
 from contextlib import AbstractContextManager, contextmanager
@@ -87,13 +88,15 @@ def _cluster(address: str, inputs: Path) -> Iterator[Pool]:
             client.wait_for_workers(1, timeout=_WORKER_SECONDS)
         except TimeoutError:
             raise DialgymError(f"no worker joined {address} in {_WORKER_SECONDS} s") from None
-        files = {
-            str(file.relative_to(inputs)): file.read_bytes()
+        files = [
+            (file.relative_to(inputs).as_posix(), file.read_bytes())
             for file in inputs.rglob("*")
             if file.is_file()
-        }
+        ]
         # As a task's result, and not scattered data, the files outlive any worker.
-        parcel = client.submit(_Parcel, list(files.items()), pure=False)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            parcel = client.submit(_Parcel, files, pure=False)
         executor = client.get_executor(pure=False)
         yield Pool(
             lambda batch: executor.submit(_work_remotely, _Sealed(batch), parcel),

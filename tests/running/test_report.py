@@ -1,0 +1,41 @@
+import csv
+import re
+
+from dialgym.experiments.plots import forest
+from dialgym.experiments.report import Report
+from dialgym.experiments.statistics import Estimate
+
+HOSTILE = r'=cmd()<script>"$\frac$'
+
+
+def test_users_text_stays_text_in_the_page_the_csv_and_the_figure(tmp_path):
+    estimate = Estimate(-0.5, -0.75, 0.25)
+    report = Report(HOSTILE)
+    report.heading(HOSTILE)
+    report.text(HOSTILE)
+    report.table("scores", [{"name": HOSTILE, "score": estimate}], HOSTILE)
+    report.figure("dots", lambda figure: forest(figure.subplots(), {HOSTILE: estimate}), HOSTILE)
+    report.write(tmp_path)
+    page = (tmp_path / "report.html").read_text()
+    assert "<script" not in page
+    assert page.count("&lt;script&gt;&#34;") == 8
+    assert re.findall(r'(?:src|href)="(\w+):', page) == ["data"]
+    with (tmp_path / "scores.csv").open() as file:
+        assert list(csv.DictReader(file)) == [
+            {"name": f"'{HOSTILE}", "score": "-0.5", "score_low": "-0.75", "score_high": "0.25"}
+        ]
+    assert (tmp_path / "dots.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_terminal_gets_aligned_tables_and_draws_nothing():
+    report = Report("Title")
+    rows = [{"agent": "a", "n": 2300, "success": 0.5}, {"agent": "longer", "n": 7, "success": None}]
+    report.table("rows", rows, "Caption.", {"success": ".0%"})
+    report.text("On the page alone.", printed=False)
+    report.figure("never", lambda figure: 1 / 0, "")
+    assert str(report).splitlines() == [
+        "Caption.",
+        "agent       n  success",
+        "a       2,300      50%",
+        "longer      7        –",
+    ]
