@@ -1,10 +1,8 @@
 """Time things alone or beside a peer, and print each as a row of a Markdown table."""
 
-import os
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 import tracemalloc
 from collections.abc import Callable
@@ -17,6 +15,13 @@ PUBLIC_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 _PATIENCE = 2.0  # Seconds after which a job is not repeated any more.
 _ROUNDS = 9
+# A child's peak memory starts from its parent's, so a small process stands in between.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 class Bench:
@@ -65,22 +70,19 @@ class Bench:
 
     def command(self, name: str, *words: object, aim: str = "", repeat: bool = True) -> float:
         """Show and return the time of `python WORDS` as a whole process, as in "-m", "dialgym"."""
-        peaks = []
+        runs: list[list[float]] = []
 
         def job() -> None:
-            with tempfile.TemporaryFile() as log:
-                process = subprocess.Popen(
-                    [sys.executable, *map(str, words)], stdout=log, stderr=log
-                )
-                _, status, usage = os.wait4(process.pid, 0)
-                process.returncode = os.waitstatus_to_exitcode(status)
-                log.seek(0)
-                if process.returncode:
-                    raise RuntimeError(f"{name} failed: {log.read().decode()[-2000:]}")
-            peaks.append(usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+            line = [sys.executable, "-S", "-c", _LAUNCHER, sys.executable, *map(str, words)]
+            done = subprocess.run(line, capture_output=True, text=True)
+            if done.returncode:
+                raise RuntimeError(f"{name} failed: {done.stderr[-2000:]}")
+            runs.append([float(figure) for figure in done.stdout.split()])
 
-        seconds = statistics.median(taken for (taken,) in _rounds(job, most=_ROUNDS * repeat))
-        self.row(name, _speed(seconds, 1, ""), _size(max(peaks)), aim=aim)
+        _rounds(job, most=_ROUNDS * repeat)
+        seconds = statistics.median(taken for taken, _ in runs)
+        peak = max(peak for _, peak in runs) * (1 if sys.platform == "darwin" else 1024)
+        self.row(name, _speed(seconds, 1, ""), _size(peak), aim=aim)
         return seconds
 
     def row(

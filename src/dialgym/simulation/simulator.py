@@ -90,10 +90,7 @@ class Simulator:
     def _bind(self) -> None:
         world, size = self.world, len(self.batch.ended)
         arguments = self.batch, world.rules, world.catalogue, world.user, world.noise
-        # Calling the compiled code itself skips numba's check of every argument's type, which
-        # takes longer than a turn.
-        types = tuple(numba.typeof(argument) for argument in (*arguments, 0, 0, True))
-        self._advance = partial(advance.compile(types), *arguments)  # type: ignore[attr-defined]
+        self._advance = partial(_entry_point(arguments), *arguments)
         #: Begins anew the dialogues that are marked as ended.
         self.begin: Callable[[], int] = partial(self._advance, 0, size, False)
         threads = min(numba.config.NUMBA_NUM_THREADS, size // _ROWS_FOR_A_THREAD)
@@ -116,6 +113,18 @@ class Simulator:
         # joblib and Dask may hand over arrays that are read-only.
         self.world, self.batch = state["world"], Batch(*map(np.array, state["batch"]))
         self._bind()
+
+
+def _entry_point(arguments: tuple[Any, ...]) -> Callable[..., int]:
+    """The compiled turn itself, without numba's check of types, which takes longer than a turn.
+
+    The types are the same in every world.
+    """
+    dispatcher: Any = advance
+    if not dispatcher.overloads:
+        dispatcher.compile(tuple(map(numba.typeof, (*arguments, 0, 0, True))))
+    entry: Callable[..., int] = next(iter(dispatcher.overloads.values())).entry_point
+    return entry
 
 
 @cache

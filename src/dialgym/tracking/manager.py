@@ -63,16 +63,19 @@ class DialogueManager:
         return self.say([Act("hello")])
 
     def act(self, action: int) -> tuple[Act, ...]:
-        """What the system says for an action: nothing, if it is masked."""
+        """Take an action, and return what the system says."""
+        return self.say(self.ground(action))
+
+    def ground(self, action: int) -> tuple[Act, ...]:
+        """What the system would say for an action: nothing, if it is masked."""
         check_count("the action", action, 0, len(self._mask) - 1)
         codes = np.empty(self.summary.most_acts, dtype=np.int64)
         tracker = self.state, self._slots
         count = _ground(self._rules, *tracker, self._catalogue, self._mask, int(action), codes)
-        _note_system(*tracker, codes[:count])
         return self._vocabulary.decode_all(codes[:count])
 
     def say(self, acts: Sequence[Act]) -> tuple[Act, ...]:
-        """Note a system turn that no policy chose, such as a goodbye in reply to one."""
+        """Note a system turn, whether a policy chose it or not."""
         _note_system(self.state, self._slots, self.encode(acts))
         return tuple(acts)
 
