@@ -14,7 +14,7 @@ from dialgym.tracking.manager import DialogueManager
 #: Picks an action from one observation and its mask.
 Policy: TypeAlias = Callable[[Array, Bools], int]
 
-GREETING = (Act("hello"),)
+GREETING: tuple[Act, ...] = (Act("hello"),)
 FAREWELL = (Act("bye"),)
 
 
@@ -30,7 +30,7 @@ class Conversation:
         self.exchanges: list[Exchange] = []
         self._manager = setting.search_manager()
         self._gatherer = None if setting.searching else setting.policy_manager()
-        self._searching = setting.searching
+        self._setting = setting
         self._states: list[Floats] = []
         self._actions: list[int] = []
         self._say(GREETING)
@@ -65,13 +65,10 @@ class Conversation:
         if self._gatherer is not None:
             action = names.index("offer")
         else:
-            action = (policy if self._searching else fallback)(state, mask)
+            action = (policy if self._setting.searching else fallback)(state, mask)
         if not mask[action]:
             action = fallback(state, mask)
-        acts = self._manager.act(action)
-        if self._gatherer is not None:
-            self._gatherer.say(acts)
-        return action, acts
+        return action, self._say(self._with_answers(self._manager.ground(action), heard))
 
     def voiced(self, heard: Sequence[Hypothesis], acts: tuple[Act, ...]) -> tuple[Act, ...]:
         """The acts to put into words: a person needs to be told why the system does not move on."""
@@ -96,6 +93,17 @@ class Conversation:
         if len(self._states) == len(self._actions):
             self.hear(())
         return np.array(self._states, "<f4"), np.array(self._actions, "<i4")
+
+    def _with_answers(self, acts: tuple[Act, ...], heard: Sequence[Hypothesis]) -> tuple[Act, ...]:
+        """An offer also answers what was just asked: "a Thai place, and its phone number"."""
+        if not (heard and acts and acts[0].kind == "offer"):
+            return acts
+        venue, told = self._setting.venues[acts[0].value], {act.slot for act in acts}
+        return acts + tuple(
+            Act("inform", slot.name, (*venue.get(slot.name, ()), "")[0])
+            for slot in self._setting.domain.requestable
+            if Act("request", slot.name) in heard[0].acts and slot.name not in told
+        )
 
     def _gather(self, gatherer: DialogueManager, policy: Policy) -> tuple[Act, ...]:
         action = policy(gatherer.observation, gatherer.mask.astype(np.bool_))

@@ -1,6 +1,7 @@
 """From the system's dialogue acts to sentences, through templates that a domain may replace."""
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import product
 from string import Formatter
 from typing import TypeAlias
 
@@ -85,18 +86,13 @@ class Generation:
         self._values = {slot.name: slot.values for slot in domain.informable}
         article = "an" if domain.noun[:1].lower() in "aeiou" else "a"
         self._nouns = {"noun": domain.noun, "a_noun": f"{article} {domain.noun}"}
-        prompts = {
-            _key("request", slot.name): _literal(slot.prompt or _question_for(slot.values, label))
-            for slot, label in zip(slots, self._labels.values(), strict=False)
-        }
-        own = {
-            _checked_key(key, text, self._labels): text for key, text in domain.templates.items()
-        }
-        self._layers = (
-            own,
-            {key: prompt for key, prompt in prompts.items() if prompt},
-            {_key(*key.split(".")): text for key, text in TEMPLATES.items()},
-        )
+        self._own = {_key("request", s.name): _literal(s.prompt) for s in slots if s.prompt}
+        for key, text in domain.templates.items():
+            self._own[_checked_key(key, text, self._labels)] = text
+        self._usual = {_key(*key.split(".")): text for key, text in TEMPLATES.items()}
+        for slot in domain.informable:
+            if {fold(value) for value in slot.values} <= {"yes", "no"}:
+                self._usual[_key("request", slot.name)] = "Would you like {label}?"
 
     def __call__(self, acts: Sequence[Act]) -> str:
         """The system's turn in words."""
@@ -137,14 +133,15 @@ class Generation:
 
     def _phrases(self, acts: Iterable[Act]) -> str:
         known = _merged(act for act in acts if act.slot and act.value)
-        return _listed([self._fill(act._replace(kind="with")) for act in known], "and")
+        return ", ".join(self._fill(act._replace(kind="with")) for act in known)
 
     def _fill(self, act: Act, **fields: str) -> str:
         kind, slot, value = act
         keys = [_key(kind, slot, value), _key(kind, slot), _key(kind, "*", value), _key(kind)]
-        if value == DONT_CARE:
-            keys[1], keys[2] = keys[2], keys[1]
-        template = next(layer[key] for key in keys for layer in self._layers if key in layer)
+        tries = list(product((self._own, self._usual), keys))
+        if value == DONT_CARE:  # No template for real values would suit it.
+            tries.sort(key=lambda attempt: attempt[1][2] != DONT_CARE)
+        template = next(templates[key] for templates, key in tries if key in templates)
         label = self._labels.get(slot, slot)
         return template.format(label=label, value=value, **self._nouns, **fields)
 
@@ -164,16 +161,12 @@ def _checked_key(key: str, text: str, slots: Iterable[str]) -> tuple[str, str, s
         raise DialgymError(f"template {key!r}: {error}; write a brace twice to show it") from None
     for _, field, style, conversion in parts:
         if field is not None:
-            written = field + (f"!{conversion}" if conversion else "") + (style and f":{style}")
+            written = (
+                field + (f"!{conversion}" if conversion else "") + (f":{style}" if style else "")
+            )
             allowed = (*_ANYWHERE, *_FIELDS.get(kind, ()))
             check_choice(f"field in template {key!r}:", written, allowed)
     return _key(kind, *narrowing)
-
-
-def _question_for(values: Sequence[str], label: str) -> str:
-    """A slot that is either so or not needs a question of another shape."""
-    is_switch = bool(values) and {fold(value) for value in values} <= {"yes", "no"}
-    return f"Would you like {label}?" if is_switch else ""
 
 
 def _literal(text: str) -> str:

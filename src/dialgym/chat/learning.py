@@ -19,6 +19,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dialgym.arrays import Array, Bools, Floats, Ints
+from dialgym.chat.manners import Manners
 from dialgym.chat.store import Lesson, Store
 from dialgym.corpus import Layout
 from dialgym.plugins import Agent, agent_class
@@ -58,6 +59,7 @@ class Learning:
         agent = self._agent
         self._pupil = agent if isinstance(agent, LearnsOnline) and settings["learns"] else None
         self._explores = settings["origin"] == "nothing"
+        self._manners = Manners(layout) if settings["origin"] == "simulation" else None
         self._policy_lock = threading.Lock()
         self._unsaved_seconds = 0.0
         for lesson in store.lessons(after=self._taught):
@@ -71,6 +73,8 @@ class Learning:
         return self._pupil is not None
 
     def choose(self, observation: Array, mask: Bools) -> int:
+        if self._manners is not None:
+            mask = self._manners.narrow(observation, mask)
         with self._policy_lock:
             return int(self._agent.act(observation[None], mask[None], not self._explores)[0])
 

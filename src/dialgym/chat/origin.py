@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol, cast
 
@@ -10,10 +11,11 @@ import gymnasium
 import msgspec
 
 from dialgym.chat.learning import saved_bytes
+from dialgym.chat.manners import Mannered
 from dialgym.chat.store import Store
-from dialgym.corpus import Layout
 from dialgym.domain import Domain, DomainLike, as_domain
 from dialgym.domain.toml import format_domain, parse_domain
+from dialgym.envs.settings import layout_of
 from dialgym.errors import DialgymError, check_choice
 from dialgym.files import PathLike
 from dialgym.plugins import Agent, AnyEnv, agent_class
@@ -23,7 +25,7 @@ from dialgym.tracking.summary import MAX_TURNS, RESTAURANTS
 
 _AGENT = "gp-sarsa"
 _PRACTICE_DIALOGUES = 3_000
-_ORIGINS = {"simulation": "simulation", "nothing": "nothing"}
+_TYPING_ERRORS = 0.05  # Typed text is misunderstood less often than speech.
 
 
 class _Practises(Protocol):
@@ -42,16 +44,15 @@ class Setting:
         """Whether the policy holds the whole dialogue. TownInfo's only gathers the wishes."""
         return bool(self.view["task"] == RESTAURANTS)
 
+    @cached_property
+    def venues(self) -> dict[str, Mapping[str, tuple[str, ...]]]:
+        return {venue["name"][0]: venue for venue in self.domain.venues}
+
     def policy_manager(self) -> DialogueManager:
         return DialogueManager(self.domain, **self.view)
 
     def search_manager(self) -> DialogueManager:
         return self.policy_manager() if self.searching else DialogueManager(self.domain)
-
-
-def layout_of(manager: DialogueManager) -> Layout:
-    summary = manager.summary
-    return Layout(summary.actions, summary.features, summary.discrete)
 
 
 def prepare(
@@ -66,9 +67,8 @@ def prepare(
     asked = _origin(run, from_scratch)
     if asked not in ("simulation", stored["origin"]):
         raise DialgymError(
-            f"this database has a policy already, which started from "
-            f"{_ORIGINS.get(stored['origin'], 'another saved run')}: to go on with it leave out "
-            "--run and --from-scratch, or else name a new database"
+            "this database has a policy already, which started from something else: to go on with "
+            "it leave out --run and --from-scratch, or else name a new database"
         )
     kept, view = parse_domain(stored["domain"]), msgspec.json.decode(stored["view"])
     if domain is None:
@@ -84,9 +84,11 @@ def _begin(
 ) -> Setting:
     if run is None:
         setting, name = Setting(as_domain(domain), {"task": RESTAURANTS}), _AGENT
-        agent = agent_class(name).create(layout_of(setting.policy_manager()), seed)
+        agent = agent_class(name).create(layout_of(setting.policy_manager().summary), seed)
         if not from_scratch:
-            env = gymnasium.make(RESTAURANTS, domain=setting.domain)
+            env = Mannered(
+                gymnasium.make(RESTAURANTS, domain=setting.domain, error_rate=_TYPING_ERRORS)
+            )
             cast(_Practises, agent).learn(env, _PRACTICE_DIALOGUES, seed)
     else:
         setting, name, agent = _from_run(run, domain)

@@ -115,7 +115,7 @@ class _Typist:
         if len(word) < _SHORTEST_MISSPELT or self._random.random() >= self._typos:
             return word
         at = self._random.randrange(1, len(word) - 1)
-        one, two = word[at : at + 2]
+        one, two = word[at], word[at + 1]
         return word[:at] + self._random.choice([two, one + one + two, two + one]) + word[at + 2 :]
 
     def _post(self, path: str, body: object) -> Any:

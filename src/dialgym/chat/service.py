@@ -19,10 +19,11 @@ from dialgym.chat.limits import (
     Limits,
     RefusalError,
 )
-from dialgym.chat.origin import layout_of, prepare
+from dialgym.chat.origin import prepare
 from dialgym.chat.store import Ending, Exchange, Store, Summary
 from dialgym.chat.understanding import Reading, Understand, Understanding
 from dialgym.domain import Act, DomainLike, Hypothesis
+from dialgym.envs.settings import layout_of
 from dialgym.files import PathLike
 from dialgym.plugins import agent_class
 
@@ -77,7 +78,7 @@ class ChatService:
             self.domain = self._setting.domain
             self._understand = understand or Understanding(self.domain)
             self._generate = generate or Generation(self.domain)
-            layout = layout_of(self._setting.search_manager())
+            layout = layout_of(self._setting.search_manager().summary)
             self._handcrafted = agent_class("handcrafted").create(layout, seed)
             self.learning = Learning(self.store, layout)
             resources.callback(self.learning.close)

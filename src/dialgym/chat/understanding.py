@@ -71,7 +71,7 @@ class _Utterance:
     def __init__(
         self, lexicon: Lexicon, informable: frozenset[str], text: str, system: Sequence[Act]
     ) -> None:
-        self.switches, self.informable = lexicon.switches, informable
+        self.switches, self.informable, self.text = lexicon.switches, informable, text
         self.system = {act.kind for act in system}
         questions = [act for act in system if act.kind in ("request", "confirm", "select")]
         unmet = [act for act in system if act.kind == "canthelp"]
@@ -79,14 +79,15 @@ class _Utterance:
         about = questions or (unmet if len(unmet) == 1 else [])
         self.asked = about[0].slot if about and about[0].slot in informable else ""
         self.mentions = lexicon.find(text)
+        self.valued: set[str] = set()
         for place, mention in enumerate(self.mentions):
             if mention.kind == "value":
                 meant = self._narrow(place, lexicon.needs_context(mention))
                 self.mentions[place] = (
                     mention._replace(meanings=meant) if meant else lexicon.as_cue(mention)
                 )
+                self.valued.update(meaning.slot for meaning in meant[:1])
         self.kinds = {mention.kind for mention in self.mentions}
-        self.valued = {m.meanings[0].slot for m in self.mentions if m.kind == "value"}
         self.waived = self._waived_slots()
 
     def choices(self) -> list[_Choice]:
@@ -113,7 +114,7 @@ class _Utterance:
         mention = self.mentions[place]
         before, after = self._neighbour(place, -1, reach=2), self._neighbour(place, 1, reach=0)
         named = [m.meanings[0].slot for m in (before, after) if m and m.kind == "slot"]
-        for slot in (*named, self.asked):
+        for slot in (*sorted(named, key=self.valued.__contains__), self.asked):
             if meant := tuple(meaning for meaning in mention.meanings if meaning.slot == slot):
                 return meant
         return () if needs_context else mention.meanings
@@ -198,7 +199,9 @@ class _Utterance:
         if kind in _PLAIN_CUES:
             return Act(kind)
         if kind == "done":
-            return Act("bye") if self.kinds <= _PARTING else None
+            return Act("bye") if self.kinds <= _PARTING and "?" not in self.text else None
+        if kind == "command":
+            return Act("bye") if len(self.text.split()) == 1 else None
         if kind == "suggest":
             return Act("reqalts") if self.valued or self.waived else None
         if kind in ("affirm", "agree", "negate"):

@@ -1,0 +1,239 @@
+import io
+import re
+import shutil
+import sqlite3
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import dialgym
+from dialgym import Corpus, DialgymError
+from dialgym.chat import ChatService, Limits, Reading, read_chats
+from dialgym.chat.learning import saved_bytes
+from dialgym.domain import Act, Hypothesis, as_domain, format_acts
+
+
+def talk(service, *messages):
+    conversation, _ = service.open()
+    return conversation, [service.say(conversation, message) for message in messages]
+
+
+def offered(domain, reply):
+    name = next(act.value for act in reply.acts if act.kind == "offer")
+    assert name in reply.reply
+    venue = next(venue for venue in domain.venues if venue["name"] == (name,))
+    return {slot: values[0] for slot, values in venue.items() if values}
+
+
+@pytest.fixture
+def database(tmp_path):
+    return tmp_path / "chat.db"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_talks_dialogues(cambridge, seed):
+    with ChatService(domain=cambridge, seed=seed) as service:
+        _, (_, answer, last) = talk(
+            service,
+            "Yeah I want to find a restaurant that serves European food.",
+            "Uh what is the address and phone number?",
+            "Thank you goodbye.",
+        )
+        venue = offered(cambridge, answer)
+        assert venue["food"] == "european"
+        assert venue["address"] in answer.reply
+        assert venue["phone"] in answer.reply
+        assert last.done
+
+        _, (first, second, _, answer, postcode, last) = talk(
+            service,
+            "And I want to find a expensive restaurant it should be in the south part of town.",
+            "And do you have something else?",
+            "Yes.",
+            "Okay can I have the uh address phone number called for any.",
+            [
+                Reading("What is the pub called for free you any?", 0.4),
+                Reading("What is the post code for free you any?", 0.3),
+            ],
+            "Thank you goodbye.",
+        )
+        venue = offered(cambridge, answer)
+        assert offered(cambridge, first) != offered(cambridge, second) == venue
+        assert (venue["area"], venue["pricerange"]) == ("south", "expensive")
+        assert venue["address"] in answer.reply
+        assert venue["phone"] in answer.reply
+        assert venue["postcode"] in postcode.reply
+        assert last.done
+
+        # The real table has no cheap Chinese restaurant in the west.
+        _, (_, refusal, _, last) = talk(
+            service,
+            "I want a cheap Chinese Restaurant.",
+            "Somewhere in the west, please.",
+            "Great, can you give me the address?",
+            "Ok, thank you, bye!",
+        )
+        assert format_acts(refusal.acts) == (
+            "canthelp(area=west) canthelp(food=chinese) canthelp(pricerange=cheap)"
+        )
+        assert last.done
+
+
+@pytest.mark.parametrize("from_scratch", [False, True])
+def test_a_goodbye_always_ends(from_scratch):
+    with ChatService(from_scratch=from_scratch) as service:
+        assert talk(service, "bye")[1][0].done
+        assert [reply.done for reply in talk(service, "thai", "north, goodbye")[1]] == [False, True]
+
+
+def test_own_understanding_and_generation():
+    def understand(readings, system):
+        return [Hypothesis((Act("inform", "food", readings[0].text), Act("request", "phone")))]
+
+    with ChatService(understand=understand, generate=format_acts) as service:
+        conversation, greeting = service.open()
+        assert greeting == "hello()"
+        assert "inform(food=greek)" in service.say(conversation, "greek").reply
+
+
+def test_a_failed_message_leaves_no_trace():
+    def generate(acts):
+        if Act("inform", "food", "greek") in acts:
+            raise RuntimeError
+        return "Words"
+
+    with ChatService(generate=generate) as service:
+        conversation, _ = talk(service, "thai")
+        with pytest.raises(RuntimeError):
+            service.say(conversation, "greek, and its phone")
+        assert service.belief(conversation)["food"] == {"thai": 1}
+        assert len(service.exchanges(conversation)) == 1
+
+
+def test_vanished_callers_are_learnt_from_and_may_be_rated(monkeypatch):
+    with ChatService(limits=Limits(idle_seconds=60)) as service:
+        spoke, silent = talk(service, "thai")[0], talk(service)[0]
+        assert service.idle() == []
+        later = service.summary(silent).opened + 61
+        monkeypatch.setattr("time.time", lambda: later)
+        for conversation in service.idle():
+            service.hang_up(conversation)
+        assert [(row.id, row.ending) for row in service.store.conversations()] == [
+            (spoke, "vanished")
+        ]
+        before = service.learning.consult(lambda model: model.probability(0)).result()
+        service.rate(spoke, False)
+        assert service.learning.consult(lambda model: model.probability(0)).result() < before
+
+
+def test_replaying_lessons_gives_the_very_same_models(database, tmp_path):
+    def held(service, count):
+        for number in range(count):
+            conversation, _ = talk(service, "cheap", "north" * (number % 2), "phone", "bye")
+            if number % 3:
+                service.rate(conversation, bool(number % 2))
+
+    def models(service):
+        agent = service.learning._agent
+        return service.learning.consult(saved_bytes).result(), agent.weights, agent.covariance
+
+    with ChatService(database, from_scratch=True) as service:
+        held(service, 10)
+    with ChatService(database) as service:
+        held(service, 10)
+        live = models(service)
+        # What a crash would leave: the first checkpoint, and the lessons since.
+        for suffix in ("", "-wal"):
+            shutil.copy(f"{database}{suffix}", tmp_path / f"crashed.db{suffix}")
+    for path in (tmp_path / "crashed.db", database):
+        with ChatService(path) as service:
+            np.testing.assert_equal(models(service), live)
+    assert live[1].any()
+
+
+def test_the_chat_learns_from_the_steps_that_the_tracker_finds_in_its_export(database):
+    with ChatService(database) as service:
+        talk(service, "indain food", "hm", "in the centre", "anything else?", "phone", "bye")
+        (lesson,) = service.store.lessons(after=0)
+    steps = dialgym.track(read_chats(database)).steps
+    np.testing.assert_array_equal(steps.actions, np.frombuffer(lesson.actions, "<i4"))
+    np.testing.assert_array_equal(steps.states.ravel(), np.frombuffer(lesson.states, "<f4"))
+
+
+@pytest.mark.parametrize(
+    ("env", "agent", "options"),
+    [
+        ("Restaurants-v0", "gp-sarsa", ["--reward", "true"]),
+        ("Restaurants-v0", "handcrafted", ["--reward", "true", "--no-masks"]),
+        ("TownInfo-v0", "lspi", ["--reward", "distance", "--observation", "index"]),
+    ],
+)
+def test_any_saved_run(cli, tmp_path, database, env, agent, options):
+    cli("train", env, "--agent", agent, *options, "--dialogues", 600, "--out", tmp_path / "run")
+    with ChatService(database, run=tmp_path / "run") as service:
+        assert service.learning.improves == (agent == "gp-sarsa")
+    with ChatService(database, run=tmp_path / "run") as service:
+        conversation, replies = talk(service, "cheap indian in the centre")
+        while replies[-1].acts[0].kind != "offer":
+            replies.append(service.say(conversation, "yes, cheap indian in the centre"))
+        assert offered(service.domain, replies[-1])["food"] == "indian"
+        assert service.say(conversation, "bye").done
+    with pytest.raises(DialgymError, match="has a policy already"):
+        ChatService(database, from_scratch=True)
+
+
+def test_a_database_keeps_its_domain_but_takes_edits(database):
+    town = as_domain(None)
+    ChatService(database, replace(town, noun="diner")).close()
+    with ChatService(database) as service:
+        assert "a diner" in service.open().reply
+    with ChatService(database, replace(town, noun="bistro")) as service:
+        assert "a bistro" in service.open().reply
+    with pytest.raises(DialgymError, match="searches by area, food, pricerange, but"):
+        ChatService(database, replace(town, informable=town.informable[:2]))
+
+
+def test_databases_that_are_not_to_be_touched(database, tmp_path):
+    with ChatService(database), pytest.raises(DialgymError, match="another dialgym serve"):
+        ChatService(database)
+    with closing(sqlite3.connect(database)) as connection:
+        connection.execute("PRAGMA user_version = 2")
+    with closing(sqlite3.connect(tmp_path / "other.db")) as connection:
+        connection.execute("CREATE TABLE mine (x)")
+    (tmp_path / "notes.txt").write_text("Some notes. " * 20)
+    causes = {"chat.db": "version 2", "other.db": "not made by", "notes.txt": "not a database"}
+    for name, cause in causes.items():
+        content = (tmp_path / name).read_bytes()
+        for opening in (ChatService, read_chats):
+            with pytest.raises(DialgymError, match=f"{name}.*{cause}"):
+                opening(tmp_path / name)
+        assert (tmp_path / name).read_bytes() == content
+
+
+def test_terminal_chat_and_export(cli, refused, capsys, monkeypatch, database, tmp_path):
+    def type_in(*lines):
+        monkeypatch.setattr("sys.stdin", io.StringIO("\n".join(lines)))
+
+    type_in("thai food, and the phone number", "x" * 1001, "bye", "eh?", "Yes")
+    assert dialgym.cli.main(["chat", "--db", str(database), "--explain"]) == 0
+    printed = capsys.readouterr().out
+    assert "understood  inform(food=thai) request(phone) (100%)" in printed
+    assert "believed    food: thai (100%)" in printed
+    assert "at most 1,000 characters" in printed
+    assert re.search(r"phone number of .* is 01632 960\d{3}", printed)
+
+    type_in("greek")
+    assert cli("chat", "--db", database)["exchanges"][0]["understood"] == "inform(food=greek)"
+
+    out = tmp_path / "chats.jsonl"
+    assert cli("export", database, "--out", out) == {"dialogues": 2, "rated": 1}
+    corpus = Corpus.load(out)
+    np.testing.assert_equal([corpus.ratings, corpus.successes], [[1, np.nan]] * 2)
+    assert corpus.transcript(1)[1] == "User: greek"
+    assert "already exists" in refused("export", database, "--out", out)
+    assert "the file to export" in refused("export", database, "--out", database, "--overwrite")
+    assert "add --minari" in refused("export", out, "--out", tmp_path / "again")
+    pytest.importorskip("minari")
+    assert cli("export", out, "--minari", "--out", tmp_path / "set")["dialogues"] == 2
