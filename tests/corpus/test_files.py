@@ -142,6 +142,7 @@ REFUSALS = {
     "nested too deeply": '{"x": ' + "[" * 100_000,
     "limit of 10,000,000 bytes": "x" * 10_000_001,
     "limit of 10,000$": {"id": "b", "turns": LINE["turns"] * 10_001},
+    "20,000 characters": {"id": "b", "turns": [{"system": "bye() " * 4000, "user": ""}]},
     "format version 2": {"version": 2, "id": "b", "turns": "in some later form"},
     "has the id 'a' too": LINE,
     "required field `id`": {"turns": LINE["turns"]},

@@ -144,6 +144,7 @@ def test_a_file_written_by_a_person():
         ("Hut", "RITZ", "two venues are called 'RITZ'"),
         ('"dear"]', '"dear", "any"]', "'any' cannot be a value"),
         ("[venues]", "[venues", "not valid TOML.*line 9"),
+        ("Noun", "a." * 1001 + "a", "line 2: over the limit of 1,000 dots"),
         ("Noun", "version = 2\nnoun", "format version 2"),
     ],
 )

@@ -22,6 +22,7 @@ from dialgym.domain.spelling import fold, name_key, standard_act
 from dialgym.errors import DialgymError
 
 MAX_TURNS = 10_000
+MAX_UTTERANCE = 20_000
 
 _PART = 100_000
 _KINDS = {*Vocabulary().kinds, "ack"}
@@ -132,6 +133,8 @@ class _Utterances:
 
     def _read(self, text: str) -> list[Act]:
         """Standard acts, in which the first spelling of a slot or value stands for all."""
+        if len(text) > MAX_UTTERANCE:
+            raise DialgymError(f"an utterance is over the limit of {MAX_UTTERANCE:,} characters")
         parsed = list(filter(None, map(standard_act, parse_acts(text))))
         if len(parsed) > 1 and "(" not in text and not {a.kind for a in parsed} <= _KINDS:
             raise DialgymError(f"{text[:60]!r} is words, not acts such as inform(food=thai)")

@@ -16,7 +16,8 @@ from dialgym.errors import DialgymError
 from dialgym.files import PathLike, check_free, check_version, new_file
 
 VERSION = 1
-MAX_BYTES = 100_000_000
+MAX_BYTES, MAX_VENUES_BYTES = 20_000_000, 200_000_000
+MAX_DOTS = 1000
 
 _MOST_VENUES_INLINE, _MOST_VALUES_LISTED = 300, 100
 _GUIDE = """\
@@ -66,7 +67,7 @@ def save_domain(domain: Domain, path: PathLike, overwrite: bool = False) -> None
 
 def load_domain(path: PathLike) -> Domain:
     """Read a domain file."""
-    return _parse(_read_text(Path(path)), str(path), Path(path).parent)
+    return _parse(_read_text(Path(path), MAX_BYTES), str(path), Path(path).parent)
 
 
 def format_domain(domain: Domain) -> str:
@@ -121,10 +122,10 @@ def _key(name: str) -> str:
     return _pair(name, 0).removesuffix(" = 0")
 
 
-def _read_text(path: Path) -> str:
+def _read_text(path: Path, limit: int) -> str:
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise DialgymError(f"{path}: over the limit of {MAX_BYTES:,} bytes")
+        if path.stat().st_size > limit:
+            raise DialgymError(f"{path}: over the limit of {limit:,} bytes")
         return path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise DialgymError(f"{path}: {error.strerror}") from None
@@ -133,6 +134,10 @@ def _read_text(path: Path) -> str:
 
 
 def _parse(text: str, source: str, folder: Path) -> Domain:
+    # tomllib's memory grows with the square of a dotted key's length.
+    for number, line in enumerate(text.split("\n"), 1):
+        if line.count(".") > MAX_DOTS:
+            raise DialgymError(f"{source}, line {number}: over the limit of {MAX_DOTS:,} dots")
     try:
         content = _lower_keys(tomllib.loads(text))
     except tomllib.TOMLDecodeError as error:
@@ -152,7 +157,7 @@ def _build(document: _Document, folder: Path) -> Domain:
         beside = folder / document.venues
         if not beside.is_file():
             raise DialgymError(f"its venues are in {beside}, which is missing: move both together")
-        rows = msgspec.json.decode(_read_text(beside), type=_Venues)
+        rows = msgspec.json.decode(_read_text(beside, MAX_VENUES_BYTES), type=_Venues)
     else:
         rows = msgspec.convert(document.venues, _Venues)
     slots = {name_key(name): name for name in (*document.requestable, *document.informable)}
