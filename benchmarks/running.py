@@ -43,8 +43,7 @@ def commands(bench):
 
 def overhead(bench, runs):
     """All that a comparison spends outside its runs: keys, dealing, storing and the report."""
-    rewards = ["sparse", "distance"]
-    grid = Grid("TownInfo-v0", "lspi", rewards, runs // 2, dialogues=100, test_dialogues=100)
+    grid = Grid("TownInfo-v0", ["handcrafted", "random"], "true", runs // 2, test_dialogues=100)
     folder = bench.scratch / f"quick-{runs}"
     start = time.perf_counter()
     compare(grid, folder, workers=1)
@@ -58,10 +57,10 @@ def overhead(bench, runs):
 def speed_up(bench):
     """Whole processes, so that starting the workers and writing the report count too."""
     grid = ("compare", "Restaurants-v0", "--agents", "gp-sarsa", "--rewards", "true")
-    size = ("--dialogues", 10_000, "--seeds", 24)
+    size = ("--dialogues", 10_000, "--seeds", 32)
     one, two = (
         bench.command(
-            f"`dialgym compare`, 24 slow runs, --workers {workers}",
+            f"`dialgym compare`, 32 slow runs, --workers {workers}",
             *(*DIALGYM, *grid, *size, "--workers", workers, "--out", bench.scratch / str(workers)),
             repeat=False,
         )

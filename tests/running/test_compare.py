@@ -9,6 +9,8 @@ from dialgym.errors import DialgymError
 from dialgym.experiments.grid import Runner, column
 from dialgym.experiments.report import Report
 from dialgym.experiments.spec import Run
+from dialgym.experiments.statistics import bootstrap
+from dialgym.experiments.store import open_store
 from dialgym.experiments.training import train
 from dialgym.rewards import DistanceMinimisation
 
@@ -34,7 +36,7 @@ def test_rows_are_means_of_single_runs_and_differences_are_paired(cli, tmp_path)
     gaps = np.subtract(scores[1:], scores[0])
     for row, gap in zip(found["differences"], gaps, strict=True):
         assert row["baseline"] == "lspi, sparse"
-        assert (row["score_low"], row["score_high"]) == pytest.approx((gap.min(), gap.max()))
+        assert (row["score"], row["score_low"], row["score_high"]) == pytest.approx(bootstrap(gap))
     assert [float(row["score"]) for row in rows(tmp_path / "runs.csv")] == [*np.ravel(scores, "F")]
     assert {row["agent"] for row in rows(tmp_path / "curves.csv")} == {"gp-sarsa"}
     page = (tmp_path / "report.html").read_text()
@@ -146,6 +148,8 @@ def test_a_folder_of_other_things_or_a_newer_store_is_left_alone(refused, tmp_pa
     grid = ("compare", TOWN, "--agents", "random", "--rewards", "true", "--out", tmp_path)
     (tmp_path / "report.html").write_text("mine")
     assert "already exists" in refused(*grid)
+    with open_store(tmp_path):
+        assert "another comparison is running" in refused(*grid)
     sqlite3.connect(tmp_path / "runs.sqlite").execute("PRAGMA user_version = 2").connection.close()
     assert "format version 2" in refused(*grid)
     (tmp_path / "runs.sqlite").write_text("no database, but long enough to have a header" * 9)

@@ -10,16 +10,18 @@ from dialgym.errors import DialgymError
 from dialgym.experiments.statistics import Estimate, bootstrap, bootstrap_columns, paired
 
 
-def test_a_large_sample_gets_the_normal_interval():
-    values = np.random.default_rng(0).normal(3, 2, 800)
-    expected = stats.t.interval(0.95, 799, values.mean(), stats.sem(values))
-    assert bootstrap(values) == pytest.approx((values.mean(), *expected), abs=0.015)
+@pytest.mark.parametrize("size", [800, 100_000])
+def test_a_large_sample_gets_the_normal_interval(size):
+    values = np.random.default_rng(0).normal(3, 2, size)
+    error = stats.sem(values)
+    expected = stats.t.interval(0.95, size - 1, values.mean(), error)
+    assert bootstrap(values) == pytest.approx((values.mean(), *expected), abs=0.2 * error)
 
 
-@pytest.mark.parametrize(("seeds", "least"), [(5, 0.88), (10, 0.92), (30, 0.93)])
-def test_intervals_cover_the_truth_as_often_as_they_say(seeds, least):
+@pytest.mark.parametrize("seeds", [2, 3, 5, 10, 30])
+def test_intervals_cover_the_truth_as_often_as_they_say(seeds):
     _, low, high = bootstrap_columns(np.random.default_rng(1).normal(size=(seeds, 1000)))
-    assert least <= np.mean((low < 0) & (high > 0)) <= 0.97
+    assert 0.92 <= np.mean((low < 0) & (high > 0)) <= 0.97
 
 
 def test_pairing_removes_what_seeds_share():
@@ -33,9 +35,10 @@ def test_pairing_removes_what_seeds_share():
 
 
 @given(st.lists(st.floats(-1e6, 1e6), min_size=2, max_size=30))
-def test_an_interval_holds_the_mean_and_stays_within_the_values(values):
+def test_an_interval_holds_the_mean_and_mirrors_with_the_values(values):
     mean, low, high = bootstrap(values)
-    assert np.all(np.diff([min(values), low, mean, high, max(values)]) > -1e-6)
+    assert low - 1e-6 <= mean <= high + 1e-6
+    assert bootstrap(np.negative(values)) == pytest.approx((-mean, -high, -low), abs=1e-6)
 
 
 def test_one_value_has_no_interval():

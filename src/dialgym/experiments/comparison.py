@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 import numpy as np
 
+from dialgym.arrays import Floats
 from dialgym.errors import DialgymError
 from dialgym.experiments.axes import Grid
 from dialgym.experiments.grid import Runner, column, grouped
 from dialgym.experiments.plots import band, forest, line_style
 from dialgym.experiments.publishing import check_resumable, publish, settings_of
 from dialgym.experiments.report import Report, flatten
-from dialgym.experiments.spec import Result
+from dialgym.experiments.spec import Curve, Result
 from dialgym.experiments.statistics import Estimate, bootstrap, paired
 from dialgym.files import PathLike
 
@@ -25,7 +26,8 @@ if TYPE_CHECKING:
 
 _OUTCOMES = ("score", "success", "turns")
 _FORMATS = {"success": "z.1%", "ratings": ",.0f"}
-_FEW_SEEDS = 10
+_SIGNED = {"score": "+z.3f", "success": "+z.1%"}
+_SMOOTHED_OVER = 50  # Dialogues.
 # More than this cannot be read in a figure; the tables and CSV files have them all.
 _MOST_ROWS, _MOST_PANELS, _MOST_LINES = 80, 12, 24
 
@@ -44,7 +46,8 @@ class _Cell:
     results: list[Result]
 
     def estimate(self, outcome: str) -> Estimate:
-        return bootstrap(column(self.results, outcome))
+        mean, low, high = estimate = bootstrap(column(self.results, outcome))
+        return Estimate(mean, max(low, 0.0), min(high, 1.0)) if outcome == "success" else estimate
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -99,29 +102,29 @@ def _report(grid: Grid, results: list[Result]) -> Report:
         "failed": failures,
         "runs": len(results),
     }
+    # A setting such as a learning rate is shown as it was given.
+    exact = {k: "g" for cell in cells for k, v in cell.settings.items() if isinstance(v, float)}
     caption = (
         f"True outcomes on {grid.test_dialogues:,} fresh dialogues a run: means over seeds, with "
         "95% bootstrap intervals."
     )
-    if grid.seeds < _FEW_SEEDS:
-        caption += f" With under {_FEW_SEEDS} seeds, the intervals may be too narrow."
-    report.table("summary", rows, caption, _FORMATS)
+    report.table("summary", rows, caption, exact | _FORMATS)
     if len(cells) <= _MOST_ROWS:
         draw = partial(_draw_means, cells, outcomes[:-1])
         report.figure("means", draw, "Means and intervals.", (7.5, 0.9 + 0.25 * len(cells)))
     if differences:
         report.heading("Paired differences", printed=False)
-        caption = "Each row minus its baseline, seed by seed. Intervals that exclude 0 are clear."
-        report.table("differences", differences, caption, {"score": "+.3f", "success": "+.1%"})
+        caption = "Each row minus its baseline, seed by seed, with 95% intervals."
+        report.table("differences", differences, caption, exact | _SIGNED)
     _add_curves(report, cells, outcomes[:-1])
     if failures:
         report.heading("Failed runs")
         report.table(
-            "failures", failures, "These are left out above, and are tried again next time."
+            "failures", failures, "These are left out above, and are tried again next time.", exact
         )
     report.heading("Time", printed=False)
     times = [c.settings | {"seconds": np.median([r.seconds for r in c.results])} for c in cells]
-    report.table("", times, "Of the median run, where and when it was done.", printed=False)
+    report.table("", times, "Of the median run, where and when it was done.", exact, printed=False)
     return report
 
 
@@ -197,8 +200,9 @@ def _add_curves(report: Report, cells: list[_Cell], outcomes: list[str]) -> None
     report.figure(
         "curves",
         partial(_draw_curves, panels, methods, outcomes),
-        "True outcomes of the training dialogues themselves, exploration included, with 95% "
-        "intervals over seeds. Agents that do not interact have none. All are in curves.csv.",
+        "True outcomes of the training dialogues themselves, exploration included, over at least "
+        f"the last {_SMOOTHED_OVER}, with 95% intervals over seeds. Agents that do not interact "
+        "have none. All are in curves.csv.",
         (7.5, 0.4 + 2.3 * len(panels) + 0.07 * len(methods)),
     )
 
@@ -208,6 +212,15 @@ def _draw_means(cells: list[_Cell], outcomes: list[str], figure: "Figure") -> No
     for axes, outcome in zip(panels, outcomes, strict=True):
         forest(axes, {_label(cell.settings): cell.estimate(outcome) for cell in cells})
         axes.set_xlabel(outcome)
+
+
+def _smoothed(curve: Curve, outcome: str) -> Floats:
+    values = np.array(getattr(curve, outcome), dtype=np.float64)
+    if outcome == "ratings":
+        return values
+    window = np.ones(math.ceil(_SMOOTHED_OVER / curve.dialogues[0]))
+    totals, counts = (np.convolve(v, window)[: len(values)] for v in (values, np.ones_like(values)))
+    return totals / counts
 
 
 def _draw_curves(
@@ -224,7 +237,9 @@ def _draw_curves(
                 # An agent that stops by its own rule has other stretches in each seed.
                 curves = [result.curve for result in cell.results]
                 x = min((curve.dialogues for curve in curves), key=lambda held: held[-1])
-                runs = [np.interp(x, curve.dialogues, getattr(curve, outcome)) for curve in curves]
+                runs = [
+                    np.interp(x, curve.dialogues, _smoothed(curve, outcome)) for curve in curves
+                ]
                 legend[method] = band(axes, x, runs, **line_style(methods.index(method)))
             axes.set(xlabel="dialogues", ylabel=outcome)
     figure.legend(legend.values(), legend.keys(), loc="outside lower center", ncols=3)

@@ -42,7 +42,7 @@ def publish(
     """Write a report into its runner's folder, with every run's numbers and what made them.
 
     Args:
-        keep_earlier: Move the last report into `earlier/`, unless it was of the same runs.
+        keep_earlier: Move the last report into `earlier/`, unless its tables are the same.
     """
     folder, results = runner.folder, runner.results
     assert folder is not None
@@ -66,7 +66,8 @@ def publish(
             msgspec.json.format(msgspec.json.encode(record | {"files": files})) + b"\n"
         )
         earlier = list(_earlier_files(folder))
-        if keep_earlier and earlier and not _same(folder / "runs.csv", draft / "runs.csv"):
+        tables = [file for file in earlier if file.suffix == ".csv"]
+        if keep_earlier and earlier and not all(_same(draft / old.name, old) for old in tables):
             shelf = next(p for n in count(1) if not (p := folder / "earlier" / str(n)).exists())
             shelf.mkdir(parents=True)
             for file in earlier:

@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtr, stdtrit
 
 from dialgym.arrays import Floats
 from dialgym.errors import DialgymError
 
+_ENDS = (0.025, 0.975)
 _RESAMPLES = 2000
+_MOST_ROWS = 2000  # Beyond this, resampled means are as good as normal, and are not drawn.
 _DRAWS_AT_ONCE = 1_000_000
 
 
@@ -53,18 +54,24 @@ def paired(values: ArrayLike, baseline: ArrayLike) -> Estimate:
 def bootstrap_columns(values: Floats) -> tuple[Floats, Floats, Floats]:
     """The mean of each column of [n, k] and the two ends of its interval, resampling rows.
 
-    The plain percentile interval is too narrow for few rows, so its levels are widened as
-    Student's t widens a normal interval (the expanded percentile interval).
+    The plain percentile interval is far too narrow for few rows. It is stretched about the mean,
+    as Student's t stretches a normal interval, and then holds its level from two rows up.
     """
+    from scipy.special import ndtri, stdtrit
+
     rows, columns = values.shape
     unknown = np.full(columns, np.nan)
     if rows < 2:
         return values[0] if rows else unknown, unknown, unknown
-    rng, block = np.random.default_rng(0), max(1, _DRAWS_AT_ONCE // values.size)
-    means = [
-        values[rng.integers(rows, size=(min(block, _RESAMPLES - start), rows))].mean(axis=1)
-        for start in range(0, _RESAMPLES, block)
-    ]
-    tail = ndtr(math.sqrt(rows / (rows - 1)) * stdtrit(rows - 1, 0.025))
-    low, high = np.quantile(np.concatenate(means), [tail, 1 - tail], axis=0)
-    return values.mean(axis=0), low, high
+    mean, normal = values.mean(axis=0), ndtri(_ENDS)
+    if rows > _MOST_ROWS:
+        gaps = np.outer(normal, values.std(axis=0) / math.sqrt(rows))
+    else:
+        rng, block = np.random.default_rng(0), max(1, _DRAWS_AT_ONCE // values.size)
+        means = [
+            values[rng.integers(rows, size=(min(block, _RESAMPLES - start), rows))].mean(axis=1)
+            for start in range(0, _RESAMPLES, block)
+        ]
+        gaps = np.quantile(np.concatenate(means), _ENDS, axis=0) - mean
+    low, high = mean + gaps * math.sqrt(rows / (rows - 1)) * stdtrit(rows - 1, _ENDS[1]) / normal[1]
+    return mean, low, high

@@ -35,13 +35,19 @@ def open_store(folder: Path | None) -> Iterator[Store]:
         folder.mkdir(parents=True, exist_ok=True)
     file = ":memory:" if folder is None else folder / STORE_FILE
     try:
-        with closing(sqlite3.connect(file, timeout=60)) as connection:
+        with closing(sqlite3.connect(file, timeout=1)) as connection:
+            # Held by one process, a write-ahead log works on network disks too. With it, a commit
+            # need not wait for the disk to be safe from corruption.
+            connection.execute("PRAGMA locking_mode = EXCLUSIVE")
             (found,) = connection.execute("PRAGMA user_version").fetchone()
             check_version(file, "store of runs", found or _VERSION, _VERSION)
             connection.executescript(
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
                 "CREATE TABLE IF NOT EXISTS runs (key BLOB PRIMARY KEY, result BLOB NOT NULL);"
                 f"PRAGMA user_version = {_VERSION};"
             )
             yield Store(connection)
     except sqlite3.DatabaseError as error:
-        raise DialgymError(f"{file}: {error}") from None
+        busy = error.sqlite_errorcode == sqlite3.SQLITE_BUSY
+        cause = "another comparison is running in this folder" if busy else error
+        raise DialgymError(f"{file}: {cause}") from None
