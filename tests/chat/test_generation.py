@@ -36,9 +36,9 @@ def words(acts, domain=TOWN, **templates):
             "The phone number of X is 1 2. Sorry, I do not know the postcode of X.",
         ),
         (
-            "repeat() request(pricerange)",
-            "Sorry, I did not catch that. Would you like somewhere cheap, moderate or expensive? "
-            "For example: cheap, expensive or moderate.",
+            "repeat() request(food)",
+            "Sorry, I did not catch that. What kind of food would you like? "
+            "For example: indian, chinese, italian or british.",
         ),
     ],
 )
@@ -52,7 +52,7 @@ def test_any_domain_has_sentences():
     assert words("request(pets)", inns) == "Would you like pets?"
     assert words("request(Bed_Size)", inns) == "Which {bed}?"
     assert words("canthelp(pets=no, Bed_Size={big})", inns).startswith(
-        "Sorry, I know of no inn without pets, with bed size {big}."
+        "I cannot find an inn without pets, with bed size {big}. Try changing the pets or bed size."
     )
 
 

@@ -88,6 +88,30 @@ def test_a_goodbye_always_ends(from_scratch):
         assert [reply.done for reply in talk(service, "thai", "north, goodbye")[1]] == [False, True]
 
 
+def test_what_people_say_and_simulated_callers_do_not(cambridge):
+    with ChatService(domain=cambridge) as service:
+        _, replies = talk(
+            service,
+            "What's the phone number of Pizza Hut City Centre?",
+            "and the postcode",
+            "thanks",
+            "no, thank you",
+        )
+        assert "01223323737" in replies[0].reply
+        assert "cb21ab" in replies[1].reply
+        assert [reply.done for reply in replies] == [False, False, False, True]
+
+        _, replies = talk(
+            service, "cheap, centre, any food", "not Italian or Indian", *["next"] * 9
+        )
+        venues = [offered(cambridge, reply) for reply in replies[1:]]
+        assert {(venue["area"], venue["pricerange"]) for venue in venues} == {("centre", "cheap")}
+        assert {venue["food"] for venue in venues}.isdisjoint({"italian", "indian"})
+
+        _, (_, again) = talk(service, "korean, any area, any price", "anything else?")
+        assert again.reply.startswith("I know of no other restaurant")
+
+
 def test_own_understanding_and_generation():
     def understand(readings, system):
         return [Hypothesis((Act("inform", "food", readings[0].text), Act("request", "phone")))]
@@ -155,7 +179,7 @@ def test_replaying_lessons_gives_the_very_same_models(database, tmp_path):
 
 def test_the_chat_learns_from_the_steps_that_the_tracker_finds_in_its_export(database):
     with ChatService(database) as service:
-        talk(service, "indain food", "hm", "in the centre", "anything else?", "phone", "bye")
+        talk(service, "indain food", "hm", "in the centre", "cheap", "phone", "bye")
         (lesson,) = service.store.lessons(after=0)
     steps = dialgym.track(read_chats(database)).steps
     np.testing.assert_array_equal(steps.actions, np.frombuffer(lesson.actions, "<i4"))

@@ -56,8 +56,9 @@ def best(understanding, text, system=""):
         ("confirm(food=indian)", "Thai, not Indian", "inform(food=thai) deny(food=indian)"),
         ("confirm(food=indian)", "that's not right", "negate()"),
         ("confirm(food=indian)", "ok", "affirm()"),
-        (OFFER, "ok", ""),
-        (OFFER, "I don't want Indian or Thai", "deny(food=indian, food=thai)"),
+        (OFFER, "ok", "affirm()"),
+        (OFFER, "ok, what was its name?", "repeat()"),
+        (OFFER, "I don't want Indian or Thai", "deny(food=indian, food=thai) reqalts()"),
         (OFFER, "phone, adress and post code pls", "request(phone, address, postcode)"),
         (OFFER, "where is it, and how much is it?", "request(address, pricerange)"),
         (OFFER, "what kind of food do they have", "request(food)"),
@@ -125,10 +126,10 @@ def test_readings_that_mean_the_same_add_up():
     assert nothing == ((), pytest.approx(0.4))
 
 
-WORDS = "no not any thai north cheap food area , ? is it how about bye stars 2 parking yes".split()
+WORDS = "no not any thai north cheap food area , ? is it how about bye stars 2 parking yes"
 
 
-@given(st.text() | st.lists(st.sampled_from(WORDS)).map(" ".join))
+@given(st.text() | st.lists(st.sampled_from(WORDS.split())).map(" ".join))
 def test_any_text_gives_probabilities(text):
     for understanding in (TOWN, HOTELS):
         confidences = [h.confidence for h in understanding(text, [Act("request", "parking")])]

@@ -8,8 +8,9 @@ import numpy as np
 from dialgym.arrays import Array, Bools, Floats, Ints
 from dialgym.chat.origin import Setting
 from dialgym.chat.store import Exchange, Summary
-from dialgym.domain import Act, Hypothesis
+from dialgym.domain import Act, Hypothesis, Slot
 from dialgym.tracking.manager import DialogueManager
+from dialgym.tracking.tracker import BELIEVED
 
 #: Picks an action from one observation and its mask.
 Policy: TypeAlias = Callable[[Array, Bools], int]
@@ -33,6 +34,7 @@ class Conversation:
         self._setting = setting
         self._states: list[Floats] = []
         self._actions: list[int] = []
+        self._refused: set[tuple[str, str]] = set()
         self._say(GREETING)
         for exchange in past:
             self.hear(exchange.heard)
@@ -51,14 +53,22 @@ class Conversation:
         for manager in self._managers():
             manager.hear(heard)
         self._states.append(self._manager.observation)
+        for kind, slot, value in heard[0].acts if heard else ():
+            if kind == "deny":
+                self._refused.add((slot, value))
+            elif kind == "inform":
+                self._refused.discard((slot, value))
 
     def decide(
         self, heard: Sequence[Hypothesis], policy: Policy, fallback: Policy
     ) -> tuple[int, tuple[Act, ...]]:
         """The system's action and its acts. A caller's goodbye is always answered in kind."""
         names = self._manager.summary.actions
-        if heard and Act("bye") in heard[0].acts:
+        meant = heard[0].acts if heard else ()
+        if self._is_leaving(meant):
             return names.index("bye"), self._say(FAREWELL)
+        if offer := self._named_venue(meant):
+            return names.index("offer"), self._say(self._with_answers(offer, meant))
         if self._gatherer is not None and (asked := self._gather(self._gatherer, policy)):
             return names.index(f"{asked[-1].kind} {asked[-1].slot}"), self._manager.say(asked)
         state, mask = self._states[-1], self._manager.mask.astype(np.bool_)
@@ -68,7 +78,10 @@ class Conversation:
             action = (policy if self._setting.searching else fallback)(state, mask)
         if not mask[action]:
             action = fallback(state, mask)
-        return action, self._say(self._with_answers(self._manager.ground(action), heard))
+        acts = self._manager.ground(action)
+        if self._refused and names[action] != "answer" and acts and acts[0].kind == "offer":
+            acts = self._acceptable(acts)
+        return action, self._say(self._with_answers(acts, meant))
 
     def voiced(self, heard: Sequence[Hypothesis], acts: tuple[Act, ...]) -> tuple[Act, ...]:
         """The acts to put into words: a person needs to be told why the system does not move on."""
@@ -76,7 +89,7 @@ class Conversation:
         if not (meant and acts):
             return acts if acts == FAREWELL else (Act("repeat"), *acts)
         stuck = acts[0].kind == "offer" and acts[0] in self.system_acts
-        if stuck and meant == (Act("reqalts"),):
+        if stuck and Act("reqalts") in meant and all(act.kind != "inform" for act in meant):
             return (acts[0]._replace(kind="canthelp"), *acts)
         return acts
 
@@ -94,16 +107,43 @@ class Conversation:
             self.hear(())
         return np.array(self._states, "<f4"), np.array(self._actions, "<i4")
 
-    def _with_answers(self, acts: tuple[Act, ...], heard: Sequence[Hypothesis]) -> tuple[Act, ...]:
+    def _is_leaving(self, meant: tuple[Act, ...]) -> bool:
+        kinds = {act.kind for act in meant} - {"thankyou"}
+        return "bye" in kinds or (kinds == {"negate"} and Act("reqmore") in self.system_acts)
+
+    def _named_venue(self, meant: tuple[Act, ...]) -> tuple[Act, ...]:
+        """The offer of a venue that the caller asks about by name, which no policy can make."""
+        for kind, slot, name in meant:
+            if (kind, slot) == ("inform", "name") and name in self._setting.venues:
+                return self._offer(name)
+        return ()
+
+    def _acceptable(self, offer: tuple[Act, ...]) -> tuple[Act, ...]:
+        """The next match that has nothing the caller refused: the tracker keeps only wishes."""
+        beliefs = self.belief()
+        wished = {(s, v) for _, s, v in offer[1:] if beliefs[s].get(v, 0) >= BELIEVED}
+        venues, names = self._setting.venues, [*self._setting.venues]
+        start = names.index(offer[0].value)
+        for name in names[start:] + names[:start]:
+            fits = all(value in venues[name].get(slot, ()) for slot, value in wished)
+            if fits and not any(value in venues[name].get(s, ()) for s, value in self._refused):
+                return self._offer(name)
+        return offer
+
+    def _offer(self, name: str) -> tuple[Act, ...]:
+        return Act("offer", "name", name), *self._facts(name, self._setting.domain.informable)
+
+    def _facts(self, name: str, slots: Iterable[Slot]) -> tuple[Act, ...]:
+        venue = self._setting.venues[name]
+        return tuple(Act("inform", s.name, (*venue.get(s.name, ()), "")[0]) for s in slots)
+
+    def _with_answers(self, acts: tuple[Act, ...], meant: tuple[Act, ...]) -> tuple[Act, ...]:
         """An offer also answers what was just asked: "a Thai place, and its phone number"."""
-        if not (heard and acts and acts[0].kind == "offer"):
+        if not (acts and acts[0].kind == "offer"):
             return acts
-        venue, told = self._setting.venues[acts[0].value], {act.slot for act in acts}
-        return acts + tuple(
-            Act("inform", slot.name, (*venue.get(slot.name, ()), "")[0])
-            for slot in self._setting.domain.requestable
-            if Act("request", slot.name) in heard[0].acts and slot.name not in told
-        )
+        asked = {act.slot for act in meant if act.kind == "request"} - {act.slot for act in acts}
+        slots = [slot for slot in self._setting.domain.requestable if slot.name in asked]
+        return acts + self._facts(acts[0].value, slots)
 
     def _gather(self, gatherer: DialogueManager, policy: Policy) -> tuple[Act, ...]:
         action = policy(gatherer.observation, gatherer.mask.astype(np.bool_))

@@ -1,6 +1,8 @@
 """From the system's dialogue acts to sentences, through templates that a domain may replace."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from itertools import product
 from string import Formatter
 from typing import TypeAlias
@@ -26,9 +28,13 @@ TEMPLATES = {
     "select": "Would you like {a_noun} {first}, or one {second}?",
     "offer": "How about {name}? It is {a_noun} {phrases}.",
     "answer": "The {label} of {name} is {value}.",
+    "answer.*.yes": "Yes, {name} has {label}.",
+    "answer.*.no": "No, {name} has no {label}.",
+    "answer.stars": "The rating of {name} is {value} stars.",
+    "answer.food": "The food at {name} is {value}.",
     "unknown": "Sorry, I do not know the {label} of {name}.",
-    "canthelp": "Sorry, I know of no {noun} {phrases}. What else would suit you?",
-    "exhausted": "Sorry, I know of no other {noun} like that.",
+    "canthelp": "I cannot find {a_noun} {phrases}. Try changing the {labels}.",
+    "exhausted": "I know of no other {noun} like that.",
     "reqmore": "Can I help you with anything else?",
     "bye": "Thank you, and goodbye!",
     "with": "with {label} {value}",
@@ -59,7 +65,7 @@ _FIELDS = {
     "offer": ("name", "phrases"),
     "answer": ("name", "label", "value"),
     "unknown": ("name", "label"),
-    "canthelp": ("phrases",),
+    "canthelp": ("phrases", "labels"),
     "with": ("label", "value"),
 }
 _USUAL_LABELS = {"pricerange": "price range", "phone": "phone number", "addr": "address"}
@@ -83,7 +89,7 @@ class Generation:
             or _USUAL_LABELS.get(name_key(slot.name), slot.name.replace("_", " ").lower())
             for slot in slots
         }
-        self._values = {slot.name: slot.values for slot in domain.informable}
+        self._examples = {slot.name: _commonest(domain, slot.name) for slot in domain.informable}
         article = "an" if domain.noun[:1].lower() in "aeiou" else "a"
         self._nouns = {"noun": domain.noun, "a_noun": f"{article} {domain.noun}"}
         self._own = {_key("request", s.name): _literal(s.prompt) for s in slots if s.prompt}
@@ -93,6 +99,7 @@ class Generation:
         for slot in domain.informable:
             if {fold(value) for value in slot.values} <= {"yes", "no"}:
                 self._usual[_key("request", slot.name)] = "Would you like {label}?"
+        self._template = lru_cache(maxsize=8192)(self._find_template)
 
     def __call__(self, acts: Sequence[Act]) -> str:
         """The system's turn in words."""
@@ -106,21 +113,27 @@ class Generation:
                 sentences += self._offer(first.value, by_kind.get("inform", []))
             elif kind == "canthelp":
                 key = "exhausted" if first.slot == "name" else "canthelp"
-                sentences.append(self._fill(Act(key), phrases=self._phrases(group)))
+                labels = _listed([self._labels.get(act.slot, "") for act in group], "or")
+                sentences.append(self._fill(Act(key), phrases=self._phrases(group), labels=labels))
             elif kind == "select":
                 one, other = (self._phrases([act]) for act in (first, group[-1]))
                 sentences.append(self._fill(first, first=one, second=other))
             elif kind != "inform":
                 sentences.append(self._fill(first, phrases=self._phrases(group)))
             if kind == "request" and "repeat" in by_kind:
-                values = _listed(self._values[first.slot][:_EXAMPLES], "or")
-                sentences.append(self._fill(Act("examples", first.slot), values=values))
+                sentences.append(self._hint(first.slot, question=sentences[-1]))
         return " ".join(sentence for sentence in sentences if sentence).replace(" .", ".")
+
+    def _hint(self, slot: str, question: str) -> str:
+        examples = self._examples[slot]
+        if all(value in question for value in examples):
+            return ""
+        return self._fill(Act("examples", slot), values=_listed(examples, "or"))
 
     def _offer(self, name: str, facts: list[Act]) -> list[str]:
         """An offer describes the venue; an answer, which may be a lone fact, states it."""
-        described = [act for act in facts if act.slot in self._values]
-        if len(described) < len(self._values):
+        described = [act for act in facts if act.slot in self._examples]
+        if len(described) < len(self._examples):
             described = []
         sentences = []
         if described or not facts:
@@ -136,14 +149,15 @@ class Generation:
         return ", ".join(self._fill(act._replace(kind="with")) for act in known)
 
     def _fill(self, act: Act, **fields: str) -> str:
-        kind, slot, value = act
+        label = self._labels.get(act.slot, act.slot)
+        return self._template(*act).format(label=label, value=act.value, **self._nouns, **fields)
+
+    def _find_template(self, kind: str, slot: str, value: str) -> str:
         keys = [_key(kind, slot, value), _key(kind, slot), _key(kind, "*", value), _key(kind)]
         tries = list(product((self._own, self._usual), keys))
         if value == DONT_CARE:  # No template for real values would suit it.
             tries.sort(key=lambda attempt: attempt[1][2] != DONT_CARE)
-        template = next(templates[key] for templates, key in tries if key in templates)
-        label = self._labels.get(slot, slot)
-        return template.format(label=label, value=value, **self._nouns, **fields)
+        return next(templates[key] for templates, key in tries if key in templates)
 
 
 def _key(kind: str, slot: str = "*", value: str = "") -> tuple[str, str, str]:
@@ -167,6 +181,11 @@ def _checked_key(key: str, text: str, slots: Iterable[str]) -> tuple[str, str, s
             allowed = (*_ANYWHERE, *_FIELDS.get(kind, ()))
             check_choice(f"field in template {key!r}:", written, allowed)
     return _key(kind, *narrowing)
+
+
+def _commonest(domain: Domain, slot: str) -> list[str]:
+    counts = Counter(value for venue in domain.venues for value in venue.get(slot, ()))
+    return [value for value, _ in counts.most_common(_EXAMPLES)]
 
 
 def _literal(text: str) -> str:

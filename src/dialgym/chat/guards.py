@@ -16,23 +16,23 @@ LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 
 _MOST_ADDRESSES = 100_000
 _MAX_HEADER_BYTES = 65_536
-_HEADERS = {
+_DATA_HEADERS = {"x-content-type-options": "nosniff", "cache-control": "no-store"}
+_PAGE_HEADERS = {
+    **_DATA_HEADERS,
     "content-security-policy": (
         "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
     ),
-    "x-content-type-options": "nosniff",
     "referrer-policy": "no-referrer",
-    "cache-control": "no-store",
 }
 
 
-def respond(content: bytes, media_type: str, status: int = HTTPStatus.OK) -> Response:
+def page_response(content: bytes, media_type: str, status: int = HTTPStatus.OK) -> Response:
     """A response that no browser caches, frames, or lets load anything from elsewhere."""
-    return Response(content, int(status), _HEADERS, media_type)
+    return Response(content, int(status), _PAGE_HEADERS, media_type)
 
 
 def json_response(content: object, status: int = HTTPStatus.OK) -> Response:
-    return respond(msgspec.json.encode(content), "application/json", status)
+    return Response(msgspec.json.encode(content), int(status), _DATA_HEADERS, "application/json")
 
 
 def refusal_response(refusal: RefusalError) -> Response:

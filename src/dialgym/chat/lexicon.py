@@ -3,6 +3,7 @@
 import re
 import tomllib
 import unicodedata
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, lru_cache
@@ -18,7 +19,6 @@ from dialgym.domain.acts import DONT_CARE
 _TOKEN = re.compile(r"\d+(?:\.\d+)?|[^\W\d_]+|[$£€¥]+|\*+|[+#<>%]|[,.;!?\n]+")
 _UNSPOKEN = re.compile(r"[\u0300-\u036f'’`]")
 _PAUSE = "|"
-_LONGEST_PHRASE = 12
 
 # How far a guess is trusted, beside an exact match's 1.
 _ONE_TYPO, _TWO_TYPOS, _SHORT_TYPO, _PART_OF_VALUE = 0.9, 0.75, 0.6, 0.8
@@ -74,6 +74,7 @@ class Lexicon:
         self._spellings -= self._ordinary
         self._choices = sorted(word for word in self._spellings if len(word) > 3)
         self._add_venues(domain)
+        self._keys = sorted(self._meanings)
         self._respell = lru_cache(maxsize=4096)(self._nearest_spelling)
 
     def find(self, text: str) -> list[Mention]:
@@ -82,15 +83,16 @@ class Lexicon:
         words, trust = [*typed], [1.0] * len(typed)
         for place, word in enumerate(typed):
             words[place], trust[place] = self._respell(word)
-        mentions, start, clause = [], 0, 0
+        mentions, start, clause, has_typos = [], 0, 0, words != typed
         while start < len(words):
             clause += words[start] == _PAUSE
             # As typed first: "gastro" in "gastro pub", or a word of a venue's name, is no typo.
-            exact, respelt = self._longest(typed, start), self._longest(words, start)
-            end, key = max(exact, respelt, key=lambda found: found[0])
+            (end, key), confidence = self._longest(typed, start), 1.0
+            if has_typos and (respelt := self._longest(words, start))[0] > end:
+                end, key = respelt
+                confidence = min(trust[start:end])
             if key:
                 meanings = self._meanings[key]
-                confidence = 1.0 if end == exact[0] else min(trust[start:end])
                 mentions.append(
                     Mention(meanings[0].kind, meanings, start, end, clause, key, confidence)
                 )
@@ -109,8 +111,11 @@ class Lexicon:
 
     def _longest(self, words: Sequence[str], start: int) -> tuple[int, str]:
         found, key = (start, ""), ""
-        for end in range(start, min(start + _LONGEST_PHRASE, len(words))):
+        for end in range(start, len(words)):
             key = self._extend(key, words[end])
+            place = bisect_left(self._keys, key)
+            if place == len(self._keys) or not self._keys[place].startswith(key):
+                break
             if key in self._meanings:
                 found = end + 1, key
         return found

@@ -11,6 +11,7 @@ import numpy as np
 
 from dialgym.arrays import Bools, Floats
 from dialgym.corpus import Layout
+from dialgym.tracking.tracker import BELIEVED
 
 _CERTAIN, _LIKELY = 0.95, 0.5
 
@@ -35,7 +36,7 @@ class Manners:
 
     def _polite(self, seen: dict[str, float]) -> list[str]:
         searched = seen["offer stands"] or seen["no match stands"]
-        if seen["open request"] >= _LIKELY and seen["slots filled"]:
+        if seen["open request"] >= BELIEVED and (searched or seen["slots filled"]):
             return ["answer" if searched and seen["venue offered"] else "offer"]
         if seen["wants alternative"] >= _LIKELY and seen["offer stands"]:
             return ["alternative"]
@@ -45,7 +46,7 @@ class Manners:
             if seen[f"{slot} belief"] < _CERTAIN
             for how in ("request", "confirm", "select")
             # Once there is an offer, only a doubt is worth a question.
-            if seen[f"{slot} belief"] or not searched
+            if seen[f"{slot} belief"] or not (searched or seen["venue offered"])
         ]
         follow_up = "ask for more" if seen["offer stands"] and not seen["heard repeat"] else "offer"
         return [*questions, follow_up, "bye"]

@@ -9,6 +9,7 @@ from typing import Any, Protocol, cast
 
 import gymnasium
 import msgspec
+from tqdm import trange
 
 from dialgym.chat.learning import saved_bytes
 from dialgym.chat.manners import Mannered
@@ -24,12 +25,12 @@ from dialgym.tracking.manager import DialogueManager
 from dialgym.tracking.summary import MAX_TURNS, RESTAURANTS
 
 _AGENT = "gp-sarsa"
-_PRACTICE_DIALOGUES = 3_000
+_PRACTICE_DIALOGUES, _STRETCHES = 3_000, 30
 _TYPING_ERRORS = 0.05  # Typed text is misunderstood less often than speech.
 
 
 class _Practises(Protocol):
-    def learn(self, env: AnyEnv, dialogues: int, seed: int) -> object: ...
+    def learn(self, env: AnyEnv, dialogues: int, seed: int | None) -> object: ...
 
 
 @dataclass(frozen=True)
@@ -86,10 +87,7 @@ def _begin(
         setting, name = Setting(as_domain(domain), {"task": RESTAURANTS}), _AGENT
         agent = agent_class(name).create(layout_of(setting.policy_manager().summary), seed)
         if not from_scratch:
-            env = Mannered(
-                gymnasium.make(RESTAURANTS, domain=setting.domain, error_rate=_TYPING_ERRORS)
-            )
-            cast(_Practises, agent).learn(env, _PRACTICE_DIALOGUES, seed)
+            _practise(cast(_Practises, agent), setting.domain, seed)
     else:
         setting, name, agent = _from_run(run, domain)
     store.update_settings(
@@ -104,6 +102,12 @@ def _begin(
         }
     )
     return setting
+
+
+def _practise(agent: _Practises, domain: Domain, seed: int) -> None:
+    env = Mannered(gymnasium.make(RESTAURANTS, domain=domain, error_rate=_TYPING_ERRORS))
+    for stretch in trange(_STRETCHES, desc="Training a first policy", disable=None, leave=False):
+        agent.learn(env, _PRACTICE_DIALOGUES // _STRETCHES, None if stretch else seed)
 
 
 def _from_run(run: PathLike, domain: DomainLike) -> tuple[Setting, str, Agent]:

@@ -8,6 +8,7 @@ import socket
 import sqlite3
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
+from functools import cache
 from http import HTTPStatus
 from importlib.resources import files
 from typing import Annotated, TypeAlias, TypeVar
@@ -19,7 +20,7 @@ from starlette.requests import ClientDisconnect
 from threadpoolctl import threadpool_limits
 
 from dialgym.chat import review
-from dialgym.chat.guards import BoundedHttp, Guard, json_response, refusal_response, respond
+from dialgym.chat.guards import BoundedHttp, Guard, json_response, page_response, refusal_response
 from dialgym.chat.limits import MAX_BODY_BYTES, RefusalError
 from dialgym.chat.service import ChatService
 from dialgym.chat.understanding import Reading
@@ -35,7 +36,6 @@ _MEDIA_TYPES = {
     "js": "text/javascript",
     "svg": "image/svg+xml",
 }
-_BODY_SECONDS = 10
 _SWEEP_SECONDS = 1
 _SHORTEST_TOKEN = 12
 
@@ -125,7 +125,7 @@ class _Routes:
         return self._file(name)
 
     def _file(self, name: str, status: int = HTTPStatus.OK) -> Response:
-        return respond(self._files[name], _MEDIA_TYPES[name.rpartition(".")[2]], status)
+        return page_response(self._files[name], _MEDIA_TYPES[name.rpartition(".")[2]], status)
 
     def _is_token(self, given: str) -> bool:
         return hmac.compare_digest(given.encode(), self._token)
@@ -151,6 +151,7 @@ def create_app(service: ChatService, token: str, hosts: Iterable[str] = ()) -> F
         hosts: Names that the Host header may have, besides this machine's loopback.
     """
     check_token(token)
+    _warm_up()
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -196,6 +197,7 @@ def run(app: FastAPI, listener: socket.socket) -> None:
     config = uvicorn.Config(
         app,
         http=BoundedHttp,
+        loop="asyncio",  # uvloop accepts one connection a round, which starves new callers.
         ws="none",
         log_level="warning",
         access_log=False,  # Paths hold conversation ids, and the token.
@@ -207,6 +209,17 @@ def run(app: FastAPI, listener: socket.socket) -> None:
     gc.freeze()
     with threadpool_limits(1), suppress(KeyboardInterrupt):
         uvicorn.Server(config).run([listener])
+
+
+@cache
+def _warm_up() -> None:
+    """Load or compile all that a reply and a rating need, so that no caller waits for it."""
+    with ChatService(from_scratch=True) as service:
+        for number in range(12):
+            conversation, _ = service.open()
+            for text in ("cheap", "phone", "bye"):
+                service.say(conversation, text)
+            service.rate(conversation, success=bool(number % 2))
 
 
 def _refusing(handler: _Handler) -> _Handler:
@@ -228,15 +241,14 @@ def _refusing(handler: _Handler) -> _Handler:
 async def _read(request: Request, kind: type[Body]) -> Body:
     content = b""
     try:
-        async with asyncio.timeout(_BODY_SECONDS):
-            async for chunk in request.stream():
-                content += chunk
-                if len(content) > MAX_BODY_BYTES:
-                    reason = f"a request has at most {MAX_BODY_BYTES:,} bytes"
-                    raise RefusalError(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, reason)
+        async for chunk in request.stream():
+            content += chunk
+            if len(content) > MAX_BODY_BYTES:
+                reason = f"a request has at most {MAX_BODY_BYTES:,} bytes"
+                raise RefusalError(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, reason)
         return msgspec.json.decode(content, type=kind)
-    except (TimeoutError, ClientDisconnect):
-        raise RefusalError(HTTPStatus.REQUEST_TIMEOUT, "the body did not arrive") from None
+    except ClientDisconnect:
+        raise RefusalError(HTTPStatus.BAD_REQUEST, "the body did not arrive") from None
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise RefusalError(HTTPStatus.UNPROCESSABLE_ENTITY, f"bad JSON body: {error}") from None
 

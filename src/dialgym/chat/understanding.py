@@ -99,6 +99,10 @@ class _Utterance:
             if options:
                 doubt = 1 - sum(probability for _, probability in options)
                 choices.append([*options, (None, doubt)] if doubt > 1e-9 else options)
+        # Whoever rejects a venue's food, and names no other, wants another venue.
+        stances = {choice[0][0].kind for choice in choices if choice[0][0]}
+        if "deny" in stances and "inform" not in stances and self._offered():
+            choices.append([(Act("reqalts"), 1.0)])
         return choices
 
     def _acts(self, place: int, mention: Mention) -> Iterator[tuple[Act, float]]:
@@ -174,9 +178,11 @@ class _Utterance:
         lead_in = self._lead_in(place, reach=4)
         if slot in self.switches and not (lead_in in ("check", "question") and self._offered()):
             return self._switch(slot, self._is_refused(place))
-        if slot in self.informable or slot == "name":
+        if slot == "name":
+            return Act("repeat") if self._offered() else None
+        if slot in self.informable:
             # In "how about Martian food" the value is unknown, and nothing is asked.
-            wishing = lead_in in ("wish", "suggest") and slot != "name"
+            wishing = lead_in in ("wish", "suggest")
             asking = lead_in == "question" or (self._offered() and not wishing)
             return Act("request", slot) if asking else None
         return None if lead_in == "not" else Act("request", slot)
@@ -222,4 +228,5 @@ class _Utterance:
             return self._switch(self.asked, refused=kind == "negate")
         if kind != "agree":
             return Act(kind)
-        return Act("affirm") if "confirm" in self.system and "negate" not in self.kinds else None
+        answering = "confirm" in self.system and not self.kinds & {"negate", "not", "value"}
+        return Act("affirm") if answering or self.kinds == {"agree"} else None
