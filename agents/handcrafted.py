@@ -61,7 +61,7 @@ class Handcrafted(Agent):
         waiting = seen["open request"] >= BELIEVED
         stuck = seen["system repeats"] > 0.5
         unsure = np.where(confirmed == 0, beliefs, 2).argmin(axis=1)
-        rules = [
+        rules: list[tuple[Bools, Ints | int]] = [
             ((seen["heard bye"] >= 0.5) & stands & ~waiting, action["bye"]),
             (doubtful.any(axis=1), 3 * doubtful.argmax(axis=1) + 1),
             (
@@ -76,4 +76,7 @@ class Handcrafted(Agent):
             (seen["wants alternative"] >= 0.5, action["alternative"]),
             (seen["system ask more"] > 0, action["offer"]),
         ]
-        return np.select(*zip(*rules, strict=True), default=action["ask for more"])
+        chosen: Ints = np.full(len(observations), action["ask for more"])
+        for applies, actions in reversed(rules):  # The first rule that applies wins.
+            chosen = np.where(applies, actions, chosen)
+        return chosen

@@ -3,10 +3,12 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
 from dialgym.cli import main
+from dialgym.corpus.dstc2 import read_dstc2
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
@@ -27,6 +29,18 @@ def public_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("needs the public data (DSTC2, the Cambridge tables) in ../shared/data")
     return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def dstc2(public_data):
+    """DSTC2's train and dev splits, by name, and both as "all"."""
+    archive = public_data / "dstc2" / "dstc2_traindev.tar.xz"
+    everything, dev = read_dstc2(archive), read_dstc2(archive, "dev")
+    return {
+        "all": everything,
+        "dev": dev,
+        "train": everything.take(~np.isin(everything.ids, dev.ids)),
+    }
 
 
 @pytest.fixture

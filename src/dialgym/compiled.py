@@ -1,6 +1,9 @@
 """The numba settings that dialgym's compiled functions share."""
 
+import zlib
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
@@ -14,10 +17,12 @@ Record: TypeAlias = Any
 #: numba's `int` keeps a number's width, and only a tuple of one type can be indexed in a loop.
 widen = cast(Callable[[Any], int], np.int64)
 
+_SHARING_LAYERS = ("dialgym.tracking", "dialgym.simulation", "dialgym.envs")
+
 
 def compiled(function: Function) -> Function:
     """Compile a function on its first call, and keep the result on disk."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return _cached(function)
 
 
 def kernel(function: Function) -> Function:
@@ -25,11 +30,30 @@ def kernel(function: Function) -> Function:
 
     It runs without reference counts, which would otherwise cost more than a turn's own work.
     """
-    options = {"cache": True, "nogil": True, "error_model": "numpy", "_nrt": False}
-    return cast(Function, numba.njit(**options)(function))
+    return _cached(function, _nrt=False)
 
 
 def inlined(function: Function) -> Function:
     """A part of a `kernel`, built into each of its callers."""
     options = {"forceinline": True, "error_model": "numpy", "_nrt": False}
     return cast(Function, numba.njit(no_cfunc_wrapper=True, **options)(function))
+
+
+def _cached(function: Function, **options: bool) -> Function:
+    # numba names its cache after the function, and misses edits to callees in other files.
+    if function.__module__.startswith(_SHARING_LAYERS):
+        function.__qualname__ += f"_{_sources_checksum():08x}"
+    return cast(
+        Function, numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function)
+    )
+
+
+@cache
+def _sources_checksum() -> int:
+    root = Path(__file__).parent
+    files = [
+        root / "domain" / "vocabulary.py",
+        *root.glob("tracking/*.py"),
+        *root.glob("simulation/*.py"),
+    ]
+    return zlib.crc32(b"".join(file.read_bytes() for file in sorted(files)))

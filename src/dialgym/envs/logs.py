@@ -81,8 +81,11 @@ def track_with_report(
     domain: DomainLike = None,
 ) -> tuple[Corpus, TrackingReport]:
     """Like `track`, and say which turns match no action."""
+    return track_as(corpus, _summary(corpus.require_turns(), env, domain))
+
+
+def track_as(corpus: Corpus, summary: Summary) -> tuple[Corpus, TrackingReport]:
     turns = corpus.require_turns()
-    summary = _summary(turns, env, domain)
     script = script_of(turns, summary.slots)
     room = len(turns) + 2 * len(corpus)
     written = np.zeros((room, len(summary.highest)), dtype=np.float32)

@@ -82,16 +82,24 @@ class DialogueEnv(gymnasium.Env[Any, Any]):
         allowed: Bools = self.simulator.batch.masks[0] != 0
         return allowed
 
-    def render(self) -> str | Array | None:  # type: ignore[override]
+    def render(self) -> str | Array | None:
         """The dialogue so far: as text for "ansi", and as a picture for "rgb_array"."""
         if self._transcript is None or self.render_mode == "human":
             return None
-        return (
-            self._transcript.picture() if self.render_mode == "rgb_array" else str(self._transcript)
-        )
+        picture = self.render_mode == "rgb_array"
+        return self._transcript.picture() if picture else str(self._transcript)
 
     def __getstate__(self) -> dict[str, Any]:
-        bound = ["_observe", "_mask", "_step", "_action", "_reward", "_ended", "_score", "_outcomes"]
+        bound = [
+            "_observe",
+            "_mask",
+            "_step",
+            "_action",
+            "_reward",
+            "_ended",
+            "_score",
+            "_outcomes",
+        ]
         return {name: value for name, value in vars(self).items() if name not in bound}
 
     def __setstate__(self, state: dict[str, Any]) -> None:

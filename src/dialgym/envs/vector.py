@@ -42,6 +42,7 @@ class DialogueVectorEnv(VectorEnv):
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
         self.simulator = Simulator(self.world, num_envs)
+        self._outcome_masks = [f"_{name}" for name in (*self._outcome_names, "score")]
         self._everyone = np.ones(num_envs, dtype=np.bool_)
         self._started = False
 
@@ -115,4 +116,4 @@ class DialogueVectorEnv(VectorEnv):
         batch = self.simulator.batch
         info = dict(zip(self._outcome_names, batch.outcomes.copy()))  # noqa: B905
         info["score"], info["is_success"] = batch.scores.copy(), info["is_success"].astype(np.bool_)
-        return info | dict.fromkeys([f"_{name}" for name in info], batch.ended.copy())
+        return info | dict.fromkeys(self._outcome_masks, batch.ended.copy())

@@ -107,8 +107,8 @@ def _joint(nodes: list[Node], given: list[str], drawn: list[str], sizes: dict[st
 
 
 def _in_agreed_order(network: Sequence[Node]) -> dict[str, Node]:
-    """The nodes by name, with the agreed variables' states in the order the kernel numbers them."""
-    nodes = {node.name: node for node in network}
+    """Nodes and states in one order, however the network lists them, so that seeds carry over."""
+    nodes = {node.name: node for node in sorted(network, key=lambda node: node.name)}
     if len(nodes) > MAX_NODES:
         raise DialgymError(f"the network has {len(nodes)} nodes; the limit is {MAX_NODES}")
     if missing := [name for name in OUTPUTS if name not in nodes]:

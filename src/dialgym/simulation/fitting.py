@@ -185,4 +185,5 @@ def bigram_log_likelihoods(training: Observations, seen: Observations) -> Floats
         return np.bincount(kinds[: len(old)], minlength=kinds.max() + 1)[kinds[len(old) :]]
 
     events = len(UserAct) * 2.0 ** seen.slots.shape[1]
-    return np.log((times_seen(old.shape[1]) + 0.5) / (times_seen(2) + 0.5 * events))
+    chances: Floats = (times_seen(old.shape[1]) + 0.5) / (times_seen(2) + 0.5 * events)
+    return np.log(chances)

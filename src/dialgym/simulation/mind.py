@@ -33,6 +33,7 @@ MIND = np.dtype(
         ("slot_row", "i4"),
         ("venue", "i4"),
         ("question_count", "i4"),
+        ("planned_questions", "i4"),  # The first ones, which are part of the goal.
         ("questions", "i4", MAX_QUESTIONS),  # Slots to ask for.
         ("question_states", "i1", MAX_QUESTIONS),
         ("said_bye", "?"),

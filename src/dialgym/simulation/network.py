@@ -29,7 +29,7 @@ UserLike: TypeAlias = "PathLike | DiscreteBayesianNetwork"
 
 
 def load_user(user: UserLike = "standard") -> "DiscreteBayesianNetwork":
-    """A user as a pgmpy network: "standard", "unfriendly", an XMLBIF file or a fitted user's folder."""
+    """A user as a pgmpy network: "standard", "unfriendly", an XMLBIF file or a fitted folder."""
     return to_pgmpy(nodes_of(user))
 
 

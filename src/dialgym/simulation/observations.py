@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dialgym.arrays import Array, Ints
+from dialgym.arrays import Array, Bools, Ints
 from dialgym.compiled import Record, compiled, inlined, widen
 from dialgym.domain.vocabulary import ANY_VALUE, NO_VALUE, Kind
 from dialgym.simulation import variables
@@ -57,6 +57,9 @@ class Observations(NamedTuple):
     slots: Ints
     dialogues: Ints
 
+    def take(self, turns: Bools) -> "Observations":
+        return Observations(self.goals, self.turns[turns], self.slots[turns], self.dialogues[turns])
+
 
 def observe_callers(script: Script, slot_count: int) -> Observations:
     """Replay logs through the same mind that simulated users have."""
@@ -69,8 +72,7 @@ def observe_callers(script: Script, slot_count: int) -> Observations:
     )
     tracker = np.zeros(1, STATE), np.zeros(slot_count, SLOT)
     _replay(script, *tracker, np.zeros(1, MIND), np.zeros(slot_count, WISH), seen)
-    kept = seen.dialogues >= 0
-    return Observations(seen.goals, seen.turns[kept], seen.slots[kept], seen.dialogues[kept])
+    return seen.take(seen.dialogues >= 0)
 
 
 @compiled

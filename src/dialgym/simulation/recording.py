@@ -47,7 +47,7 @@ def _goals(minds: Array, wishes: Array, ended: Bools, rows: Ints) -> tuple[Array
         for slot in range(wishes.shape[1]):
             goals[row, counts[row]] = pack(Kind.INFORM, slot, wishes[row, slot].value)
             counts[row] += wishes[row, slot].value != ANY_VALUE
-        for k in range(minds[row].question_count):
+        for k in range(minds[row].planned_questions):
             goals[row, counts[row]] = pack(Kind.REQUEST, minds[row].questions[k], NO_VALUE)
             counts[row] += 1
     return _pack(goals, counts, rows)

@@ -53,6 +53,7 @@ def draw_goal(
                 needed -= 1
         if goal.impossible_wish:
             _wish_for_the_impossible(mind, wishes, catalogue)
+    mind.planned_questions = mind.question_count
 
 
 @inlined
@@ -147,7 +148,7 @@ def _ask(mind: Record, catalogue: Catalogue, most: int, said: Ints) -> int:
 def is_served(mind: Record, wishes: Array, catalogue: Catalogue) -> bool:
     """Whether the venue on offer meets the final goal, with every question about it answered.
 
-    A user who says goodbye gives up the questions they never asked, but not those that were ignored.
+    A user who says goodbye gives up the questions they never asked, but not those ignored.
     """
     tolerated = Questions.UNASKED if mind.said_bye else Questions.NONE
     served = mind.venue != NO_VALUE and open_questions(mind) <= tolerated

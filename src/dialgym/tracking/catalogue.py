@@ -75,8 +75,8 @@ def _index_venues(key: _Same) -> tuple[Catalogue, Vocabulary]:
         if slot < informable:
             rows = first_rows[slot] + np.array(values, dtype=np.int64)
             np.bitwise_or.at(holders, (rows, venues // 64), 1 << venues % 64)
-            wildcards = holders[first_rows[slot] : first_rows[slot] + FIRST_VALUE]
-            np.bitwise_or.at(wildcards, (slice(None), everyone // 64), 1 << everyone % 64)
+            for wildcard in holders[first_rows[slot] : first_rows[slot] + FIRST_VALUE]:
+                np.bitwise_or.at(wildcard, everyone // 64, 1 << everyone % 64)
     requestable = [vocabulary.slot_number(slot.name) for slot in domain.requestable]
     catalogue = Catalogue(cells, holders, first_rows, np.array(requestable, dtype=np.int64))
     return catalogue, vocabulary

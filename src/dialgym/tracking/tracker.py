@@ -115,6 +115,7 @@ def note_system(state: Record, slots: Array, acts: Ints) -> None:
         signature += fingerprint(acts[index])
         if slot == name_slot and kind in (Kind.OFFER.value, Kind.INFORM.value):
             kind, venue = Kind.OFFER.value, value
+            _close_request(state, slot)
         elif kind == Kind.INFORM:
             answered |= _close_request(state, slot) | (slot > name_slot)
         elif slot < name_slot:

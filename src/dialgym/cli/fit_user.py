@@ -1,0 +1,30 @@
+"""`dialgym fit-user`."""
+
+import argparse
+from pathlib import Path
+
+from dialgym.cli.options import Outcome, add_out, add_seed
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("corpus", type=Path, metavar="CORPUS", help="a JSON Lines corpus")
+    parser.add_argument("--test", type=Path, metavar="CORPUS", help="in place of cross-validation")
+    parser.add_argument(
+        "--domain", metavar="FILE", help="its slots and venues (default: the logs' own slots)"
+    )
+    add_seed(parser)
+    add_out(parser, "DIR", "a folder for the user, the channel and their report")
+
+
+def run(args: argparse.Namespace) -> Outcome:
+    from dialgym.corpus import Corpus
+    from dialgym.experiments.report import PAGE
+    from dialgym.experiments.user_fitting import fit_and_report
+    from dialgym.files import check_free
+
+    check_free(args.out, args.overwrite)
+    corpus = Corpus.load(args.corpus, recognised=False)
+    test = None if args.test is None else Corpus.load(args.test, recognised=False)
+    fitted = fit_and_report(corpus, test, args.domain, args.seed)
+    fitted.save(args.out, args.overwrite)
+    return Outcome(fitted.report.fields, f"{fitted.report}\n\nSee {args.out / PAGE}")

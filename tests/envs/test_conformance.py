@@ -1,0 +1,161 @@
+"""What every environment owes Gymnasium and Stable-Baselines3."""
+
+import hashlib
+import pickle
+import subprocess
+import sys
+from functools import partial
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env, data_equivalence
+from gymnasium.vector import AutoresetMode
+
+import dialgym
+from dialgym.errors import DialgymError
+
+VARIANTS = [
+    ("TownInfo-v0", {}),
+    ("TownInfo-v0", {"observation": "index"}),
+    ("TownInfo-v0", {"observation": "belief", "channel": "dstc2"}),
+    ("Restaurants-v0", {}),
+    ("Restaurants-v0", {"masks": False, "error_rate": 0.3, "user": "unfriendly"}),
+]
+every_variant = pytest.mark.parametrize(("name", "settings"), VARIANTS)
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+@every_variant
+def test_gymnasium_accepts_it(name, settings):
+    check_env(gym.make(name, **settings).unwrapped)
+
+
+@every_variant
+def test_stable_baselines_accepts_it(name, settings):
+    checker = pytest.importorskip("stable_baselines3.common.env_checker", reason="needs torch")
+    checker.check_env(gym.make(name, **settings))
+
+
+@every_variant
+@pytest.mark.parametrize("mode", list(AutoresetMode))
+def test_the_vector_env_is_single_envs_side_by_side(name, settings, mode):
+    ours = gym.make_vec(name, 5, autoreset_mode=mode, **settings)
+    theirs = gym.vector.SyncVectorEnv(
+        [partial(gym.make, name, **settings)] * 5, autoreset_mode=mode
+    )
+
+    def assert_same_info(info, expected):
+        assert info.keys() == expected.keys()
+        for key in (key for key in info if not key.startswith("_")):
+            present = expected[f"_{key}"]
+            assert np.array_equal(info[f"_{key}"], present)
+            if key == "final_info":
+                assert_same_info(info[key], expected[key])
+            else:
+                assert np.array_equal(info[key][present], np.stack(expected[key][present]))
+
+    def assert_same(result, expected):
+        assert data_equivalence(result[:-1], expected[:-1], exact=True)
+        assert result[0] in ours.observation_space
+        assert_same_info(result[-1], expected[-1])
+
+    assert_same(ours.reset(seed=7), theirs.reset(seed=7))
+    for actions in np.random.default_rng(0).integers(ours.single_action_space.n, size=(120, 5)):
+        result = ours.step(actions)
+        assert_same(result, theirs.step(actions))
+        if mode is AutoresetMode.DISABLED and result[2].any():
+            assert_same(*(envs.reset(options={"reset_mask": result[2]}) for envs in (ours, theirs)))
+
+
+def test_threads_give_what_one_core_does():
+    wide, narrow = gym.make_vec("Restaurants-v0", 5000), gym.make_vec("Restaurants-v0", 1000)
+    wide.reset(seed=0), narrow.reset(seed=4000)
+    for actions in np.random.default_rng(0).integers(14, size=(30, 5000)):
+        assert data_equivalence(
+            [part[4000:] for part in wide.step(actions)[:4]], [*narrow.step(actions[4000:])[:4]]
+        )
+    with pytest.raises(DialgymError, match="the action 14"):
+        wide.step(np.append(np.zeros(4999, dtype=int), 14))
+
+
+@every_variant
+def test_a_copy_pickled_mid_dialogue_goes_on_the_same(name, settings):
+    env, envs = gym.make(name, render_mode="ansi", **settings), gym.make_vec(name, 3, **settings)
+    env.reset(seed=1), env.step(0), envs.reset(seed=1), envs.step([0, 0, 0])
+    copy, copies = pickle.loads(pickle.dumps((env, envs)))
+    for action in np.random.default_rng(0).integers(env.action_space.n, size=60):
+        result = env.step(action)
+        assert data_equivalence(result, copy.step(action))
+        assert data_equivalence(envs.step([action] * 3), copies.step([action] * 3))
+        assert env.render() == copy.render()
+        if result[2]:
+            assert data_equivalence(env.reset(), copy.reset())
+
+
+@pytest.mark.parametrize(
+    ("name", "digest"), [("TownInfo-v0", "425ae61140ad"), ("Restaurants-v0", "f89a8a434901")]
+)
+def test_a_version_keeps_its_dialogues(name, digest):
+    """If this fails, scores have changed: raise the environment's version."""
+    env, record = gym.make(name, render_mode="ansi"), hashlib.sha256()
+    for seed in range(50):
+        (_, info), ended = env.reset(seed=seed), False
+        while not ended:
+            allowed = np.flatnonzero(info["action_mask"])
+            _, _, ended, _, info = env.step(allowed[len(env.render()) % len(allowed)])
+        record.update(env.render().encode())
+    assert record.hexdigest()[:12] == digest
+
+
+@pytest.mark.parametrize("action", [-1, 4, 2**70, 1.0, "ask", None, [0, 1]])
+def test_an_action_outside_the_space_is_refused(action):
+    env, envs = gym.make("TownInfo-v0"), gym.make_vec("TownInfo-v0", 2)
+    env.reset(seed=0), envs.reset(seed=0)
+    with pytest.raises(DialgymError, match="action"):
+        env.step(action)
+    with pytest.raises(DialgymError, match="action"):
+        envs.step([action, action])
+    assert env.step(3)[4]["turns"] == 1
+
+
+def test_stepping_needs_a_dialogue():
+    env = gym.make("TownInfo-v0")
+    with pytest.raises(gym.error.ResetNeeded):
+        env.step(0)
+    env.reset(), env.step(3)
+    with pytest.raises(gym.error.ResetNeeded):
+        env.step(0)
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "cause"),
+    [
+        ("TownInfo-v0", {"error_rate": 0.1}, "unknown setting 'error_rate'"),
+        ("TownInfo-v0", {"observation": "all"}, "choose from counts, index, belief"),
+        ("TownInfo-v0", {"max_turns": 0}, "max_turns must be a whole number"),
+        ("TownInfo-v0", {"user": "nobody"}, "no user at nobody"),
+        ("TownInfo-v0", {"user": 3}, "user must be"),
+        ("Restaurants-v0", {"error_rate": 15}, "from 0 to 1"),
+        ("Restaurants-v0", {"error_rate": 0.1, "channel": "dstc2"}, "not both"),
+        ("Restaurants-v0", {"masks": "no"}, "True or False"),
+    ],
+)
+def test_a_bad_setting_is_refused(name, settings, cause):
+    with pytest.raises(DialgymError, match=cause):
+        gym.make(name, **settings)
+
+
+def test_only_an_outer_time_limit_truncates():
+    env = gym.make("TownInfo-v0", max_episode_steps=2)
+    env.reset(seed=0), env.step(1)
+    assert env.step(1)[2:4] == (False, True)
+    assert not dialgym.collect(env, 50, seed=0).steps.terminated.all()
+
+
+def test_making_an_env_imports_nothing_heavy():
+    script = (
+        "import sys, gymnasium; gymnasium.make('dialgym:Restaurants-v0').reset();"
+        "print(*{'pgmpy', 'torch', 'pandas', 'sklearn', 'matplotlib'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
