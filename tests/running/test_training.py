@@ -1,14 +1,18 @@
 import json
 import shutil
 import sys
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
 import pytest
+from gymnasium.vector import AutoresetMode
 
+from dialgym import collect
 from dialgym.corpus import Corpus
 from dialgym.errors import DialgymError
+from dialgym.experiments.making import make_vector_env
 from dialgym.experiments.spec import Run
 from dialgym.experiments.training import train
 from dialgym.plugins import REWARDS, OnlineReward, installed, reward_plugin
@@ -102,6 +106,11 @@ def test_another_librarys_env_can_be_trained_on():
     assert train(run).result["score"] == 1.0
 
 
+def test_a_vector_env_with_a_fixed_mode_gives_way_to_a_loop():
+    env = make_vector_env("CartPole-v1", {}, 2, AutoresetMode.SAME_STEP)
+    assert env.metadata["autoreset_mode"] is AutoresetMode.SAME_STEP
+
+
 def test_a_saved_run_scores_as_it_did_and_needs_nothing_else(cli, refused, tmp_path):
     table = tmp_path / "cafes.csv"
     rows = (f"cafe {n},{'abc'[n % 3]}side,{'xy'[n % 2]}tea,0{n}" for n in range(12))
@@ -140,6 +149,15 @@ def test_logs_alone_and_a_fitted_reward(cli, refused, tmp_path):
     assert "has 1,500" in refused(
         *lspi, "--reward", "sparse", "--corpus", logs, "--dialogues", 2000
     )
+
+
+def test_logs_with_acts_alone_are_tracked(tmp_path):
+    simulated = collect(RESTAURANTS, 1500, seed=0)
+    replace(simulated.visible(), steps=None).save(tmp_path / "logs.jsonl")
+    trained = train(Run(RESTAURANTS, "gp-sarsa", "bayesian", corpus=str(tmp_path / "logs.jsonl")))
+    assert trained.tracking is not None
+    assert trained.result["ratings"] == 1500
+    assert trained.result["success"] > 0.7
 
 
 @pytest.mark.parametrize(

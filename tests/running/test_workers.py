@@ -4,6 +4,7 @@ import json
 import os
 import re
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -90,6 +91,26 @@ def test_ctrl_c_and_a_resume(grid, start, cli, tmp_path, workers):
         os.kill(worker, 0)
     assert 0 < cli(*words, "--workers", 1, "--out", "cut")["reused"] < RUNS
     assert (tmp_path / "cut/runs.csv").read_text() == expected
+
+
+def test_workers_end_with_a_killed_parent_whose_runs_are_kept(grid, start, cli, tmp_path):
+    words, expected = grid
+    command = start("dialgym", *words, "--workers", 2, "--out", "cut", stdout=subprocess.PIPE)
+    busy_worker(tmp_path, 4, command)
+    command.kill()
+    command.communicate(timeout=60)  # The pipe stays open for as long as any worker lives.
+    assert 0 < cli(*words, "--workers", 1, "--out", "cut")["reused"] < RUNS
+    assert (tmp_path / "cut/runs.csv").read_text() == expected
+
+
+def test_a_scheduler_that_is_not_there_gets_one_line(refused, tmp_path, monkeypatch):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr("dialgym.experiments.pools._CONNECT_SECONDS", 0.5)
+    grid = ("compare", "TownInfo-v0", "--agents", "random", "--rewards", "true", "--out", tmp_path)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        for address in (f"tcp://127.0.0.1:{deaf.getsockname()[1]}", "nonsense://127.0.0.1"):
+            assert "cannot reach a Dask scheduler" in refused(*grid, "--scheduler", address)
 
 
 def test_a_dask_cluster_with_no_shared_files_that_loses_a_worker(grid, start, tmp_path):

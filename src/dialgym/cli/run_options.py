@@ -62,6 +62,7 @@ def several(parse: Callable[[str], Any]) -> Callable[[str], list[Any]]:
     def values(text: str) -> list[Any]:
         return [parse(word) for word in names(text)]
 
+    values.__name__ = parse.__name__  # argparse names the type in its errors.
     return values
 
 

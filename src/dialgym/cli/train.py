@@ -1,6 +1,7 @@
 """dialgym train: train one agent on one reward, score it, and save it."""
 
 import argparse
+import sys
 from typing import Any
 
 from dialgym.cli.options import Outcome, add_env, add_out, add_seed, env_settings
@@ -45,7 +46,11 @@ def run(args: argparse.Namespace) -> Outcome:
     trained = train(Run.of(spec), progress=True)
     trained.save(args.out, args.overwrite)
     fields = trained.result.outcomes | {"intervals": trained.evaluation.intervals}
-    return Outcome(
-        fields,
-        f"{summary_of(trained.evaluation)}\nratings  {fields['ratings']:,}\nSaved in {args.out}",
-    )
+    lines = [
+        summary_of(trained.evaluation),
+        f"ratings  {fields['ratings']:,}",
+        f"Saved in {args.out}",
+    ]
+    if trained.tracking is not None:
+        print(trained.tracking, file=sys.stderr)
+    return Outcome(fields, "\n".join(lines))

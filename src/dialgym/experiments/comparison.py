@@ -46,8 +46,8 @@ class _Cell:
     results: list[Result]
 
     def estimate(self, outcome: str) -> Estimate:
-        mean, low, high = estimate = bootstrap(column(self.results, outcome))
-        return Estimate(mean, max(low, 0.0), min(high, 1.0)) if outcome == "success" else estimate
+        estimate = bootstrap(column(self.results, outcome))
+        return estimate.as_share() if outcome == "success" else estimate
 
     @property
     def settings(self) -> dict[str, Any]:

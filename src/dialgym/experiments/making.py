@@ -42,8 +42,12 @@ def make_vector_env(
     keywords: dict[str, Any] = {} if mode is AutoresetMode.NEXT_STEP else {"autoreset_mode": mode}
     with _blaming(env_id):
         if _has_own_vector_env(env_id):
-            return gymnasium.make_vec(env_id, num_envs, **keywords, **settings)
-        return gymnasium.make_vec(env_id, num_envs, vector_kwargs=keywords, **settings)
+            try:
+                return gymnasium.make_vec(env_id, num_envs, **keywords, **settings)
+            except TypeError as error:
+                if "autoreset_mode" not in str(error):  # CartPole's, for one, has a fixed mode.
+                    raise
+        return gymnasium.make_vec(env_id, num_envs, "sync", keywords, **settings)
 
 
 def make_batch(env_id: str, settings: Mapping[str, Any], dialogues: int) -> VectorEnv:

@@ -1,7 +1,10 @@
 """Where batches of runs are done: in this process, in joblib's workers, or on a Dask cluster."""
 
+import os
 import signal
 import tempfile
+import threading
+import time
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Future
@@ -60,10 +63,7 @@ def _processes(workers: int, inputs: Path) -> Iterator[Pool]:
                 return latest[executor]
             except BrokenExecutor:
                 del latest[executor]
-        # Ctrl-C reaches the whole process group, but is for the parent to act on.
-        executor = ProcessPoolExecutor(
-            1, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN)
-        )
+        executor = ProcessPoolExecutor(1, initializer=_follow, initargs=(os.getpid(),))
         latest[executor] = executor.submit(work, batch, inputs)
         return latest[executor]
 
@@ -74,12 +74,27 @@ def _processes(workers: int, inputs: Path) -> Iterator[Pool]:
             executor.shutdown(kill_workers=True)
 
 
+def _follow(parent: int) -> None:
+    """Leave Ctrl-C, which reaches the whole process group, to the parent; and do not outlive it."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.name == "posix":  # Elsewhere a launcher may stand between the two.
+        threading.Thread(target=watch, daemon=True).start()
+
+
 @contextmanager
 def _cluster(address: str, inputs: Path) -> Iterator[Pool]:
     with needs_extra("cluster", "--scheduler"):
         from distributed import Client, KilledWorker
+        from distributed.comm.addressing import resolve_address
 
     try:
+        resolve_address(address)  # A client that fails on this itself is slow to give up.
         client: Any = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         raise DialgymError(f"cannot reach a Dask scheduler at {address}: {error}") from None

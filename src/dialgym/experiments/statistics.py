@@ -22,6 +22,10 @@ class Estimate(NamedTuple):
     low: float
     high: float
 
+    def as_share(self) -> "Estimate":
+        """With its interval cut off at 0 and 1."""
+        return Estimate(*np.clip(self, 0.0, 1.0).tolist())
+
     def __str__(self) -> str:
         return format(self)
 

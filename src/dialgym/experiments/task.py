@@ -12,6 +12,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from dialgym.arrays import Floats, Ints, group_of_rows, offsets_of
 from dialgym.corpus import Corpus, Layout, Votes
 from dialgym.envs.collection import collect
+from dialgym.envs.logs import TrackingReport, track_with_report
 from dialgym.errors import DialgymError
 from dialgym.experiments.inputs import reward_file
 from dialgym.experiments.making import for_env, make_batch, make_env, make_vector_env
@@ -49,6 +50,7 @@ class RunTask:
 
     Attributes:
         source: The corpus that was simulated or read, with all its truth, if one was needed.
+        tracking: How well the logs mapped to actions, if any had to be tracked.
         model: The fitted corpus reward, if one was needed.
         paying: The reward's wrapper, if the agent interacted.
     """
@@ -58,6 +60,7 @@ class RunTask:
     ) -> None:
         self.layout, self.seed = layout, run.seed_for("agent")
         self.source: Corpus | None = None
+        self.tracking: TrackingReport | None = None
         self.model: RewardModel | None = None
         self.paying: AnyEnv | VectorEnv | None = None
         self._run, self._agent, self._history = run, agent, history
@@ -235,7 +238,7 @@ class RunTask:
         if run.corpus is None:
             self.source = self._simulate(run.dialogues or CORPUS_SIZE)
             return self.source
-        logs = for_env(_tracked_logs, run, self._share, run.corpus)
+        logs, self.tracking = for_env(_tracked_logs, run, self._share, run.corpus)
         if run.dialogues is not None and run.dialogues > len(logs):
             raise DialgymError(f"the corpus has {len(logs):,} dialogues, not {run.dialogues:,}")
         self.source = logs if run.dialogues is None else logs.take(slice(run.dialogues))
@@ -290,11 +293,11 @@ def _simulated(
     return collect(make_batch(env_id, settings, size), size, seed, exploration=exploration)
 
 
-def _tracked_logs(env_id: str, settings: dict[str, Any], path: str) -> Corpus:
-    from dialgym.envs.logs import track
-
-    corpus, env = Corpus.load(path), make_env(env_id, settings)
+def _tracked_logs(
+    env_id: str, settings: dict[str, Any], path: str
+) -> tuple[Corpus, TrackingReport | None]:
+    corpus, env = Corpus.load(path, recognised=False), make_env(env_id, settings)
     if corpus.turns is not None and (corpus.steps is None or corpus.steps.layout != Layout.of(env)):
-        return track(corpus, env)
+        return track_with_report(corpus, env)
     corpus.require_steps().layout.check_fits(Layout.of(env), "the corpus")
-    return corpus
+    return corpus, None

@@ -13,6 +13,7 @@ from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 from dialgym.corpus import Corpus, Layout
+from dialgym.envs.logs import TrackingReport
 from dialgym.experiments.evaluation import Evaluation, evaluate
 from dialgym.experiments.inputs import library_versions
 from dialgym.experiments.making import for_env, make_batch, make_vector_env
@@ -33,6 +34,7 @@ class Trained:
     Attributes:
         model: The corpus reward as it was fitted, if one was.
         corpus: The corpus that was simulated or read, with all its truth, if one was.
+        tracking: How well the logs mapped to actions, if any had to be tracked.
         paying: The reward's wrapper, if the agent interacted.
     """
 
@@ -43,6 +45,7 @@ class Trained:
     history: History
     model: RewardModel | None
     corpus: Corpus | None
+    tracking: TrackingReport | None
     paying: AnyEnv | VectorEnv | None
 
     def make_env(self, num_envs: int) -> VectorEnv:
@@ -88,7 +91,9 @@ def train(run: Run, progress: bool = False, fixed_inputs: bool = False) -> Train
     outcomes = means_of(evaluation) | {"ratings": history.ratings_used}
     curve = history.curve(task.dialogues if task.interacted else 0)
     result = Result(run, outcomes, curve, time.perf_counter() - started)
-    return Trained(run, agent, result, evaluation, history, task.model, task.source, task.paying)
+    return Trained(
+        run, agent, result, evaluation, history, task.model, task.source, task.tracking, task.paying
+    )
 
 
 def evaluate_saved(
@@ -120,11 +125,11 @@ def means_of(evaluation: Evaluation) -> dict[str, Any]:
 
 def summary_of(evaluation: Evaluation) -> str:
     """Score, success and turns with their 95% intervals, for a person."""
-    formats = {"score": "", "success": ".1%", "turns": ".1f"}
-    return "\n".join(
-        f"{name:8} {Estimate(getattr(evaluation, name), *evaluation.intervals[name]):{spec}}"
-        for name, spec in formats.items()
+    score, success, turns = (
+        Estimate(getattr(evaluation, name), *evaluation.intervals[name])
+        for name in ("score", "success", "turns")
     )
+    return f"score    {score}\nsuccess  {success.as_share():.1%}\nturns    {turns:.1f}"
 
 
 def _train_showing_progress(agent: Agent, task: RunTask, history: History) -> None:
