@@ -142,7 +142,8 @@ class LSPI(Agent):
         return np.vstack([table, np.bincount(table.argmax(axis=1), minlength=width)])
 
     def _solve_features(self, features: Floats, masks: Bools, samples: _Samples) -> Floats:
-        """Weights [features + 1, actions]; the last row rules out untried actions."""
+        """Weights [features + 1, actions]; the last row is the constant's."""
+        features = np.hstack([features, np.ones((len(features), 1), features.dtype)])
         size, width = features.shape[1], masks.shape[1]
         if size * width > _MOST_WEIGHTS:
             raise DialgymError(
@@ -155,14 +156,13 @@ class LSPI(Agent):
             block = features[samples.rows[members]].astype(np.float64)
             own[action, :, action] = block.T @ block
             target[action] = samples.rewards[members] @ block
-        weights = np.zeros((size + 1, width))
-        weights[-1] = np.where(np.bincount(samples.actions, minlength=width), 0.0, _UNTRIED)
+        weights, tried = np.zeros((size, width)), np.bincount(samples.actions, minlength=width) > 0
 
         rows, actions = samples.rows[samples.going_on], samples.actions[samples.going_on]
-        reached, allowed = features[rows + 1], masks[rows + 1]
+        reached, allowed = features[rows + 1], masks[rows + 1] & tried
         chosen = np.full(len(rows), -1)
         for _ in range(self.iterations):
-            previous, chosen = chosen, _greedy(reached @ weights[:-1] + weights[-1], allowed)
+            previous, chosen = chosen, _greedy(reached @ weights, allowed)
             if len(rows) and (chosen == previous).all():
                 break
             matrix = own.copy()
@@ -170,7 +170,8 @@ class LSPI(Agent):
                 onward = features[rows[members]].T.astype(np.float64) @ reached[members]
                 matrix[pair // width, :, pair % width] -= self.gamma * onward
             square = matrix.reshape(width * size, -1) + self.ridge * np.eye(width * size)
-            weights[:-1] = np.linalg.solve(square, target.ravel()).reshape(width, size).T
+            weights = np.linalg.solve(square, target.ravel()).reshape(width, size).T
+        weights[-1, ~tried] = _UNTRIED
         return weights
 
     def _fitted_layout(self) -> Layout:

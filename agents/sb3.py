@@ -22,6 +22,7 @@ from dialgym.plugins import Agent, Task
 from dialgym.rewards.model import GAMMA, check_gamma
 
 _VERSION = 1
+_LEAST_ENVS = 8
 _SET_HERE = {"policy", "env", "gamma", "seed", "policy_kwargs", "_init_setup_model"}
 
 
@@ -29,10 +30,10 @@ class SB3Agent(Agent):
     """What the four share. All respect masks when they act; only MaskablePPO does in training.
 
     Rewards are scaled to returns of unit variance, so ratings may be on any scale, and the
-    learning rate falls to zero with the last dialogue.
+    learning rate and the entropy bonus fall to zero with the last dialogue.
 
     Args:
-        envs: How many dialogues run at once. Short trainings use fewer, and smaller batches.
+        envs: How many dialogues run at once. A training shorter than `dialogues` uses fewer.
         hidden: The width of each hidden layer.
         settings: For the algorithm's own constructor, in place of our defaults.
 
@@ -68,7 +69,7 @@ class SB3Agent(Agent):
         return cls(**settings)
 
     def train(self, task: Task) -> None:
-        envs = int(np.clip(task.dialogues // 100, min(self.envs, 8), self.envs))
+        envs = min(max(self.envs * task.dialogues // self.dialogues, _LEAST_ENVS), self.envs)
         self.fit(task.vector_env(envs, AutoresetMode.SAME_STEP), task.dialogues, task.seed)
 
     def fit(self, env: VectorEnv, dialogues: int, seed: int = 0) -> Self:
@@ -80,15 +81,14 @@ class SB3Agent(Agent):
         from dialgym.envs.sb3 import SB3VecEnv
 
         settings = self.defaults | self._sized(env.num_envs) | self.settings
-        rate, ended = settings.pop("learning_rate"), 0
+        rate, ended, left = settings.pop("learning_rate"), 0, 1.0
 
-        def count_endings(variables: dict[str, Any], _: dict[str, Any]) -> bool:
-            nonlocal ended
+        def go_on(variables: dict[str, Any], _: dict[str, Any]) -> bool:
+            nonlocal ended, left
             ended += int(variables["dones"].sum())
+            left = max(1 - ended / dialogues, 0.0)
+            self._explore(settings, left)
             return ended < dialogues
-
-        def left(_: float) -> float:
-            return max(1 - ended / dialogues, 0.0)
 
         with _small_networks() as nn:
             self.model = algorithm(
@@ -96,7 +96,7 @@ class SB3Agent(Agent):
                 VecNormalize(SB3VecEnv(env), norm_obs=False, gamma=self.gamma),
                 gamma=self.gamma,
                 seed=seed,
-                learning_rate=lambda _: rate(left(0)) if callable(rate) else rate * left(0),
+                learning_rate=lambda _: rate(left) if callable(rate) else rate * left,
                 policy_kwargs={
                     "net_arch": self.hidden,
                     "activation_fn": nn.ReLU,
@@ -104,8 +104,7 @@ class SB3Agent(Agent):
                 },
                 **{"device": "cpu"} | settings,
             )
-            self._schedule(left)
-            self.model.learn(2**62, callback=count_endings, log_interval=None)
+            self.model.learn(2**62, callback=go_on, log_interval=None)
         self._layers = [
             np.vstack([layer.weight.numpy(force=True).T, layer.bias.numpy(force=True)])
             for layer in self._network()
@@ -161,8 +160,9 @@ class SB3Agent(Agent):
         """The settings that depend on the number of environments."""
         return {}
 
-    def _schedule(self, left: Any) -> None:
-        """Tie the model's other schedules to the share of dialogues left."""
+    def _explore(self, settings: dict[str, Any], left: float) -> None:
+        """Set how much the model explores, with this share of the dialogues left."""
+        self.model.ent_coef = settings["ent_coef"] * left**2
 
     def _network(self) -> list[Any]:
         """The layers from an observation to a score for each action."""
@@ -181,7 +181,7 @@ class PPOAgent(SB3Agent):
         "learning_rate": 3e-3,
         "n_steps": 16,
         "n_epochs": 3,
-        "ent_coef": 0.01,
+        "ent_coef": 0.05,
         "gae_lambda": 0.9,
     }
 
@@ -199,10 +199,12 @@ class A2CAgent(SB3Agent):
     """Advantage actor-critic. See `SB3Agent` for the arguments."""
 
     algorithm = "stable_baselines3", "A2C"
+    dialogues = 60_000
     defaults: ClassVar[dict[str, Any]] = {
         "learning_rate": 5e-3,
         "n_steps": 4,
-        "ent_coef": 0.02,
+        "ent_coef": 0.3,
+        "gae_lambda": 0.9,
         "normalize_advantage": True,
         "use_rms_prop": False,
     }
@@ -224,9 +226,10 @@ class DQNAgent(SB3Agent):
     def _sized(self, envs: int) -> dict[str, Any]:
         return {"learning_starts": 10 * envs, "target_update_interval": 20 * envs}
 
-    def _schedule(self, left: Any) -> None:
-        by_steps = self.model.exploration_schedule
-        self.model.exploration_schedule = lambda _: by_steps(left(0))
+    def _explore(self, settings: dict[str, Any], left: float) -> None:
+        first, last = self.model.exploration_initial_eps, self.model.exploration_final_eps
+        rate = float(np.interp(1 - left, [0, self.model.exploration_fraction], [first, last]))
+        self.model.exploration_schedule = lambda _: rate
 
     def _network(self) -> list[Any]:
         return list(self.model.q_net.q_net)

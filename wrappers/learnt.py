@@ -38,6 +38,8 @@ class LearntReward(MaskedWrapper):
         self.model = copy.deepcopy(model)
         self._discrete = layout.discrete
         self._remembered: dict[tuple[Any, ...], tuple[float, Floats | None]] = {}
+        self._action, self._when = np.zeros((2, 1), np.int64)
+        self._ended = np.zeros(1, np.bool_)
         self._begin(None, {})
 
     def reset(
@@ -87,12 +89,12 @@ class LearntReward(MaskedWrapper):
         return found
 
     def _transition(self, key: tuple[Any, ...], observation: Any) -> Transitions:
-        before, action, after, time, ended = key
+        before, self._action[0], after, self._when[0], self._ended[0] = key
         if self._discrete:
             before, after = np.array([before]), np.array([after])
         else:
             before, after = np.frombuffer(before, observation.dtype)[None], observation[None]
-        return Transitions(before, np.array([action]), after, np.array([time]), np.array([ended]))
+        return Transitions(before, self._action, after, self._when, self._ended)
 
 
 class SparseReward(LearntReward):

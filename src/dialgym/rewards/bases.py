@@ -22,8 +22,9 @@ _CLASSES: dict[str, type["Basis"]] = {}
 class Basis(ABC):
     """Maps a batch of observations to features [n, size], or to whole-numbered cells [n].
 
-    Cells stand for one-hot features, and take much faster paths. They run from 0 to `size` − 1,
-    or are `UNSEEN`. A subclass is saved with its model, if its attributes are arrays or JSON.
+    Models add a constant to features. Cells stand for one-hot features, and take much faster
+    paths; they run from 0 to `size` − 1, or are `UNSEEN`. A subclass is saved with its model, if
+    its attributes are arrays or JSON values.
     """
 
     size: int
@@ -60,22 +61,20 @@ class OneHot(Basis):
 
 
 class Linear(Basis):
-    """A constant, and the observation itself."""
+    """The observation itself."""
 
     def adapted(self, steps: Steps) -> Self:
         _check_vectors(self, steps)
         basis = type(self)()
-        basis.size = 1 + steps.states.shape[1]
+        basis.size = steps.states.shape[1]
         return basis
 
     def __call__(self, observations: Array) -> Floats:
-        features = np.ones((len(observations), self.size), np.float32)
-        features[:, 1:] = observations
-        return features
+        return observations
 
 
 class RBF(Basis):
-    """A constant, the observation, and Gaussian bumps on observations spread over the corpus.
+    """The observation, and Gaussian bumps on observations spread over the corpus.
 
     Args:
         centres: How many bumps, at most.
@@ -99,7 +98,7 @@ class RBF(Basis):
         basis.points = chosen[np.sort(firsts)[: self.centres]]
         typical_square = 2 * float(sample.var(axis=0).sum()) or 1.0
         basis.sharpness = 1 / (2 * self.width**2 * typical_square)
-        basis.size = 1 + sum(basis.points.shape)
+        basis.size = sum(basis.points.shape)
         return basis
 
     def __call__(self, observations: Array) -> Floats:
@@ -107,7 +106,7 @@ class RBF(Basis):
         points = self.points.astype(np.float64)
         squares = (plain**2).sum(1)[:, None] - 2 * plain @ points.T + (points**2).sum(1)
         bumps = np.exp(-self.sharpness * squares)
-        return np.hstack([np.ones((len(plain), 1)), plain, bumps], dtype=np.float32)
+        return np.hstack([plain, bumps], dtype=np.float32)
 
 
 class _Function(Basis):

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from dialgym.arrays import Array, Bools, Floats, Ints, group_of_rows, place_in_group
+from dialgym.compiled import compiled
 from dialgym.corpus import Corpus, Steps, Transitions
 from dialgym.errors import DialgymError, check_choice
 from dialgym.rewards.bases import (
@@ -25,10 +26,16 @@ from dialgym.rewards.sparse import Sparse
 
 
 class _OnBasis(RewardModel):
-    """A reward that is fitted to the rated dialogues, as a basis shows their states."""
+    """A reward that is fitted to the rated dialogues, as a basis shows their states.
+
+    Attributes:
+        weights: Four rows: for reaching a state, for ending in it, for leaving it, and for leaving
+            it at time 0. Each ends with the entry of an unseen cell, or of the constant.
+    """
 
     stationary = True
     basis: Basis
+    weights: Floats
 
     def __init__(self, gamma: float, basis: BasisLike) -> None:
         super().__init__(gamma)
@@ -40,6 +47,19 @@ class _OnBasis(RewardModel):
         steps = Sparse(self.gamma).relabel(replace(corpus, turns=None)).require_steps()
         self.basis = adapt(self._asked, steps)
         return steps, corpus.ratings[corpus.rated]
+
+    def turn_rewards(self, transitions: Transitions) -> Floats:
+        observations, _, next_observations, times, ended = transitions
+        before, after = self.basis(observations), self.basis(next_observations)
+        if after.ndim == 1:
+            return self._cell_rewards(before, after, times, ended)
+        if before.shape != after.shape or after.shape != (len(times), self.weights[3].size - 1):
+            raise DialgymError(f"{self.basis.size} features are needed, not shape {after.shape}")
+        return _feature_rewards(self.weights, before, after, times, ended)
+
+    def _cell_rewards(self, before: Ints, after: Ints, times: Ints, ended: Bools) -> Floats:
+        rewards: Floats = self.weights[1 * ended, after] + self.weights[2 + (times == 0), before]
+        return rewards
 
     def state(self) -> dict[str, Any]:
         state = super().state() | pack_basis(self.basis)
@@ -80,19 +100,21 @@ class PotentialShaping(_OnBasis):
         final = np.zeros(len(values), np.bool_)
         final[offsets[1:] - 1] = steps.terminated
         seen = self.basis(steps.states)
-        # Column 0 is for mid-dialogue and column 1 for the end. The last row is the value of an
-        # unseen cell, or the intercept.
-        self.weights = np.zeros((self.basis.size + 1, 2))
-        self.weights[-1] = values.min()
-        for column, rows in enumerate((~final, final)):
+        # Row 0 is for mid-dialogue and row 1 for the end. The last entry of each is the value of
+        # an unseen cell, or the constant's weight.
+        self.values = np.zeros((2, self.basis.size + 1))
+        self.values[:, -1] = values.min()
+        for potentials, rows in zip(self.values, (~final, final), strict=True):
             if seen.ndim == 1:
-                self.weights[:-1, column] = self._means(seen[rows], values[rows], values.min())
+                potentials[:-1] = self._means(seen[rows], values[rows], values.min())
             elif rows.any():
                 centre, mean = seen[rows].mean(axis=0, dtype=np.float64), values[rows].mean()
                 slopes = ridge(seen[rows] - centre, values[rows] - mean)
-                self.weights[:, column] = [*slopes, mean - centre @ slopes]
+                potentials[:] = [*slopes, mean - centre @ slopes]
         if self.form == "ng":
-            self.weights[:, 1] = 0.0
+            self.values[1] = 0.0
+        leaving = -self.values[0]
+        self.weights = np.array([*self.gamma * self.values, leaving, leaving * (self.form == "ng")])
 
     def _means(self, cells: Ints, values: Floats, default: float) -> Floats:
         visits = np.bincount(cells, minlength=self.basis.size)
@@ -102,15 +124,9 @@ class PotentialShaping(_OnBasis):
     def potential(self, observations: Array, final: Bools | bool = False) -> Floats:
         """V of a batch of observations, as final states or in mid-dialogue."""
         seen = self.basis(np.asarray(observations))
-        both = self.weights[seen] if seen.ndim == 1 else seen @ self.weights[:-1] + self.weights[-1]
+        values = self.values.T
+        both = values[seen] if seen.ndim == 1 else seen @ values[:-1] + values[-1]
         return np.where(final, both[:, 1], both[:, 0])
-
-    def turn_rewards(self, transitions: Transitions) -> Floats:
-        before = self.potential(transitions.observations)
-        if self.form == "paper":
-            before[transitions.times == 0] = 0.0
-        after = self.potential(transitions.next_observations, transitions.ended)
-        return self.gamma * after - before
 
 
 class DistanceMinimisation(_OnBasis):
@@ -147,12 +163,13 @@ class DistanceMinimisation(_OnBasis):
         if seen.ndim == 1:
             self._learn_cells(seen[rows], 2 * seen[rows + 1] + ended, steps, discounts, ratings)
         else:
-            shape = len(ratings), len(seen)
-            sums = [
-                sparse.csr_array((discounts * part, rows + 1, steps.offsets), shape) @ seen
-                for part in (~ended, ended)
-            ]
-            self.weights = ridge(np.hstack(sums), ratings, self.ridge).reshape(2, -1).T
+            sums = []
+            for part in ~ended, ended:
+                visits = discounts * part, rows + 1, steps.offsets
+                reached = sparse.csr_array(visits, (len(ratings), len(seen)))
+                sums += [reached @ seen, reached.sum(axis=1)]
+            arriving = ridge(np.column_stack(sums), ratings, self.ridge).reshape(2, -1)
+            self.weights = np.vstack([arriving, np.zeros_like(arriving)])
         spread = max(ratings.max(), 0) - min(ratings.min(), 0)
         self.masked_cap = -float(spread * max(1 - self.gamma, 1 / steps.lengths.max()))
 
@@ -168,18 +185,30 @@ class DistanceMinimisation(_OnBasis):
         columns = np.column_stack([starts, size + arrivals, 3 * size + np.arange(count)]).ravel()
         parts = sparse.csr_array((np.ones(3 * count), columns, np.arange(0, 3 * count + 1, 3)))
         weights = ridge(sums @ parts, ratings, self.ridge)
-        self.weights = parts @ weights
-        # Each ends with the entry of an unseen cell.
-        self.leaving = np.append(weights[:size], 0.0)
-        self.reaching = np.full(2 * size + 2, min(self.weights.min(), ratings.min()))
-        self.reaching[arrivals] = weights[size + arrivals]
+        self.pair_rewards: Floats = parts @ weights
+        self.weights = np.zeros((4, size + 1))
+        self.weights[:2] = min(self.pair_rewards.min(), ratings.min())
+        self.weights[arrivals % 2, arrivals // 2] = weights[size + arrivals]
+        self.weights[2:, :-1] = weights[:size]
 
-    def turn_rewards(self, transitions: Transitions) -> Floats:
-        after = self.basis(transitions.next_observations)
-        if after.ndim == 2:
-            both = after @ self.weights
-            return np.where(transitions.ended, both[:, 1], both[:, 0])
-        starts, arrivals = self.basis(transitions.observations), 2 * after + transitions.ended
-        pairs = places_in(self.pairs, starts * 2 * self.basis.size + arrivals)
+    def _cell_rewards(self, before: Ints, after: Ints, times: Ints, ended: Bools) -> Floats:
+        pairs = places_in(self.pairs, 2 * (before * self.basis.size + after) + ended)
         known = (pairs != UNSEEN) & (after != UNSEEN)
-        return np.where(known, self.weights[pairs], self.leaving[starts] + self.reaching[arrivals])
+        if known.all():
+            return self.pair_rewards[pairs]
+        fallback = super()._cell_rewards(before, after, times, ended)
+        return np.where(known, self.pair_rewards[pairs], fallback)
+
+
+@compiled
+def _feature_rewards(
+    weights: Floats, before: Floats, after: Floats, times: Ints, ended: Bools
+) -> Floats:
+    rewards = np.empty(len(times))
+    for row in range(len(times)):
+        reaching, leaving = weights[int(ended[row])], weights[2 + (times[row] == 0)]
+        total = reaching[-1] + leaving[-1]
+        for k in range(after.shape[1]):
+            total += reaching[k] * after[row, k] + leaving[k] * before[row, k]
+        rewards[row] = total
+    return rewards
