@@ -121,7 +121,7 @@ def fit_and_report(
             {"dialogues": name, "turns": bootstrap(side.lengths[:5000])}
             for name, side in comparison.items()
         ],
-        "System turns a dialogue. Simulated users talk to a policy that imitates the logged system.",
+        "System turns a dialogue. Simulated users talk to an imitation of the logged system.",
     )
     report.figure("realism", partial(draw_side_by_side, comparison), "Real beside simulated.")
     if channel is not None:
