@@ -57,6 +57,7 @@ class Moody(Agent):
     def train(self, task):
         if marks := os.environ.get("TRIAL_MARKS"):
             Path(marks, f"{os.getpid()}-{task.seed}").touch()
+        print("Chatter, which must stay out of the JSON.")
         time.sleep(self.seconds)
         if self.trouble:
             self.failures[self.trouble]()

@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from contextlib import redirect_stdout
 from typing import Any
 
 from dialgym.cli.options import Outcome, add_env, add_out, add_seed, env_settings
@@ -43,7 +44,8 @@ def run(args: argparse.Namespace) -> Outcome:
     spec = given(args, "env", "agent", "reward", "seed", "test_dialogues", *RUN_OPTIONS)
     spec |= {f"{owner}_settings": chosen for owner, chosen in settings.items()}
     check_free(args.out, args.overwrite)
-    trained = train(Run.of(spec), progress=True)
+    with redirect_stdout(sys.stderr):  # A plugin may print.
+        trained = train(Run.of(spec), progress=True)
     trained.save(args.out, args.overwrite)
     fields = trained.result.outcomes | {"intervals": trained.evaluation.intervals}
     lines = [

@@ -5,7 +5,7 @@ import sys
 import tempfile
 from collections import Counter, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -65,6 +65,7 @@ class Runner:
         self.workers, self.scheduler, self.progress = workers, scheduler, progress
         self.results: list[Result] = []
         self.reused = 0
+        self._told: set[str] = set()
 
     def run(
         self, runs: Iterable[Run], probe: Probe | None = None, keep_failures: bool = False
@@ -95,7 +96,7 @@ class Runner:
     def _find_or_do(
         self, jobs: list[_Job], probe: Probe | None, snapshot: Snapshot
     ) -> dict[bytes, Result]:
-        decode = msgspec.msgpack.Decoder(Result).decode
+        encode, decode = msgspec.msgpack.encode, msgspec.msgpack.Decoder(Result).decode
         with open_store(self.folder) as store:
             found = {job.key: decode(stored) for job in jobs if (stored := store.get(job.key))}
             reused = sum(job.key in found for job in jobs)
@@ -103,28 +104,30 @@ class Runner:
             left = list({job.key: job for job in jobs if job.key not in found}.values())
             if not left:
                 return found
-            workers = min(self.workers or _cores(), len(left))
-            quiet, told = not self.progress, set[str]()
-            with (
-                open_pool(workers, self.scheduler, snapshot.folder) as pool,
-                tqdm(total=reused + len(left), initial=reused, unit="run", disable=quiet) as bar,
-            ):
-                for ended in _deal(deque(left), pool, probe):
-                    finished = []
-                    for key, result in ended:
-                        if result.error is None:
-                            # Fresh results take the same trip as stored ones, and so equal them.
-                            finished.append((key, msgspec.msgpack.encode(result)))
-                            found[key] = decode(finished[-1][1])
-                            continue
-                        error = snapshot.with_own_paths(result.error)
-                        found[key] = Result(result.run, error=error)
-                        if self.progress and error not in told and len(told) < _ERRORS_TOLD:
-                            told.add(error)
-                            bar.write(f"a run failed: {error}", file=sys.stderr)
-                    store.put(finished)
-                    bar.update(len(ended))
+            workers = self.workers or _cores()
+            with open_pool(workers, self.scheduler, snapshot.folder) as pool:
+                bar = tqdm(
+                    total=reused + len(left), initial=reused, unit="run", disable=not self.progress
+                )
+                with bar:
+                    for ended in _deal(deque(left), pool, probe):
+                        done = [(k, encode(result)) for k, result in ended if result.error is None]
+                        store.put(done)
+                        # Fresh results take the same trip as stored ones, and so equal them.
+                        found |= {key: decode(result) for key, result in done}
+                        for key, result in ended:
+                            if result.error is not None:
+                                found[key] = self._failure(result, snapshot)
+                        bar.update(len(ended))
         return found
+
+    def _failure(self, result: Result, snapshot: Snapshot) -> Result:
+        """Say at once what went wrong, so that nobody waits for a grid that is bound to fail."""
+        error = snapshot.with_own_paths(str(result.error))
+        if self.progress and error not in self._told and len(self._told) < _ERRORS_TOLD:
+            self._told.add(error)
+            tqdm.write(f"a run failed: {error}", file=sys.stderr)
+        return Result(result.run, error=error)
 
 
 def _cores() -> int:
@@ -168,8 +171,6 @@ def _deal(
             jobs = running.pop(future)
             try:
                 results = future.result()
-            except CancelledError:
-                raise DialgymError("the scheduler went away: run this again to go on") from None
             except pool.died:
                 deaths.update(job.key for job in jobs)
                 guilty = len(jobs) == 1 and deaths[jobs[0].key] > 1

@@ -65,9 +65,15 @@ def line_style(number: int) -> dict[str, str]:
 
 def band(axes: "Axes", x: ArrayLike, runs: ArrayLike, **style: Any) -> "Line2D":
     """Plot the mean of several runs [seeds, len(x)] as a line, inside its 95% interval."""
-    mean, low, high = bootstrap_columns(np.asarray(runs, dtype=np.float64))
+    values = np.asarray(runs, dtype=np.float64)
+    mean, low, high = bootstrap_columns(values)
     (line,) = axes.plot(x, mean, **style)
+    seen = axes.dataLim.frozen()
     axes.fill_between(np.asarray(x), low, high, color=line.get_color(), alpha=0.15, linewidth=0)
+    # With two or three runs an interval dwarfs the data, so the view takes in only what occurred.
+    axes.dataLim.set(seen)
+    for edge in low, high:
+        axes.update_datalim(np.column_stack([x, np.clip(edge, values.min(), values.max())]))
     return line
 
 

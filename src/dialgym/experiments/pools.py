@@ -1,5 +1,6 @@
 """Where batches of runs are done: in this process, in joblib's workers, or on a Dask cluster."""
 
+import logging
 import os
 import signal
 import tempfile
@@ -7,7 +8,7 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, Future
+from concurrent.futures import BrokenExecutor, CancelledError, Future
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -92,13 +93,14 @@ def _cluster(address: str, inputs: Path) -> Iterator[Pool]:
     with needs_extra("cluster", "--scheduler"):
         from distributed import Client, KilledWorker
         from distributed.comm.addressing import resolve_address
+        from distributed.utils import silence_logging_cmgr
 
     try:
         resolve_address(address)  # A client that fails on this itself is slow to give up.
         client: Any = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         raise DialgymError(f"cannot reach a Dask scheduler at {address}: {error}") from None
-    with client:
+    with silence_logging_cmgr(logging.CRITICAL), client:
         try:
             client.wait_for_workers(1, timeout=_WORKER_SECONDS)
         except TimeoutError:
@@ -113,11 +115,14 @@ def _cluster(address: str, inputs: Path) -> Iterator[Pool]:
             warnings.filterwarnings("ignore", "Sending large graph")
             parcel = client.submit(_Parcel, files, pure=False)
         executor = client.get_executor(pure=False)
-        yield Pool(
-            lambda batch: executor.submit(_work_remotely, _Sealed(batch), parcel),
-            lambda: max(1, len(client.nthreads())),
-            (KilledWorker,),
-        )
+        try:
+            yield Pool(
+                lambda batch: executor.submit(_work_remotely, _Sealed(batch), parcel),
+                lambda: max(1, len(client.nthreads())),
+                (KilledWorker,),
+            )
+        except (OSError, CancelledError):
+            raise DialgymError(f"lost the scheduler at {address}: run again to go on") from None
 
 
 class _Parcel:

@@ -1,10 +1,12 @@
 """What a worker does with a batch of runs, wherever it is."""
 
 import os
+import sys
 import threading
 import time
 import traceback
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
@@ -38,7 +40,8 @@ class Batch(NamedTuple):
 def work(batch: Batch, inputs: Path) -> list[Result]:
     """Do the first run, and those after it that begin within a moment. The rest are left."""
     results = []
-    with _ONE_AT_A_TIME:
+    # Whatever a plugin prints must not get into the output of --json.
+    with _ONE_AT_A_TIME, redirect_stdout(sys.stderr):
         started = time.perf_counter()
         for run, code in zip(batch.runs, batch.code, strict=True):
             try:
