@@ -8,9 +8,9 @@ import msgspec
 from dialgym.cli.options import ENV_OPTIONS, Outcome, add_out, count, env_settings, names
 from dialgym.cli.run_options import (
     RUN_OPTIONS,
+    add_set,
     add_test_dialogues,
     add_workers,
-    assignment,
     given,
     several,
     value,
@@ -29,15 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         flags = ["--raters", "--rater"] if name == "rater" else [f"--{name}"]
         parser.add_argument(*flags, **_as_axis(settings))
     add_test_dialogues(parser)
-    parser.add_argument(
-        "--set",
-        type=assignment,
-        action="append",
-        default=[],
-        metavar="OWNER.NAME=VALUES",
-        help="keyword arguments for the env, or for an agent or a reward by its name, such as "
-        "env.masks=true,false or ppo.gamma=0.9,0.99",
-    )
+    add_set(parser, "for the env, or a plugin by its name: env.masks=true,false or ppo.gamma=0.9,1")
     add_workers(parser)
     add_out(parser, "DIR", "a folder for the report; runs stored there earlier are reused")
     group = parser.add_argument_group("environment settings")

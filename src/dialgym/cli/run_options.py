@@ -45,6 +45,17 @@ def add_test_dialogues(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_set(parser: argparse.ArgumentParser, what: str) -> None:
+    parser.add_argument(
+        "--set",
+        type=_assignment,
+        action="append",
+        default=[],
+        metavar="OWNER.NAME=VALUE",
+        help=what,
+    )
+
+
 def add_workers(parser: argparse.ArgumentParser) -> None:
     where = parser.add_mutually_exclusive_group()
     where.add_argument("--workers", type=count, metavar="N", help="default: one for each core")
@@ -78,7 +89,7 @@ def value(text: str) -> Any:
             return text
 
 
-def assignment(text: str) -> tuple[str, str, str]:
+def _assignment(text: str) -> tuple[str, str, str]:
     """An argparse type: OWNER.NAME=VALUE."""
     target, equals, assigned = text.partition("=")
     owner, _, name = target.strip().rpartition(".")

@@ -6,7 +6,7 @@ from contextlib import redirect_stdout
 from typing import Any
 
 from dialgym.cli.options import Outcome, add_env, add_out, add_seed, env_settings
-from dialgym.cli.run_options import RUN_OPTIONS, add_test_dialogues, assignment, given, value
+from dialgym.cli.run_options import RUN_OPTIONS, add_set, add_test_dialogues, given, value
 from dialgym.errors import check_choice
 
 
@@ -19,14 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     for name, settings in RUN_OPTIONS.items():
         parser.add_argument(f"--{name}", **settings)
     add_test_dialogues(parser)
-    parser.add_argument(
-        "--set",
-        type=assignment,
-        action="append",
-        default=[],
-        metavar="OWNER.NAME=VALUE",
-        help="a keyword argument for the env, agent or reward, such as agent.gamma=0.95",
-    )
+    add_set(parser, "a keyword argument for the env, agent or reward, such as agent.gamma=0.95")
     add_seed(parser)
     add_out(parser, "DIR", "a folder for the trained run")
 

@@ -130,7 +130,7 @@ def probe_digest(probe: Callable[..., Any]) -> str:
     """Different for another function or other bound values, and after an edit to its package."""
     import cloudpickle
 
-    home = getattr(probe, "func", probe).__module__.partition(".")[0]
+    home = (getattr(probe, "func", probe).__module__ or "__main__").partition(".")[0]
     # What cannot be imported by name, such as a script's function, is pickled with its code.
     return hashlib.sha256(cloudpickle.dumps(probe)).hexdigest() + _source_digest(home)
 
