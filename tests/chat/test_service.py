@@ -60,7 +60,8 @@ def test_the_talks_dialogues(cambridge, seed):
             "Thank you goodbye.",
         )
         venue = offered(cambridge, answer)
-        assert offered(cambridge, first) != offered(cambridge, second) == venue
+        assert offered(cambridge, second) == venue
+        assert venue["name"] not in first.reply
         assert (venue["area"], venue["pricerange"]) == ("south", "expensive")
         assert venue["address"] in answer.reply
         assert venue["phone"] in answer.reply

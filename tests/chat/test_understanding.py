@@ -70,6 +70,7 @@ def best(understanding, text, system=""):
         (OFFER, "does one exist near a bus stop?", ""),
         (OFFER, "no thanks, that's all", "negate() thankyou() bye()"),
         (OFFER, "Thanks, good-bye!", "thankyou() bye()"),
+        (OFFER, "thanks, see you!", "thankyou() bye()"),
         (OFFER, "quit", "bye()"),
     ],
 )

@@ -63,7 +63,7 @@ class Conversation:
         self, heard: Sequence[Hypothesis], policy: Policy, fallback: Policy
     ) -> tuple[int, tuple[Act, ...]]:
         """The system's action and its acts. A caller's goodbye is always answered in kind."""
-        names = self._manager.summary.actions
+        names = self._setting.actions
         meant = heard[0].acts if heard else ()
         if self._is_leaving(meant):
             return names.index("bye"), self._say(FAREWELL)

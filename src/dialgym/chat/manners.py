@@ -29,17 +29,19 @@ class Manners:
     def narrow(self, observation: Floats, mask: Bools) -> Bools:
         """The allowed actions that are also polite; all the allowed ones if none is."""
         seen = dict(zip(self._features, observation.tolist(), strict=True))
-        polite = np.zeros_like(mask)
-        polite[[self._action[name] for name in self._polite(seen)]] = True
-        polite &= mask
-        return polite if polite.any() else mask
+        allowed = [
+            action for action in map(self._action.__getitem__, self._polite(seen)) if mask[action]
+        ]
+        polite = np.zeros(len(mask), np.bool_)
+        polite[allowed] = True
+        return polite if allowed else mask
 
     def _polite(self, seen: dict[str, float]) -> list[str]:
         searched = seen["offer stands"] or seen["no match stands"]
         if seen["open request"] >= BELIEVED and (searched or seen["slots filled"]):
             return ["answer" if searched and seen["venue offered"] else "offer"]
-        if seen["wants alternative"] >= _LIKELY and seen["offer stands"]:
-            return ["alternative"]
+        if seen["wants alternative"] >= _LIKELY and seen["slots filled"]:
+            return ["alternative" if seen["offer stands"] else "offer"]
         questions = [
             f"{how} {slot}"
             for slot in self._slots

@@ -26,7 +26,8 @@ from dialgym.tracking.summary import MAX_TURNS, RESTAURANTS
 
 _AGENT = "gp-sarsa"
 _PRACTICE_DIALOGUES, _STRETCHES = 3_000, 30
-_TYPING_ERRORS = 0.05  # Typed text is misunderstood less often than speech.
+# Practice costs nobody's patience, so it explores more than a live policy would.
+_PRACTICE_SETTINGS = {"exploration": 3.0}
 
 
 class _Practises(Protocol):
@@ -48,6 +49,11 @@ class Setting:
     @cached_property
     def venues(self) -> dict[str, Mapping[str, tuple[str, ...]]]:
         return {venue["name"][0]: venue for venue in self.domain.venues}
+
+    @cached_property
+    def actions(self) -> tuple[str, ...]:
+        """The names of Restaurants-v0's actions in this domain."""
+        return self.search_manager().summary.actions
 
     def policy_manager(self) -> DialogueManager:
         return DialogueManager(self.domain, **self.view)
@@ -85,7 +91,8 @@ def _begin(
 ) -> Setting:
     if run is None:
         setting, name = Setting(as_domain(domain), {"task": RESTAURANTS}), _AGENT
-        agent = agent_class(name).create(layout_of(setting.policy_manager().summary), seed)
+        layout = layout_of(setting.policy_manager().summary)
+        agent = agent_class(name).create(layout, seed, **{} if from_scratch else _PRACTICE_SETTINGS)
         if not from_scratch:
             _practise(cast(_Practises, agent), setting.domain, seed)
     else:
@@ -105,7 +112,7 @@ def _begin(
 
 
 def _practise(agent: _Practises, domain: Domain, seed: int) -> None:
-    env = Mannered(gymnasium.make(RESTAURANTS, domain=domain, error_rate=_TYPING_ERRORS))
+    env = Mannered(gymnasium.make(RESTAURANTS, domain=domain, error_rate=0))
     for stretch in trange(_STRETCHES, desc="Training a first policy", disable=None, leave=False):
         agent.learn(env, _PRACTICE_DIALOGUES // _STRETCHES, None if stretch else seed)
 

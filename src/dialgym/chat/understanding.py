@@ -27,7 +27,7 @@ _Choice: TypeAlias = list[tuple[Act | None, float]]
 _MOST_HYPOTHESES = 5
 _MOST_COMBINATIONS = 32
 _PLAIN_CUES = ("hello", "thankyou", "bye", "repeat", "reqalts")
-_PARTING = frozenset(("done", "bye", "thankyou", "negate", "affirm", "agree", "wish"))
+_PARTING = frozenset(("done", "leave", "bye", "thankyou", "negate", "affirm", "agree", "wish"))
 
 
 class Understanding:
@@ -206,8 +206,9 @@ class _Utterance:
             return Act(kind)
         if kind == "done":
             return Act("bye") if self.kinds <= _PARTING and "?" not in self.text else None
-        if kind == "command":
-            return Act("bye") if len(self.text.split()) == 1 else None
+        if kind == "leave":
+            all_read = sum(m.end - m.start for m in self.mentions) >= len(self.text.split())
+            return Act("bye") if all_read and self.kinds <= _PARTING else None
         if kind == "suggest":
             return Act("reqalts") if self.valued or self.waived else None
         if kind in ("affirm", "agree", "negate"):
