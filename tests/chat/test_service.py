@@ -121,6 +121,7 @@ def test_own_understanding_and_generation():
         conversation, greeting = service.open()
         assert greeting == "hello()"
         assert "inform(food=greek)" in service.say(conversation, "greek").reply
+        assert service.say(service.open().id, "martian").reply == "canthelp(food=martian)"
 
 
 def test_a_failed_message_leaves_no_trace():
@@ -211,11 +212,21 @@ def test_any_saved_run(cli, tmp_path, database, env, agent, options):
 
 def test_a_database_keeps_its_domain_but_takes_edits(database):
     town = as_domain(None)
-    ChatService(database, replace(town, noun="diner")).close()
+    with pytest.raises(DialgymError, match="unknown template"):
+        ChatService(database, replace(town, templates={"helo": "Hi"}))
+    with pytest.raises(DialgymError, match="has no run"):
+        ChatService(database, run=database.parent)
+    assert not database.exists()
+    with ChatService(database, replace(town, noun="diner")) as service:
+        thai, _ = talk(service, "thai, and its phone")
+        greek, _ = talk(service, "greek, and its phone")
     with ChatService(database) as service:
         assert "a diner" in service.open().reply
-    with ChatService(database, replace(town, noun="bistro")) as service:
+    left = tuple(venue for venue in town.venues if venue["food"] != ("thai",))
+    with ChatService(database, replace(town, noun="bistro", venues=left)) as service:
         assert "a bistro" in service.open().reply
+        assert service.summary(thai).ending == "vanished"
+        assert offered(town, service.say(greek, "address"))["food"] == "greek"
     with pytest.raises(DialgymError, match="searches by area, food, pricerange, but"):
         ChatService(database, replace(town, informable=town.informable[:2]))
 

@@ -46,6 +46,12 @@ class Conversation:
         """What the system said last."""
         return self.exchanges[-1].acts if self.exchanges else GREETING
 
+    @property
+    def fits_domain(self) -> bool:
+        """Whether every venue that it has offered is still there, after edits to the domain."""
+        acts = (act for exchange in self.exchanges for act in exchange.acts)
+        return all(act.value in self._setting.venues for act in acts if act.kind == "offer")
+
     def belief(self) -> dict[str, dict[str, float]]:
         return self._manager.belief()
 

@@ -93,8 +93,8 @@ class Generation:
         article = "an" if domain.noun[:1].lower() in "aeiou" else "a"
         self._nouns = {"noun": domain.noun, "a_noun": f"{article} {domain.noun}"}
         self._own = {_key("request", s.name): _literal(s.prompt) for s in slots if s.prompt}
-        for key, text in domain.templates.items():
-            self._own[_checked_key(key, text, self._labels)] = text
+        check_templates(domain)
+        self._own |= {_key(*key.split(".", 2)): text for key, text in domain.templates.items()}
         self._usual = {_key(*key.split(".")): text for key, text in TEMPLATES.items()}
         for slot in domain.informable:
             if {fold(value) for value in slot.values} <= {"yes", "no"}:
@@ -164,7 +164,14 @@ def _key(kind: str, slot: str = "*", value: str = "") -> tuple[str, str, str]:
     return kind, "" if slot == "*" else name_key(slot), fold(value)
 
 
-def _checked_key(key: str, text: str, slots: Iterable[str]) -> tuple[str, str, str]:
+def check_templates(domain: Domain) -> None:
+    """Refuse a template with an unknown key, slot or field."""
+    slots = [slot.name for slot in (*domain.informable, *domain.requestable)]
+    for key, text in domain.templates.items():
+        _check_template(key, text, slots)
+
+
+def _check_template(key: str, text: str, slots: Iterable[str]) -> None:
     kind, *narrowing = key.split(".", 2)
     check_choice("template", kind, dict.fromkeys(key.split(".")[0] for key in TEMPLATES))
     if narrowing and narrowing[0] != "*":
@@ -180,7 +187,6 @@ def _checked_key(key: str, text: str, slots: Iterable[str]) -> tuple[str, str, s
             )
             allowed = (*_ANYWHERE, *_FIELDS.get(kind, ()))
             check_choice(f"field in template {key!r}:", written, allowed)
-    return _key(kind, *narrowing)
 
 
 def _commonest(domain: Domain, slot: str) -> list[str]:

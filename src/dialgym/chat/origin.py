@@ -11,6 +11,7 @@ import gymnasium
 import msgspec
 from tqdm import trange
 
+from dialgym.chat.generation import check_templates
 from dialgym.chat.learning import saved_bytes
 from dialgym.chat.manners import Mannered
 from dialgym.chat.store import Store
@@ -62,12 +63,21 @@ class Setting:
         return self.policy_manager() if self.searching else DialogueManager(self.domain)
 
 
-def prepare(
-    store: Store, domain: DomainLike, run: PathLike | None, from_scratch: bool, seed: int
-) -> Setting:
-    """Fill a new database, or check that a used one agrees with what is asked for now."""
+def check_origin(domain: DomainLike, run: PathLike | None, from_scratch: bool) -> Domain | None:
+    """Refuse a bad domain or run before any database is touched. Gives the domain, if any."""
     if run is not None and from_scratch:
         raise DialgymError("start from a saved run or from scratch, not both")
+    given = None if domain is None else as_domain(domain)
+    used = given if run is None else _from_run(run, given)[0].domain
+    if used is not None:
+        check_templates(used)
+    return given
+
+
+def prepare(
+    store: Store, domain: Domain | None, run: PathLike | None, from_scratch: bool, seed: int
+) -> Setting:
+    """Fill a new database, or check that a used one agrees with what is asked for now."""
     stored = store.settings()
     if not stored:
         return _begin(store, domain, run, from_scratch, seed)
@@ -80,10 +90,9 @@ def prepare(
     kept, view = parse_domain(stored["domain"]), msgspec.json.decode(stored["view"])
     if domain is None:
         return Setting(kept, view)
-    edited = as_domain(domain)
-    _check_slots(edited, kept, "this database's policy")
-    store.update_settings({"domain": format_domain(edited)})
-    return Setting(edited, view)
+    _check_slots(domain, kept, "this database's policy")
+    store.update_settings({"domain": format_domain(domain)})
+    return Setting(domain, view)
 
 
 def _begin(

@@ -19,11 +19,12 @@ from dialgym.chat.limits import (
     Limits,
     RefusalError,
 )
-from dialgym.chat.origin import prepare
+from dialgym.chat.origin import check_origin, prepare
 from dialgym.chat.store import Ending, Exchange, Store, Summary
 from dialgym.chat.understanding import Reading, Understand, Understanding
 from dialgym.domain import Act, DomainLike, Hypothesis
 from dialgym.envs.settings import layout_of
+from dialgym.errors import check_choice
 from dialgym.files import PathLike
 from dialgym.plugins import agent_class
 
@@ -71,6 +72,7 @@ class ChatService:
         seed: int = 0,
     ) -> None:
         self.limits = limits or Limits()
+        domain = check_origin(domain, run, from_scratch)
         with ExitStack() as resources:
             self.store = Store.for_writing(database)
             resources.callback(self.store.close)
@@ -83,6 +85,9 @@ class ChatService:
             self.learning = Learning(self.store, layout)
             resources.callback(self.learning.close)
             self._open = {row.id: self._resume(row) for row in self.store.open_conversations()}
+            for conversation in list(self._open.values()):
+                if not conversation.fits_domain:
+                    self.hang_up(conversation.summary.id)
             self._resources = resources.pop_all()
 
     def __enter__(self) -> Self:
@@ -134,12 +139,13 @@ class ChatService:
 
     def rate(self, id: str, success: bool, rater: str = "caller") -> None:
         """Take the one rating of a finished conversation, asked for or not, however late."""
+        check_choice("verdict", success, (True, False))
         summary = self.summary(id)
         if summary.dialogue is None:
             raise RefusalError(HTTPStatus.CONFLICT, "this conversation has not ended yet")
         if summary.rating is None:
             with self.store.transaction():
-                lesson = self.store.rate(summary.dialogue, success, rater)
+                lesson = self.store.rate(summary.dialogue, bool(success), rater)
             self.learning.teach(lesson)
         elif summary.rating != success:
             raise RefusalError(HTTPStatus.CONFLICT, "this conversation has a rating already")

@@ -22,7 +22,7 @@ class Reading(NamedTuple):
 Understand: TypeAlias = Callable[[Sequence[Reading], Sequence[Act]], Sequence[Hypothesis]]
 
 # The acts that one mention may stand for, with their probabilities; None is no act at all.
-_Choice: TypeAlias = list[tuple[Act | None, float]]
+_Choice: TypeAlias = Sequence[tuple[Act | None, float]]
 
 _MOST_HYPOTHESES = 5
 _MOST_COMBINATIONS = 32
@@ -91,7 +91,7 @@ class _Utterance:
         self.waived = self._waived_slots()
 
     def choices(self) -> list[_Choice]:
-        choices = []
+        choices: list[_Choice] = []
         for place, mention in enumerate(self.mentions):
             options: _Choice = [
                 (act, mention.confidence * share) for act, share in self._acts(place, mention)
