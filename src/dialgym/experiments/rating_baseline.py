@@ -44,7 +44,7 @@ def act_counts(turns: Turns) -> dict[str, Floats]:
 def predict_from_counts(
     rated: dict[str, Floats], others: dict[str, Floats], ratings: Floats
 ) -> Floats:
-    """Regress on standardised log(1 + count), with a cross-validated penalty, and score `others`."""
+    """Regress on standardised log(1 + count), with a cross-validated penalty; score `others`."""
     from sklearn.linear_model import LogisticRegression, RidgeCV
     from sklearn.model_selection import GridSearchCV
 

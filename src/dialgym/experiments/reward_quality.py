@@ -16,6 +16,7 @@ from dialgym.experiments.statistics import Estimate
 from dialgym.rewards.choosing import choose
 from dialgym.rewards.linear import LEAST_RATINGS
 from dialgym.rewards.model import RewardModel
+from dialgym.rewards.preference import Preference
 
 TURN_COUNT, ACT_COUNTS = "turn count", "act counts"
 FOLDS = 5
@@ -146,6 +147,24 @@ class Trial:
         count, rng = callers.max() + 1, np.random.default_rng(self.seed)
         drawn = rng.multinomial(count, np.full(count, 1 / count), _RESAMPLES)
         return np.vstack([np.ones(count), drawn])[:, callers]
+
+
+def pair_agreement(corpus: Corpus, pairs: Ints, seed: int = 0) -> dict[str, Floats]:
+    """For each held-out pair, whether `preference` and the turn count order it rightly."""
+    if len(pairs) < _LEAST_RATED:
+        raise DialgymError(f"too few pairs to learn from: {len(pairs)}, not {_LEAST_RATED} or more")
+    sample = np.random.default_rng(seed).permutation(pairs)[:MOST_RATED]
+    dialogues, places = np.unique(sample, return_inverse=True)
+    corpus, pairs = corpus.take(dialogues).visible(), places.reshape(-1, 2)
+    lengths, folds = corpus.require_steps().lengths, np.arange(len(pairs)) % FOLDS
+    found = {name: np.empty(len(pairs)) for name in (Preference.name, TURN_COUNT)}
+    for fold in range(FOLDS):
+        training, (better, worse) = pairs[folds != fold], pairs[folds == fold].T
+        trend = -np.diff(lengths[training]).sum()
+        scores = Preference().fit(corpus, training).predict(corpus), np.copysign(lengths, trend)
+        for agreed, score in zip(found.values(), scores, strict=True):
+            agreed[folds == fold] = (1 + np.sign(score[better] - score[worse])) / 2
+    return found
 
 
 def check_learnable(corpus: Corpus, what: str = "the corpus", use: str = "learn from") -> None:

@@ -7,9 +7,10 @@ import numpy as np
 from dialgym.arrays import Array, Floats, Ints, group_of_rows, offsets_of, place_in_group
 from dialgym.corpus import Corpus
 from dialgym.errors import DialgymError, check_choice
-from dialgym.rewards.linear import Belief, Features, LinearReward
+from dialgym.rewards.features import Features
+from dialgym.rewards.linear import Belief, LinearReward
 from dialgym.rewards.model import GAMMA
-from dialgym.rewards.regression import FREE, Problem, regress
+from dialgym.rewards.regression import Prior, Problem, regress
 
 Scale = Literal["auto", "numeric", "ordinal"]
 
@@ -27,23 +28,31 @@ class Bayesian(LinearReward):
         scale: "numeric"; "ordinal", which trusts only the order of the ratings and covers yes/no
             too; or "auto", which is ordinal for whole numbers within 10 of each other, and for any
             two values.
+        cautious: Until ratings say otherwise, presume that the corpus's dialogues move towards
+            better states, and that actions which it seldom tries cost more.
     """
 
     name = "bayesian"
 
-    def __init__(self, gamma: float = GAMMA, scale: Scale = "auto") -> None:
+    def __init__(self, gamma: float = GAMMA, scale: Scale = "auto", cautious: bool = True) -> None:
         super().__init__(gamma)
         check_choice("scale", scale, ("auto", "numeric", "ordinal"))
-        self.scale = scale
+        check_choice("cautious", cautious, (True, False))
+        self.scale, self.cautious = scale, cautious
 
     def infer(self, corpus: Corpus, features: Features) -> Belief:
         votes, steps = corpus.votes, corpus.require_steps()
         design, raters = features.design(steps, votes.dialogues), number_raters(votes.raters)
         levels, ranks = np.unique(votes.values, return_inverse=True)
+        prior = (
+            features.cautious_prior(design, votes.values - votes.values.mean())
+            if self.cautious
+            else features.prior
+        )
         if not self._is_ordinal(levels):
-            return infer_numeric(design, votes.values, features.terms.forms, raters)
-        problem = _ordinal_problem(design, ranks, features.terms.forms, raters)
-        posterior = regress(problem)
+            return infer_numeric(design, votes.values, raters, prior)
+        problem = _ordinal_problem(design, ranks, raters)
+        posterior = regress(problem, prior.with_intercepts(len(levels) - 1))
         scores = design @ posterior.mean[: design.shape[1]].astype(np.float32)
         return Belief(posterior, *rating_scale(scores, votes.values))
 
@@ -63,20 +72,17 @@ def number_raters(names: Array) -> Ints:
     return found if np.ptp(found) else np.full(len(found), -1)
 
 
-def infer_numeric(
-    design: Floats, ratings: Floats, families: Ints, raters: Ints, adapt: bool = True
-) -> Belief:
+def infer_numeric(design: Floats, ratings: Floats, raters: Ints, prior: Prior) -> Belief:
     """Regress ratings that are numbers."""
     mean, spread = float(ratings.mean()), float(ratings.std())
     problem = Problem(
         np.column_stack([design, np.ones(len(design), np.float32)]),
         (ratings - mean) / spread,
         False,
-        np.append(families, FREE),
         raters,
         np.ones(len(ratings)),
     )
-    posterior = regress(problem, adapt)
+    posterior = regress(problem, prior.with_intercepts(1))
     return Belief(posterior, spread, mean + spread * float(posterior.mean[-1]))
 
 
@@ -88,7 +94,7 @@ def rating_scale(scores: Floats, ratings: Floats) -> tuple[float, float]:
     return float(unit), float(ratings.mean() - unit * scores.mean())
 
 
-def _ordinal_problem(design: Floats, ranks: Ints, families: Ints, raters: Ints) -> Problem:
+def _ordinal_problem(design: Floats, ranks: Ints, raters: Ints) -> Problem:
     """Tutz's sequential model: from the top step down, the rater stops here or goes lower.
 
     Each such decision is one row of a logistic regression, with an intercept for its step.
@@ -99,5 +105,4 @@ def _ordinal_problem(design: Floats, ranks: Ints, families: Ints, raters: Ints) 
     rows = np.pad(design, ((0, 0), (0, top)))[votes]
     rows[np.arange(len(votes)), design.shape[1] + depths] = 1
     stopped = (top - depths == ranks[votes]).astype(np.float64)
-    every_family = np.append(families, np.full(top, FREE))
-    return Problem(rows, stopped, True, every_family, raters[votes], np.ones(len(votes)))
+    return Problem(rows, stopped, True, raters[votes], np.ones(len(votes)))

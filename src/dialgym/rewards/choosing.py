@@ -1,25 +1,34 @@
 """Choosing which dialogues to have rated.
 
-A policy is decided by small differences between good dialogues, and must also know what the bad
-ones cost. So each pick is the one whose rating would most reduce the posterior variance of the
-differences between dialogues, with most weight on those that may be among the best.
+Rewards drawn from the posterior disagree on the best policy. Each pick is the dialogue whose
+rating would most reduce the doubt about which of those policies is better. Some weight stays on
+telling all dialogues apart, so that the model also learns what bad ones cost.
 """
 
 from collections.abc import Callable
 
 import numpy as np
+from scipy import sparse
 
 from dialgym.arrays import Floats, Ints
-from dialgym.corpus import Corpus
+from dialgym.corpus import UNMAPPED, Corpus, Steps
 from dialgym.errors import DialgymError, check_count
+from dialgym.rewards.bases import row_keys
 from dialgym.rewards.bayesian import Bayesian
-from dialgym.rewards.linear import LEAST_RATINGS, Features, LinearReward
+from dialgym.rewards.features import Features
+from dialgym.rewards.linear import LEAST_RATINGS, LinearReward
+from dialgym.rewards.model import GAMMA, take_transitions
 
 _LEAST_CANDIDATES = 4000
-_DRAWS = 32
+# Draws stray further than the posterior's, so that they still disagree when it is sure.
+_DRAWS, _BOLDNESS = 32, 1.5
 _BEST_SHARE = 0.2
-_WEIGHT_ON_ALL = 0.1
+# Beside the doubt about policies: that among the best dialogues, and among all.
+_WEIGHT_ON_BEST, _WEIGHT_ON_ALL = 0.1, 0.01
 _ROUNDS = (0.2, 0.4, 0.7, 1.0)
+_HORIZON, _LEAST_TRIES, _MOST_CELLS = 25, 5, 500
+# Before any rating, the prior is widened to cover its own heavy tails.
+_FIRST_WIDENING = 10.0
 
 
 def choose(corpus: Corpus, count: int, seed: int = 0, model: LinearReward | None = None) -> Ints:
@@ -27,9 +36,7 @@ def choose(corpus: Corpus, count: int, seed: int = 0, model: LinearReward | None
 
     It learns from the ratings that the corpus has already, so several rounds beat one.
     """
-    model = model or Bayesian()
-    features = Features.of(corpus.require_steps(), model.forms)
-    return _choose(corpus, count, model, features, np.random.default_rng(seed))
+    return _Chooser(model or Bayesian(), corpus, seed).pick(corpus, count)
 
 
 def choose_in_rounds(
@@ -40,44 +47,109 @@ def choose_in_rounds(
     `ask(positions)` gives those dialogues' ratings, with NaN for any that it declines. The result
     is the corpus with those ratings in place of its own.
     """
-    features, rng = Features.of(corpus.require_steps(), model.forms), np.random.default_rng(seed)
-    ratings = np.full(len(corpus), np.nan)
+    chooser, ratings = _Chooser(model, corpus, seed), np.full(len(corpus), np.nan)
     totals = np.ceil(min(budget, len(corpus)) * np.array(_ROUNDS)).astype(np.int64)
     for count in np.diff(np.unique([0, *totals])):
-        picks = _choose(corpus.with_ratings(ratings), int(count), model, features, rng)
+        picks = chooser.pick(corpus.with_ratings(ratings), int(count))
         ratings[picks] = ask(picks)
     return corpus.with_ratings(ratings)
 
 
-def _choose(
-    corpus: Corpus, count: int, model: LinearReward, features: Features, rng: np.random.Generator
-) -> Ints:
-    check_count("the number of dialogues to choose", count)
-    unrated, steps = np.flatnonzero(~corpus.rated), corpus.require_steps()
-    if count > len(unrated):
-        raise DialgymError(f"cannot choose {count:,} dialogues: only {len(unrated):,} are unrated")
-    candidates = rng.permutation(unrated)[: max(_LEAST_CANDIDATES, 4 * count)]
-    design = features.design(steps, candidates).astype(np.float64)
-    size = design.shape[1]
-    if corpus.rated.sum() >= LEAST_RATINGS and np.ptp(corpus.votes.values) > 0:
-        posterior = model.infer(corpus, features).posterior
-        root = posterior.root[:size]
-        draws = posterior.mean[:size, None] + root @ rng.normal(size=(root.shape[1], _DRAWS))
-        scores = design @ draws
-        promise = (scores >= np.quantile(scores, 1 - _BEST_SHARE, axis=0)).mean(axis=1)
-        covariance = root @ root.T / posterior.noise
-    else:
-        rated = features.design(steps, np.flatnonzero(corpus.rated))
-        promise, covariance = np.ones(len(design)), np.linalg.inv(np.eye(size) + rated.T @ rated)
-    target = _scatter(design, promise) + _WEIGHT_ON_ALL * _scatter(design, np.ones(len(design)))
-    return np.asarray(candidates[_most_telling(design, covariance, target, count)])
+class _Chooser:
+    def __init__(self, model: LinearReward, corpus: Corpus, seed: int) -> None:
+        self.model, self.rng = model, np.random.default_rng(seed)
+        self.features = Features.of(corpus.require_steps(), model.forms)
+        self.planner = _Planner(self.features)
+
+    def pick(self, corpus: Corpus, count: int) -> Ints:
+        check_count("the number of dialogues to choose", count)
+        unrated, steps, features = (
+            np.flatnonzero(~corpus.rated),
+            corpus.require_steps(),
+            self.features,
+        )
+        if count > len(unrated):
+            raise DialgymError(
+                f"cannot choose {count:,} dialogues: only {len(unrated):,} are unrated"
+            )
+        candidates = self.rng.permutation(unrated)[: max(_LEAST_CANDIDATES, 4 * count)]
+        design = features.design(steps, candidates).astype(np.float64)
+        size, target = design.shape[1], _WEIGHT_ON_ALL * _scatter(design)
+        if corpus.rated.sum() >= LEAST_RATINGS and np.ptp(corpus.votes.values) > 0:
+            posterior = self.model.infer(corpus, features).posterior
+            root = posterior.root[:size]
+            strays = _BOLDNESS * root @ self.rng.normal(size=(root.shape[1], _DRAWS))
+            draws = posterior.mean[:size, None] + strays
+            scores = design @ draws
+            promise = (scores >= np.quantile(scores, 1 - _BEST_SHARE, axis=0)).mean(axis=1)
+            target += _WEIGHT_ON_BEST * _scatter(design, promise)
+            target += _scatter(self.planner.best_dialogues(draws))
+            covariance = root @ root.T / posterior.noise
+        else:
+            rated = features.design(steps, np.flatnonzero(corpus.rated))
+            covariance = np.linalg.inv(
+                np.diag(1 / (_FIRST_WIDENING * features.prior.variances)) + rated.T @ rated
+            )
+        return np.asarray(candidates[most_telling(design, covariance, target, count)])
 
 
-def _scatter(design: Floats, weights: Floats) -> Floats:
-    return np.atleast_2d(np.cov(design, rowvar=False, aweights=weights, bias=True))
+class _Planner:
+    """The corpus as a small decision process, with each action's mean terms in each state."""
+
+    def __init__(self, features: Features) -> None:
+        steps = features.sample
+        turns, width = steps.transitions(), len(steps.layout.actions)
+        cells = _cells(steps)
+        count, known = cells.max() + 1, np.flatnonzero(turns.actions != UNMAPPED)
+        rows = steps.state_rows[known]
+        pairs = cells[rows] * width + turns.actions[known]
+        tries = np.bincount(pairs, minlength=count * width)
+        sums = features.terms.sums(take_transitions(turns, known), pairs, len(tries))
+        self.terms = sums / np.maximum(tries, 1)[:, None] / features.scales
+        going_on = ~turns.ended[known] / tries[pairs]
+        self.moves = sparse.csr_array((going_on, (pairs, cells[rows + 1])), (count * width, count))
+        self.starts = np.bincount(cells[steps.state_offsets[:-1]], minlength=count)
+        tries = tries.reshape(count, width, 1)
+        self.usable = tries >= np.minimum(tries.max(axis=1, keepdims=True), _LEAST_TRIES)
+        self.progress = features.terms.progress
+
+    def best_dialogues(self, draws: Floats) -> Floats:
+        """For each column of weights, the mean features of its best policy's dialogues."""
+        progress, costs = (
+            self.terms[:, part] @ draws[part] for part in (self.progress, ~self.progress)
+        )
+        rewards, shape = progress + np.minimum(costs, 0), (*self.usable.shape[:2], -1)
+        values = np.zeros((len(self.starts), draws.shape[1]))
+        for _ in range(_HORIZON):
+            worth = np.where(
+                self.usable, (rewards + GAMMA * (self.moves @ values)).reshape(shape), -np.inf
+            )
+            values = worth.max(axis=1)
+        policy = np.arange(worth.shape[1])[:, None] == worth.argmax(axis=1, keepdims=True)
+        present, uses = self.starts[:, None] / self.starts.sum(), np.zeros_like(rewards)
+        back = self.moves.T
+        for _ in range(_HORIZON):
+            taken = (present[:, None] * policy).reshape(uses.shape)
+            uses += taken
+            present = back @ taken
+        return np.asarray(uses.T @ self.terms)
 
 
-def _most_telling(design: Floats, covariance: Floats, target: Floats, count: int) -> Ints:
+def _cells(steps: Steps) -> Ints:
+    """A number for each state if they are few, and otherwise for each set of allowed actions."""
+    for rows in steps.states, steps.masks:
+        _, cells, sizes = np.unique(row_keys(rows), return_inverse=True, return_counts=True)
+        if len(sizes) <= _MOST_CELLS:
+            return cells
+    ranks = np.argsort(np.argsort(-sizes, kind="stable"))
+    return np.minimum(ranks, _MOST_CELLS - 1)[cells]
+
+
+def _scatter(rows: Floats, weights: Floats | None = None) -> Floats:
+    return np.atleast_2d(np.cov(rows, rowvar=False, aweights=weights, bias=True))
+
+
+def most_telling(design: Floats, covariance: Floats, target: Floats, count: int) -> Ints:
     """Greedily pick the rows whose unit-noise outcomes most reduce trace(target @ covariance)."""
     covariance = covariance.copy()
     reach = design @ covariance

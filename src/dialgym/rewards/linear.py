@@ -10,64 +10,24 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from dialgym.arrays import Floats, Ints
+from dialgym.arrays import Floats
 from dialgym.corpus import Corpus, Steps, Transitions
 from dialgym.errors import DialgymError
 from dialgym.rewards.bases import row_keys
+from dialgym.rewards.features import Features, some
 from dialgym.rewards.model import RewardModel, take_transitions
-from dialgym.rewards.regression import FREE, Posterior, Problem, nearest_within, regress
-from dialgym.rewards.terms import Form, Terms, derive_terms
+from dialgym.rewards.regression import Posterior, Prior, Problem, nearest_within, regress
+from dialgym.rewards.terms import Form, Terms
 
 LEAST_RATINGS = 10
 
-_SAMPLED_DIALOGUES, _SAMPLED_TURNS = 2500, 1500
+_SAMPLED_TURNS = 1500
 # What a turn costs at least, as a share of the ratings' unexplained spread.
 _LEAST_COST = 0.01
 # An ending is abrupt if it is less likely than all but this share of the corpus's endings. The
 # charge is full where its odds are this much lower still, in logarithms.
 _ABRUPT_SHARE, _ABRUPT_RAMP = 0.01, 1.0
 _PROGRESS, _COST, _RIPENESS = range(3)
-
-
-class Features(NamedTuple):
-    """The terms of one corpus, centred and scaled for regression.
-
-    Attributes:
-        sample: The dialogues that they were derived from, rated or not.
-        spreads: The standard deviation of each term's total.
-    """
-
-    terms: Terms
-    sample: Steps
-    centres: Floats
-    spreads: Floats
-    scales: Floats
-
-    @classmethod
-    def of(cls, steps: Steps, forms: tuple[Form, ...]) -> "Features":
-        count = len(steps.terminated)
-        sample = (
-            steps if count <= _SAMPLED_DIALOGUES else steps.take(_some(count, _SAMPLED_DIALOGUES))
-        )
-        terms = derive_terms(sample)
-        terms = terms.take(np.isin(terms.forms, forms))
-        totals = terms.totals(sample, np.arange(len(sample.terminated))).astype(np.float64)
-        spreads = totals.std(axis=0)
-        kept = (spreads > 1e-6) | (terms.forms == Form.TURNS)
-        terms, spreads = terms.take(kept), spreads[kept]
-        own = (spreads + 1e-3) ** POWER
-        scales = own * np.sqrt(np.bincount(terms.forms, ((spreads + 1e-3) / own) ** 2))[terms.forms]
-        return cls(terms, sample, totals[:, kept].mean(axis=0), spreads, scales)
-
-    def design(self, steps: Steps, dialogues: Ints) -> Floats:
-        """[dialogues, terms]"""
-        totals = self.terms.totals(steps, dialogues)
-        totals -= self.centres.astype(np.float32)
-        totals /= self.scales.astype(np.float32)
-        return totals
-
-
-POWER = 0.5
 
 
 class Belief(NamedTuple):
@@ -130,15 +90,14 @@ class LinearReward(RewardModel):
         self.least_cost = float(least * unit)
         self.start = float(level - weights @ features.centres)
         self.deviations = np.linalg.norm(posterior.root[:size], axis=1) * unit / features.scales
-        self.spreads = features.spreads
+        self.spreads = features.scales
         watched, ripeness, self.ripe = _ending_odds(features)
         self.terms = Terms(*map(np.concatenate, zip(terms, watched, strict=True)))
         self.weights = np.append(weights, ripeness)
         self.parts = np.append(
             np.where(terms.progress, _PROGRESS, _COST), np.full(len(ripeness), _RIPENESS)
         )
-        everyone = np.arange(len(features.sample.terminated))
-        self.quitting_cost = float(np.ptp(terms.totals(features.sample, everyone) @ weights))
+        self.quitting_cost = float(np.ptp(features.standardised @ (weights * features.scales)))
 
     def turn_rewards(self, transitions: Transitions) -> Floats:
         count = len(transitions.actions)
@@ -174,11 +133,17 @@ class LinearReward(RewardModel):
     def restore(self, state: dict[str, Any]) -> None:
         self.terms = Terms(*(state.pop(f"terms.{name}") for name in Terms._fields))
         super().restore(state)
-
-
-def _some(count: int, most: int) -> Ints:
-    """At most this many positions, always the same ones."""
-    return np.sort(np.random.default_rng(0).choice(count, min(count, most), replace=False))
+        # Compiled code checks no bounds.
+        width = len(self.fitted_layout.features)
+        columns = *self.terms, self.weights, self.parts
+        if not (
+            all(column.shape == (len(self.weights),) for column in columns)
+            and all(column.dtype == np.int64 for column in (*self.terms[:3], self.parts))
+            and np.isin(self.terms.signals, range(width)).all()
+            and np.isin(self.parts, (_PROGRESS, _COST, _RIPENESS)).all()
+            and np.isfinite(self.weights).all()
+        ):
+            raise ValueError("its terms do not fit together")
 
 
 def _distinct_turns(steps: Steps) -> Transitions:
@@ -187,23 +152,20 @@ def _distinct_turns(steps: Steps) -> Transitions:
     # The latest of each kind, which the logarithm of the length charges least.
     order = np.argsort(-turns.times, kind="stable")
     distinct = order[np.unique(keys[order], return_index=True)[1]]
-    return take_transitions(turns, distinct[_some(len(distinct), _SAMPLED_TURNS)])
+    return take_transitions(turns, distinct[some(len(distinct), _SAMPLED_TURNS)])
 
 
 def _ending_odds(features: Features) -> tuple[Terms, Floats, float]:
     """Terms and weights for the log odds that dialogues end in a state, and the usual least."""
     terms, sample = features.terms, features.sample
-    watched = terms.take(np.isin(terms.forms, (Form.SEEN, Form.LENGTH)))
+    watched = terms.take(np.isin(terms.forms, (Form.SEEN, Form.TURNS, Form.LENGTH)))
     last = np.zeros(len(sample), np.bool_)
     last[sample.offsets[1:] - 1] = True
     endings, others = np.flatnonzero(last), np.flatnonzero(~last)
-    rows = np.concatenate([part[_some(len(part), _SAMPLED_TURNS)] for part in (endings, others)])
+    rows = np.concatenate([part[some(len(part), _SAMPLED_TURNS)] for part in (endings, others)])
     values = watched.values(take_transitions(sample.transitions(), rows))
-    scales = (values.std(axis=0) + 0.1) * np.sqrt(values.shape[1])
+    scales = values.std(axis=0) + 0.1
     design = np.column_stack([(values - values.mean(axis=0)) / scales, np.ones(len(rows))])
-    families = np.append(np.zeros(len(scales), np.int64), FREE)
-    problem = Problem(
-        design, last[rows], True, families, np.full(len(rows), -1), np.ones(len(rows))
-    )
-    weights = regress(problem, adapt=False).mean[:-1] / scales
+    problem = Problem(design, last[rows], True, np.full(len(rows), -1), np.ones(len(rows)))
+    weights = regress(problem, Prior.ridge(len(scales)).with_intercepts(1)).mean[:-1] / scales
     return watched, weights, float(np.quantile(values[last[rows]] @ weights, _ABRUPT_SHARE))

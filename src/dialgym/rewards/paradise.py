@@ -4,7 +4,9 @@ import numpy as np
 
 from dialgym.corpus import Corpus
 from dialgym.rewards.bayesian import infer_numeric
-from dialgym.rewards.linear import Belief, Features, LinearReward
+from dialgym.rewards.features import Features
+from dialgym.rewards.linear import Belief, LinearReward
+from dialgym.rewards.regression import Prior
 from dialgym.rewards.terms import Form
 
 
@@ -18,10 +20,9 @@ class Paradise(LinearReward):
 
     name = "paradise"
     forms = (Form.FINAL, Form.TURNS, Form.ACTIONS, Form.SEEN)
-    standardised = True
 
     def infer(self, corpus: Corpus, features: Features) -> Belief:
         rated = np.flatnonzero(corpus.rated)
         design = features.design(corpus.require_steps(), rated)
-        one_family, no_raters = np.zeros(design.shape[1], np.int64), np.full(len(rated), -1)
-        return infer_numeric(design, corpus.ratings[rated], one_family, no_raters, adapt=False)
+        nobody = np.full(len(rated), -1)
+        return infer_numeric(design, corpus.ratings[rated], nobody, Prior.ridge(design.shape[1]))

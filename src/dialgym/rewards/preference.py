@@ -9,7 +9,8 @@ from dialgym.arrays import Floats, Ints, offsets_of
 from dialgym.corpus import Corpus, Votes
 from dialgym.errors import DialgymError
 from dialgym.rewards.bayesian import number_raters, rating_scale
-from dialgym.rewards.linear import LEAST_RATINGS, Belief, Features, LinearReward
+from dialgym.rewards.features import Features
+from dialgym.rewards.linear import LEAST_RATINGS, Belief, LinearReward
 from dialgym.rewards.regression import Problem, regress
 
 _MOST_PARTNERS, _ENOUGH_PAIRS = 8, 20_000
@@ -56,7 +57,10 @@ class Preference(LinearReward):
         differences = design[pairs[:, 0]]
         differences -= design[pairs[:, 1]]
         won, nobody = np.ones(len(pairs)), np.full(len(pairs), -1)
-        posterior = regress(Problem(differences, won, True, features.terms.forms, nobody, worth))
+        posterior = regress(
+            Problem(differences, won, True, nobody, worth),
+            features.cautious_prior(differences, won),
+        )
         if self._pairs is not None:
             return Belief(posterior)
         scores = design @ posterior.mean.astype(np.float32)

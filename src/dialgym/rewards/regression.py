@@ -14,25 +14,46 @@ from scipy.special import expit
 
 from dialgym.arrays import Floats, Ints
 
-#: The family of an intercept, which is hardly shrunk.
-FREE = -1
-
-# Variances are in units of the noise's. A guess counts as `_GUESS_WEIGHT` well-measured weights.
-_FREE_VARIANCE = 100.0
-_FAMILY_GUESS, _RATER_GUESS, _GUESS_WEIGHT = 0.1, 0.3, 1.0
-_TAIL_DEGREES = 4.0
-_LEAST_NOISE = 1e-6
+_FREE, _FREE_VARIANCE = -1, 1e4
+_RATER_VARIANCE = 0.3
+# How many well-measured weights a family's prior variance counts for, in a sparse prior.
+_FIRMNESS = 30.0
+_TAIL_DEGREES = 2.0
+_LOGISTIC_NOISE, _LEAST_NOISE = np.pi**2 / 3, 1e-6
 _NEWTON_STEPS, _UPDATES = 8, 24
 _ROWS_AT_ONCE = 4096
+
+
+class Prior(NamedTuple):
+    """What is believed of each weight beforehand, in units of the outcomes' noise.
+
+    Attributes:
+        families: Weights with the same number have their variances scaled together.
+        sparse: Whether single weights may stand far out of their family, as under a Student's t.
+    """
+
+    means: Floats
+    variances: Floats
+    families: Ints
+    sparse: bool
+
+    @classmethod
+    def ridge(cls, size: int) -> "Prior":
+        """One loosely held variance for all weights, whose columns are standardised."""
+        return cls(np.zeros(size), np.full(size, 1 / size), np.zeros(size, np.int64), False)
+
+    def with_intercepts(self, count: int) -> "Prior":
+        """The prior with this many more weights, which are hardly shrunk."""
+        added = np.zeros(count), np.full(count, _FREE_VARIANCE), np.full(count, _FREE)
+        means, variances, families = map(np.append, self[:3], added)
+        return Prior(means, variances, families, self.sparse)
 
 
 class Problem(NamedTuple):
     """A regression, one row for each observation.
 
     Attributes:
-        design: [rows, weights], scaled so that each family's columns add a variance of about 1.
         outcomes: Numbers of variance about 1 or, if `binary`, 0 and 1.
-        families: For each weight, a number from 0, or `FREE`.
         raters: For each row, a number from 0, or -1 where nobody knows who rated.
         worth: How much of an independent observation each row is.
     """
@@ -40,7 +61,6 @@ class Problem(NamedTuple):
     design: Floats
     outcomes: Floats
     binary: bool
-    families: Ints
     raters: Ints
     worth: Floats
 
@@ -50,7 +70,7 @@ class Posterior(NamedTuple):
 
     Attributes:
         root: The covariance is `root @ root.T`.
-        noise: The variance of an outcome about its mean; 1 for binary outcomes.
+        noise: The variance of an outcome about its mean; for binary ones, that of the logistic.
         biases: What each rater adds.
     """
 
@@ -61,7 +81,7 @@ class Posterior(NamedTuple):
 
 
 class _Moments(NamedTuple):
-    """The likelihood as a quadratic in the weights and the raters' biases."""
+    """The log likelihood times the noise, as a quadratic in the weights and the biases."""
 
     gram: Floats
     pull: Floats
@@ -70,17 +90,17 @@ class _Moments(NamedTuple):
     rater_pull: Floats
 
 
-def regress(problem: Problem, adapt: bool = True) -> Posterior:
-    """The posterior. Without `adapt`, all shrunk weights keep one variance within a family."""
-    prior = _Prior(problem.families, adapt)
-    size, raters = len(problem.families), problem.raters.max(initial=-1) + 1
-    posterior = Posterior(np.zeros(size), np.eye(size), 1.0, np.zeros(raters))
+def regress(problem: Problem, prior: Prior) -> Posterior:
+    """The posterior over the weights, with the prior's variances adapted to the data."""
+    shrinkage, size = _Shrinkage(prior), len(prior.means)
+    noise, raters = _LOGISTIC_NOISE if problem.binary else 1.0, problem.raters.max(initial=-1) + 1
+    posterior = Posterior(np.zeros(size), np.eye(size), noise, np.zeros(raters))
     steps = _NEWTON_STEPS if problem.binary else 1
     for _ in range(steps):
         moments = _moments(problem, posterior)
         for _ in range(_UPDATES // steps):
-            posterior = _solve(problem, moments, prior.variances, prior.rater_variance)
-            prior.update(posterior, moments.rater_mass)
+            posterior = _solve(problem, moments, shrinkage, posterior.noise)
+            shrinkage.update(posterior, moments.rater_mass)
     return posterior
 
 
@@ -101,34 +121,35 @@ def nearest_within(posterior: Posterior, rows: Floats, most: float) -> Floats:
     return np.asarray(posterior.mean - reach * posterior.root @ residual[:-1] / residual[-1])
 
 
-class _Prior:
-    def __init__(self, families: Ints, adapt: bool) -> None:
-        self.shrunk = families != FREE
-        self.families = families[self.shrunk]
-        self.adapt = adapt
-        self.variances = np.where(self.shrunk, 1.0, _FREE_VARIANCE)
-        self.factors = np.ones(len(self.families))
-        self.rater_variance = _RATER_GUESS
+class _Shrinkage:
+    """The variances of the weights and of the raters' biases, as shares of the noise's."""
+
+    def __init__(self, prior: Prior) -> None:
+        self.prior, self.shrunk = prior, prior.families != _FREE
+        self.variances, self.rater_variance = prior.variances.copy(), _RATER_VARIANCE
+        self.own = np.ones(np.count_nonzero(self.shrunk))
 
     def update(self, posterior: Posterior, rater_mass: Floats) -> None:
-        squares = posterior.mean[self.shrunk] ** 2 / posterior.noise
-        left = np.einsum("ij,ij->i", posterior.root, posterior.root) / posterior.noise
-        measured = np.maximum(1 - left / self.variances, 0)[self.shrunk]
-        shared = _variance(
-            np.bincount(self.families, squares / self.factors),
-            np.bincount(self.families, measured),
-            _FAMILY_GUESS,
-        )[self.families]
-        if self.adapt:
-            self.factors = (_TAIL_DEGREES + squares / shared) / (_TAIL_DEGREES + measured)
-        self.variances[self.shrunk] = shared * self.factors
-        known = rater_mass / (rater_mass + 1 / self.rater_variance)
-        spread = posterior.biases @ posterior.biases / posterior.noise
-        self.rater_variance = float(_variance(spread, known.sum(), _RATER_GUESS))
+        prior, shrunk, noise = self.prior, self.shrunk, posterior.noise
+        squares = ((posterior.mean / np.sqrt(noise) - prior.means) ** 2 / prior.variances)[shrunk]
+        left = np.einsum("ij,ij->i", posterior.root, posterior.root) / noise
+        measured, families = (
+            np.maximum(1 - left / self.variances, 0)[shrunk],
+            prior.families[shrunk],
+        )
+        totals = np.bincount(families, squares / self.own), np.bincount(families, measured)
+        shared = _factor(*totals, _FIRMNESS if prior.sparse else 1.0)[families]
+        if prior.sparse:
+            self.own = _factor(squares / shared, measured, _TAIL_DEGREES)
+        self.variances[shrunk] = prior.variances[shrunk] * shared * self.own
+        known = np.sum(rater_mass / (rater_mass + 1 / self.rater_variance))
+        spread = posterior.biases @ posterior.biases / noise / _RATER_VARIANCE
+        self.rater_variance = _RATER_VARIANCE * float(_factor(spread, known, 1.0))
 
 
-def _variance(squares: Floats, measured: Floats, guess: float) -> Floats:
-    return (squares + _GUESS_WEIGHT * guess) / (measured + _GUESS_WEIGHT)
+def _factor(squares: Floats, measured: Floats, firmness: float) -> Floats:
+    """What to scale a variance by, from weights' squares and how well they are measured."""
+    return (squares + firmness) / (measured + firmness)
 
 
 def _moments(problem: Problem, around: Posterior) -> _Moments:
@@ -145,7 +166,8 @@ def _moments(problem: Problem, around: Posterior) -> _Moments:
             chances = expit(scores)
             # The floor keeps Newton's steps short where the classes are separable.
             curvature = mass * np.maximum(chances * (1 - chances), 1e-3)
-            mass, drawn = curvature, curvature * scores + drawn - mass * chances
+            drawn = around.noise * (curvature * scores + drawn - mass * chances)
+            mass = around.noise * curvature
         pull += drawn @ design
         if raters:
             named = np.flatnonzero(who >= 0)
@@ -159,19 +181,18 @@ def _moments(problem: Problem, around: Posterior) -> _Moments:
     return _Moments(gram, pull, rater_sums[:, :size], rater_sums[:, size], rater_sums[:, size + 1])
 
 
-def _solve(
-    problem: Problem, moments: _Moments, variances: Floats, rater_variance: float
-) -> Posterior:
+def _solve(problem: Problem, moments: _Moments, shrinkage: _Shrinkage, noise: float) -> Posterior:
+    centre, firmness = shrinkage.prior.means * np.sqrt(noise), 1 / shrinkage.variances
     # Biases are eliminated first, so that thousands of raters need no larger a matrix.
-    slack = 1 / (moments.rater_mass + 1 / rater_variance)
+    slack = 1 / (moments.rater_mass + 1 / shrinkage.rater_variance)
     shared = moments.rater_cross * np.sqrt(slack)[:, None]
-    precision = moments.gram - shared.T @ shared + np.diag(1 / variances)
-    pull = moments.pull - (slack * moments.rater_pull) @ moments.rater_cross
+    precision = moments.gram - shared.T @ shared + np.diag(firmness)
+    pull = moments.pull - (slack * moments.rater_pull) @ moments.rater_cross + firmness * centre
     root = lapack.dtrtri(np.linalg.cholesky(precision), lower=1)[0].T
     mean = root @ (pull @ root)
     biases = slack * (moments.rater_pull - moments.rater_cross @ mean)
-    if problem.binary:
-        return Posterior(mean, root, 1.0, biases)
-    unexplained = problem.worth @ problem.outcomes**2 - mean @ pull - slack @ moments.rater_pull**2
-    noise = max(unexplained / max(problem.worth.sum() - 1, 1), _LEAST_NOISE)
+    if not problem.binary:
+        squares = problem.worth @ problem.outcomes**2 + firmness @ centre**2
+        unexplained = squares - mean @ pull - slack @ moments.rater_pull**2
+        noise = max(unexplained / max(problem.worth.sum() - 1, 1), _LEAST_NOISE)
     return Posterior(mean, root * np.sqrt(noise), noise, biases)

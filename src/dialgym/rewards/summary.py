@@ -133,7 +133,9 @@ class _Grower:
         )
         self.allowed = steps.masks[self.rows + 1]
         self.cuts = [_cuts(column) for column in steps.states[self.rows].T]
-        self.bins = np.stack([np.searchsorted(*pair) for pair in zip(self.cuts, steps.states.T)])
+        self.bins = np.stack(
+            [np.searchsorted(*pair) for pair in zip(self.cuts, steps.states.T, strict=True)]
+        )
         self.cells = np.zeros(len(steps.states), np.int64)
         self.values = np.zeros((1, steps.masks.shape[1]))
 

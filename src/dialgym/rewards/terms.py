@@ -78,12 +78,16 @@ class Terms(NamedTuple):
         )
         return sums
 
-    def values(self, transitions: Transitions, rows: Ints | None = None) -> Floats:
-        """Each transition's terms [n, terms], or their sums within the ascending `rows`."""
-        rows = np.arange(len(transitions.actions)) if rows is None else rows
+    def values(self, transitions: Transitions) -> Floats:
+        """Each transition's terms [n, terms]."""
+        count = len(transitions.actions)
+        return self.sums(transitions, np.arange(count), count)
+
+    def sums(self, transitions: Transitions, groups: Ints, count: int) -> Floats:
+        """The terms' sums [count, terms] within groups of transitions, numbered from 0."""
         size = len(self.forms)
-        sums = np.zeros((rows[-1] + 1, size))
-        return self.add_up(transitions, rows, np.arange(size), np.ones(size), sums)
+        sums = np.zeros((count, size))
+        return self.add_up(transitions, groups, np.arange(size), np.ones(size), sums)
 
     def totals(self, steps: Steps, dialogues: Ints) -> Floats:
         """The chosen dialogues' features [dialogues, terms]."""
@@ -91,7 +95,9 @@ class Terms(NamedTuple):
         for start in range(0, len(dialogues), _DIALOGUES_AT_ONCE):
             span = slice(start, start + _DIALOGUES_AT_ONCE)
             part = steps.take(dialogues[span])
-            totals[span] = self.values(part.transitions(), group_of_rows(part.offsets))
+            totals[span] = self.sums(
+                part.transitions(), group_of_rows(part.offsets), len(part.terminated)
+            )
         return totals
 
     def names(self, layout: Layout) -> list[str]:

@@ -1,0 +1,39 @@
+"""dialgym choose: pick the dialogues most worth rating, and write them as a sheet."""
+
+import argparse
+
+from dialgym.cli.options import Outcome, add_out, add_seed, count
+from dialgym.cli.rated_logs import add_rated_logs, load_rated_logs
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_rated_logs(parser)
+    parser.add_argument(
+        "--count", "--rated", type=count, default=25, metavar="N", help="to pick (default: 25)"
+    )
+    parser.add_argument("--afresh", action="store_true", help="ignore the corpus's own ratings")
+    add_seed(parser)
+    add_out(parser, "SHEET", "a .csv or .xlsx file to fill in")
+
+
+def run(args: argparse.Namespace) -> Outcome:
+    import numpy as np
+
+    from dialgym.experiments.rating_sheet import write_rating_sheet
+    from dialgym.files import check_free
+    from dialgym.rewards.choosing import choose
+
+    check_free(args.out, args.overwrite)
+    corpus, _, notes, fields = load_rated_logs(args)
+    if args.afresh and not args.ratings:
+        corpus = corpus.with_ratings(np.full(len(corpus), np.nan))
+    picks = choose(corpus.visible(), args.count, args.seed)
+    write_rating_sheet(corpus, picks, args.out, args.overwrite)
+    rated = int(corpus.rated.sum())
+    kept = f", above the {rated:,} that are rated already" if rated else ""
+    text = (
+        f"{notes}\nWrote {len(picks):,} dialogues to rate to {args.out}{kept}.\n"
+        "Fill in their ratings, then pass the sheet as --ratings to choose or fit-reward."
+    )
+    ids = corpus.ids[picks].tolist()
+    return Outcome(fields | {"chosen": len(picks), "rated": rated, "ids": ids}, text.strip())

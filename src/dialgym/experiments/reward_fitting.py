@@ -1,0 +1,122 @@
+"""Fit a reward to a corpus's ratings, measure it on held-out dialogues, and report."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from dialgym.arrays import Ints
+from dialgym.corpus import Corpus
+from dialgym.errors import DialgymError, check_choice
+from dialgym.experiments.report import Report
+from dialgym.experiments.reward_quality import Trial
+from dialgym.experiments.reward_report import (
+    add_agreement,
+    add_examples,
+    add_growth,
+    add_influences,
+    add_quality,
+)
+from dialgym.files import PathLike, new_folder
+from dialgym.plugins import CorpusReward, reward_plugin
+from dialgym.rewards.model import GAMMA, RewardModel
+from dialgym.rewards.preference import Preference
+from dialgym.saved import REWARD_FILE
+
+Target = Literal["rating", "success"]
+
+_BASES = {"rating": "rated", "success": "known to have succeeded or failed"}
+
+
+class FittedReward(NamedTuple):
+    """A reward fitted to all of a corpus's ratings, and the report on it."""
+
+    model: RewardModel
+    report: Report
+
+    def save(self, path: PathLike, overwrite: bool = False) -> None:
+        """Write a folder that `dialgym train --reward` takes, with report.html in it."""
+        with new_folder(path, overwrite) as folder:
+            self.model.save(folder / REWARD_FILE)
+            self.report.write(folder)
+
+
+def fit_reward(
+    corpus: Corpus,
+    reward: str = "bayesian",
+    target: Target = "rating",
+    test: Corpus | None = None,
+    gamma: float = GAMMA,
+    seed: int = 0,
+    notes: str = "",
+) -> FittedReward:
+    """Fit a corpus reward to tracked dialogues, and measure it by cross-validation or on `test`.
+
+    Args:
+        target: Learn from the ratings, or from whether each dialogue succeeded.
+        notes: Text to open the report with.
+    """
+    check_choice("target", target, _BASES)
+    plugin = reward_plugin(reward)
+    if not isinstance(plugin, CorpusReward):
+        raise DialgymError(f"{reward} is an on-line reward: use it with dialgym train")
+
+    def fit(rated: Corpus) -> RewardModel:
+        return plugin.model(gamma=gamma).fit(rated.visible())
+
+    corpus = _aimed(corpus, target, "the corpus")
+    if test is None:
+        trial = Trial.cross_validation(corpus, seed)
+    else:
+        trial = Trial.on_test(corpus, _aimed(test, target, "the test corpus"), seed)
+    model = fit(corpus)
+    report = _opening(model, corpus, int(corpus.rated.sum()), _BASES[target], notes)
+    measures = ["auc"] if target == "success" else ["spearman", "auc"][: 1 + trial.binary]
+    if model.env_reward == "replaced":
+        add_quality(report, reward, fit, trial, measures)
+        add_influences(report, model, corpus)
+        add_growth(report, fit, trial, measures[0])
+    else:
+        report.fields |= dict.fromkeys(measures)
+        report.text(
+            f"The {reward} reward pays each dialogue its own rating, and predicts no other."
+        )
+    add_examples(report, model, corpus)
+    return FittedReward(model, report)
+
+
+def fit_to_pairs(
+    corpus: Corpus, pairs: Ints, gamma: float = GAMMA, seed: int = 0, notes: str = ""
+) -> FittedReward:
+    """Fit `preference` to pairs [n, 2] of positions, the better first, and measure it."""
+    model = Preference(gamma).fit(corpus.visible(), pairs)
+    report = _opening(model, corpus, len(pairs), "pairs", notes)
+    add_agreement(report, corpus, pairs, seed)
+    add_influences(report, model, corpus)
+    add_examples(report, model, corpus)
+    return FittedReward(model, report)
+
+
+def _opening(model: RewardModel, corpus: Corpus, rated: int, what: str, notes: str) -> Report:
+    fields = {"reward": model.name, "dialogues": len(corpus), "rated": rated}
+    report = Report(f"The {model.name} reward", fields)
+    report.text(
+        f"Fitted {model.name} to {len(corpus):,} dialogues, with {rated:,} {what}.\n{notes}"
+    )
+    return report
+
+
+def _aimed(corpus: Corpus, target: Target, what: str) -> Corpus:
+    """The corpus with the target as its ratings."""
+    if target == "rating":
+        return corpus
+    if not np.isnan(corpus.successes).all():
+        return corpus.with_ratings(corpus.successes, corpus.callers)
+    votes = corpus.votes.values
+    if not (len(votes) and np.isin(votes, (0, 1)).all()):
+        raise DialgymError(
+            f"{what} does not say which dialogues succeeded, and has no ratings of yes and no "
+            "(1 and 0): use --target rating"
+        )
+    # Where raters disagree, the majority decides; a tie decides nothing.
+    agreed = np.where(corpus.ratings == 0.5, np.nan, corpus.ratings.round())
+    return corpus if np.diff(corpus.votes.offsets).max() == 1 else corpus.with_ratings(agreed)
