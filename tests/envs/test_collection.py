@@ -136,3 +136,11 @@ def test_nearly_all_of_dstc2_is_mapped_to_allowed_actions(dstc2):
     assert report.unmapped < 0.01 * report.turns
     steps = corpus.steps
     assert steps.masks[steps.state_rows, steps.actions][steps.actions != UNMAPPED].mean() > 0.97
+
+
+@pytest.mark.parametrize(
+    ("system", "slots"), [("reqmore()", ("food",)), ("request(type)", ("food", "type"))]
+)
+def test_a_slot_with_one_value_counts_only_if_the_system_asks_for_it(system, slots):
+    corpus = logged(("request(food)", "inform(type=hotel)"), (system, "inform(type=hotel)"))
+    assert track_with_report(corpus)[1].slots == slots

@@ -1,5 +1,6 @@
 """Collect a corpus from an environment."""
 
+import secrets
 from collections import defaultdict
 
 import numpy as np
@@ -35,7 +36,8 @@ def collect(
     """
     stage = Stage(env, dialogues)
     check_count("rated", dialogues if rated is None else rated, 0, dialogues)
-    check_count("seed", seed or 0, least=0)
+    seed = secrets.randbits(32) if seed is None else seed
+    check_count("seed", seed, least=0)
     weights, random = action_weights(stage.layout, exploration), np.random.default_rng(seed)
 
     def explore(_: Array, masks: Bools) -> Ints:

@@ -10,11 +10,11 @@ from gymnasium.vector import VectorEnv
 from dialgym.arrays import Array, Floats, Ints, offsets_of
 from dialgym.compiled import kernel
 from dialgym.corpus import UNMAPPED, Corpus, Steps, Turns
-from dialgym.domain import DomainLike, as_domain
+from dialgym.domain import DomainLike
 from dialgym.domain.vocabulary import FIELD_MASK, NO_SLOT, NO_VALUE, Kind
 from dialgym.envs.settings import layout_of
 from dialgym.errors import DialgymError
-from dialgym.simulation.script import Script, informable_slots, script_of
+from dialgym.simulation.script import Script, script_of, slots_to_track
 from dialgym.tracking import Summary, restaurants, town_info
 from dialgym.tracking.codes import pack
 from dialgym.tracking.summary import MAX_TURNS, RESTAURANTS, observe
@@ -79,13 +79,18 @@ def track_with_report(
     corpus: Corpus,
     env: gymnasium.Env[Any, Any] | VectorEnv | None = None,
     domain: DomainLike = None,
+    slots: tuple[str, ...] = (),
 ) -> tuple[Corpus, TrackingReport]:
-    """Like `track`, and say which turns match no action."""
-    return track_as(corpus, _summary(corpus.require_turns(), env, domain))
-
-
-def track_as(corpus: Corpus, summary: Summary) -> tuple[Corpus, TrackingReport]:
+    """Like `track`, and say which turns match no action. `slots` stand in for a domain's."""
     turns = corpus.require_turns()
+    if env is None:
+        summary = Summary(
+            RESTAURANTS, slots or slots_to_track(turns, domain), MAX_TURNS[RESTAURANTS]
+        )
+    elif hasattr(env.unwrapped, "world"):
+        summary = env.unwrapped.world.summary
+    else:
+        raise DialgymError(f"logs can be tracked only in a dialogue env, which {env} is not")
     script = script_of(turns, summary.slots)
     room = len(turns) + 2 * len(corpus)
     written = np.zeros((room, len(summary.highest)), dtype=np.float32)
@@ -108,16 +113,6 @@ def track_as(corpus: Corpus, summary: Summary) -> tuple[Corpus, TrackingReport]:
     )
     reasons = _reasons(turns, sources[actions == UNMAPPED], summary)
     return replace(corpus, steps=steps), TrackingReport(summary.slots, len(turns), reasons, sources)
-
-
-def _summary(turns: Turns, env: Any, domain: DomainLike) -> Summary:
-    if env is None:
-        given = () if domain is None else tuple(s.name for s in as_domain(domain).informable)
-        return Summary(RESTAURANTS, given or informable_slots(turns), MAX_TURNS[RESTAURANTS])
-    if not hasattr(env.unwrapped, "world"):
-        raise DialgymError(f"logs can be tracked only in a dialogue env, which {env} is not")
-    summary: Summary = env.unwrapped.world.summary
-    return summary
 
 
 def _reasons(turns: Turns, unmapped: Ints, summary: Summary) -> dict[str, int]:

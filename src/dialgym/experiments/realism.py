@@ -9,7 +9,7 @@ from dialgym.arrays import Array, Bools, Ints
 from dialgym.corpus import UNMAPPED, Corpus, Layout, Steps
 from dialgym.domain import DomainLike
 from dialgym.envs.collection import collect
-from dialgym.envs.logs import track_as
+from dialgym.envs.logs import track_with_report
 from dialgym.envs.restaurants import RestaurantsEnv
 from dialgym.experiments.plots import COLOURS
 from dialgym.plugins import Agent
@@ -19,7 +19,6 @@ from dialgym.simulation.fitting import columns_of, observe_corpus
 from dialgym.simulation.network import UserLike
 from dialgym.simulation.observations import Observations
 from dialgym.simulation.variables import GOAL_OUTPUTS, INPUTS, SLOT_INPUTS, SLOT_OUTPUTS, STATES
-from dialgym.tracking.summary import MAX_TURNS, RESTAURANTS, Summary
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -44,7 +43,7 @@ def side_by_side(
     seed: int,
 ) -> dict[str, Side]:
     """The corpus, and dialogues between the fitted user and an imitation of the corpus's system."""
-    logged = track_as(corpus, Summary(RESTAURANTS, tuple(slots), MAX_TURNS[RESTAURANTS]))[0]
+    logged = track_with_report(corpus, slots=tuple(slots))[0]
     env = RestaurantsEnv(user=user, channel=channel or "perfect", domain=domain)
     sample = logged.take(slice(None, None, len(logged) // _DIALOGUES + 1)).require_steps()
     simulated = collect(env, _DIALOGUES, seed, _Imitation(sample, env.layout, seed))

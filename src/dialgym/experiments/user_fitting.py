@@ -8,7 +8,7 @@ import numpy as np
 
 from dialgym.arrays import Array, Bools, Floats, Ints
 from dialgym.corpus import Corpus
-from dialgym.domain import DomainLike, as_domain
+from dialgym.domain import DomainLike
 from dialgym.errors import DialgymError
 from dialgym.experiments.realism import draw_network, draw_side_by_side, side_by_side
 from dialgym.experiments.report import Report, Row
@@ -27,7 +27,7 @@ from dialgym.simulation.fitting import (
 )
 from dialgym.simulation.network import USER_FILE, save_user, to_pgmpy
 from dialgym.simulation.observations import Observations
-from dialgym.simulation.script import informable_slots
+from dialgym.simulation.script import slots_to_track
 from dialgym.simulation.variables import STATES
 
 if TYPE_CHECKING:
@@ -59,8 +59,7 @@ def fit_and_report(
 ) -> FittedUser:
     """Fit to the whole corpus. Judge on `test`, or else by cross-validation over callers."""
     turns = corpus.require_turns()
-    named = () if domain is None else tuple(slot.name for slot in as_domain(domain).informable)
-    slots = named or informable_slots(turns)
+    slots = slots_to_track(turns, domain)
     seen = observe_corpus(corpus, slots)
     if (usable := len(np.unique(seen.dialogues))) < LEAST_DIALOGUES:
         raise DialgymError(

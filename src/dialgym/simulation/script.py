@@ -7,6 +7,7 @@ import numpy as np
 
 from dialgym.arrays import Bools, Floats, Ints, group_of_rows
 from dialgym.corpus.turns import Ragged, Turns
+from dialgym.domain import DomainLike, as_domain
 from dialgym.domain.spelling import name_key
 from dialgym.domain.vocabulary import FIELD_MASK, NO_SLOT, SLOT_SHIFT, Kind
 from dialgym.errors import DialgymError
@@ -40,15 +41,23 @@ def informable_slots(turns: Turns) -> tuple[str, ...]:
     best[turns.n_best[:-1]] = True
     told = heard[best[group_of_rows(turns.heard.offsets)] & (heard & FIELD_MASK == Kind.INFORM)]
     common = np.flatnonzero(np.bincount(_slots(told)) >= _COMMON * (len(turns.offsets) - 1))
-    names = {turns.vocabulary.slots[s] for s in {*np.unique(asked), *common} - {NO_SLOT}}
-    found = {
-        name_key(name): name for name in sorted(names) if name_key(name) not in ("name", "type")
-    }
+    # A slot with only one value, as in type=restaurant, tells no venue from another.
+    varied = np.flatnonzero(np.bincount(_slots(np.unique(told))) > 1)
+    numbers = {*np.unique(asked), *np.intersect1d(common, varied)} - {NO_SLOT}
+    names = sorted(turns.vocabulary.slots[number] for number in numbers)
+    found = {name_key(name): name for name in names if name_key(name) != "name"}
     if not found:
         raise DialgymError(
             "the corpus has no slot to search by: no act such as request(food) or inform(food=thai)"
         )
     return tuple(found.values())
+
+
+def slots_to_track(turns: Turns, domain: DomainLike) -> tuple[str, ...]:
+    """The domain's informable slots or, without a domain, the corpus's."""
+    if domain is None:
+        return informable_slots(turns)
+    return tuple(slot.name for slot in as_domain(domain).informable)
 
 
 def script_of(turns: Turns, slots: Sequence[str]) -> Script:
