@@ -7,6 +7,7 @@ saving and loading need neither torch nor pickle.
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import astuple
 from importlib import import_module
 from inspect import signature
 from typing import Any, ClassVar, Self
@@ -19,6 +20,7 @@ from dialgym.corpus import Layout
 from dialgym.errors import DialgymError, check_choice, check_count, needs_extra
 from dialgym.files import PathLike, load_arrays, save_arrays
 from dialgym.plugins import Agent, Task
+from dialgym.rewards.layouts import blank_observation, check_observations, stored_layout
 from dialgym.rewards.model import GAMMA, check_gamma
 
 _VERSION = 1
@@ -29,8 +31,8 @@ _SET_HERE = {"policy", "env", "gamma", "seed", "policy_kwargs", "_init_setup_mod
 class SB3Agent(Agent):
     """What the four share. All respect masks when they act; only MaskablePPO does in training.
 
-    Rewards are scaled to returns of unit variance, so ratings may be on any scale, and the
-    learning rate and the entropy bonus fall to zero with the last dialogue.
+    The learning rate and the entropy bonus fall to zero with the last dialogue. All but DQN
+    scale rewards to returns of unit variance.
 
     Args:
         envs: How many dialogues run at once. A training shorter than `dialogues` uses fewer.
@@ -43,6 +45,7 @@ class SB3Agent(Agent):
 
     algorithm: ClassVar[tuple[str, str]]
     defaults: ClassVar[dict[str, Any]]
+    scales: ClassVar[bool] = True
     dialogues = 30_000
 
     def __init__(
@@ -60,6 +63,7 @@ class SB3Agent(Agent):
             check_choice("setting", name, signature(self._class()).parameters.keys() - _SET_HERE)
         self.gamma, self.envs, self.settings = check_gamma(gamma), envs, settings
         self.model: Any = None
+        self.layout: Layout | None = None
         self._layers: list[Floats] = []  # Each is [inputs + 1, outputs], with the bias last.
         self._rng = np.random.default_rng(0)
 
@@ -75,6 +79,10 @@ class SB3Agent(Agent):
     def fit(self, env: VectorEnv, dialogues: int, seed: int = 0) -> Self:
         """Learn from this many dialogues in a vector env whose autoreset mode is SAME_STEP."""
         check_count("dialogues", dialogues)
+        if not isinstance(env, VectorEnv):
+            raise DialgymError(
+                "this agent learns in a vector env: make one with gymnasium.make_vec"
+            )
         algorithm = self._class()
         from stable_baselines3.common.vec_env import VecNormalize
 
@@ -90,10 +98,11 @@ class SB3Agent(Agent):
             self._explore(settings, left)
             return ended < dialogues
 
+        batch = SB3VecEnv(env)
         with _small_networks() as nn:
             self.model = algorithm(
                 "MlpPolicy",
-                VecNormalize(SB3VecEnv(env), norm_obs=False, gamma=self.gamma),
+                VecNormalize(batch, norm_obs=False, gamma=self.gamma) if self.scales else batch,
                 gamma=self.gamma,
                 seed=seed,
                 learning_rate=lambda _: rate(left) if callable(rate) else rate * left,
@@ -110,15 +119,12 @@ class SB3Agent(Agent):
             for layer in self._network()
             if isinstance(layer, nn.Linear)
         ]
-        self._rng = np.random.default_rng(seed)
+        self.layout, self._rng = Layout.of(env), np.random.default_rng(seed)
         return self
 
     def act(self, observations: Array, masks: Bools | None, deterministic: bool) -> Ints:
-        first, *later = self._trained_layers()
-        if observations.ndim == 2 and observations.shape[1] != len(first) - 1:
-            raise DialgymError(
-                f"this agent was trained on {len(first) - 1} features, not {observations.shape[1]}"
-            )
+        check_observations(observations, self._trained_layout())
+        first, *later = self._layers
         # Stable-Baselines3 reads a Discrete observation as a one-hot vector.
         scores = first[observations] if observations.ndim == 1 else observations @ first[:-1]
         scores = scores + first[-1]
@@ -130,8 +136,9 @@ class SB3Agent(Agent):
         return actions
 
     def save(self, path: PathLike, overwrite: bool = False) -> None:
-        layers = {f"layer {number}": layer for number, layer in enumerate(self._trained_layers())}
         settings = {"gamma": self.gamma, "envs": self.envs, "hidden": self.hidden}
+        settings["layout"] = astuple(self._trained_layout())
+        layers = {f"layer {number}": layer for number, layer in enumerate(self._layers)}
         save_arrays(path, f"{self.algorithm[1]} agent", _VERSION, settings, layers, overwrite)
 
     @classmethod
@@ -140,7 +147,8 @@ class SB3Agent(Agent):
         try:
             agent = cls(settings["gamma"], settings["envs"], settings["hidden"])
             agent._layers = [layers[f"layer {n}"] for n in range(len(agent.hidden) + 1)]
-            agent.act(np.zeros(1, np.int64), None, True)
+            agent.layout = stored_layout(settings["layout"])
+            agent.act(blank_observation(agent.layout), None, True)
         except (LookupError, TypeError, ValueError) as error:
             raise DialgymError(f"{path}: this agent is damaged ({error})") from None
         return agent
@@ -151,10 +159,10 @@ class SB3Agent(Agent):
         with needs_extra("torch", f"the {name} agent"):
             return getattr(import_module(package), name)
 
-    def _trained_layers(self) -> list[Floats]:
-        if not self._layers:
+    def _trained_layout(self) -> Layout:
+        if self.layout is None:
             raise DialgymError("this agent is not trained: call fit(env, dialogues) first")
-        return self._layers
+        return self.layout
 
     def _sized(self, envs: int) -> dict[str, Any]:
         """The settings that depend on the number of environments."""
@@ -214,6 +222,7 @@ class DQNAgent(SB3Agent):
     """Deep Q-learning. See `SB3Agent` for the arguments."""
 
     algorithm = "stable_baselines3", "DQN"
+    scales = False  # SB3's replay buffer cannot take Discrete states from VecNormalize.
     defaults: ClassVar[dict[str, Any]] = {
         "learning_rate": 3e-3,
         "buffer_size": 200_000,

@@ -1,14 +1,12 @@
 """The wrapper that pays any reward model's rewards, one environment at a time."""
 
 import copy
-import math
 from typing import Any, SupportsFloat
 
 import gymnasium
 import numpy as np
 from gymnasium.utils import RecordConstructorArgs
 
-from dialgym.arrays import Floats
 from dialgym.corpus import Corpus, Layout, Transitions
 from dialgym.errors import DialgymError
 from dialgym.plugins import AnyEnv
@@ -37,7 +35,7 @@ class LearntReward(MaskedWrapper):
         model.check_fits(layout)
         self.model = copy.deepcopy(model)
         self._discrete = layout.discrete
-        self._remembered: dict[tuple[Any, ...], tuple[float, Floats | None]] = {}
+        self._remembered: dict[tuple[Any, ...], float] = {}
         self._action, self._when = np.zeros((2, 1), np.int64)
         self._ended = np.zeros(1, np.bool_)
         self._begin(None, {})
@@ -54,22 +52,18 @@ class LearntReward(MaskedWrapper):
         model, time, action = self.model, self._time, int(action)
         state = int(observation) if self._discrete else observation.tobytes()
         key = self._state, action, state, time and 1 if model.stationary else time, terminated
-        reward, tally = self._remembered.get(key) or self._work_out(key, observation)
+        reward = self._remembered.get(key)
+        if reward is None:
+            reward = self._work_out(key, observation)
 
         if reward > model.masked_cap and self._mask is not None and not self._mask[action]:
             reward = model.masked_cap
-        if tally is not None:
-            self._tallies.append(tally)
         if model.env_reward == "kept":
             reward += float(original)
         elif model.env_reward == "deferred":
             self._deferred += float(original)
-        if terminated or truncated:
-            owed = self._deferred
-            if tally is not None:
-                last = self._transition((*key[:3], time, terminated), observation)
-                owed += model.settle(np.add.reduce(self._tallies)[None], last).item()
-            reward += owed * math.pow(model.gamma, -time)
+            if terminated or truncated:
+                reward += self._deferred * model.gamma**-time
 
         self._state, self._time, self._mask = state, time + 1, info.get("action_mask")
         info.setdefault("original_reward", original)
@@ -78,23 +72,18 @@ class LearntReward(MaskedWrapper):
     def _begin(self, state: Any, info: dict[str, Any]) -> None:
         self._state, self._time, self._mask = state, 0, info.get("action_mask")
         self._deferred = 0.0
-        self._tallies: list[Floats] = []
 
-    def _work_out(self, key: tuple[Any, ...], observation: Any) -> tuple[float, Floats | None]:
-        transition, model = self._transition(key, observation), self.model
-        tally = model.tally(transition)[0].astype(np.float64) if model.tallies else None
-        found = float(model.turn_rewards(transition)[0]), tally
-        if len(self._remembered) < _MOST_REMEMBERED:
-            self._remembered[key] = found
-        return found
-
-    def _transition(self, key: tuple[Any, ...], observation: Any) -> Transitions:
+    def _work_out(self, key: tuple[Any, ...], observation: Any) -> float:
         before, self._action[0], after, self._when[0], self._ended[0] = key
         if self._discrete:
             before, after = np.array([before]), np.array([after])
         else:
             before, after = np.frombuffer(before, observation.dtype)[None], observation[None]
-        return Transitions(before, self._action, after, self._when, self._ended)
+        transition = Transitions(before, self._action, after, self._when, self._ended)
+        reward = float(self.model.turn_rewards(transition)[0])
+        if len(self._remembered) < _MOST_REMEMBERED:
+            self._remembered[key] = reward
+        return reward
 
 
 class SparseReward(LearntReward):

@@ -10,7 +10,7 @@ from gymnasium.vector import VectorEnv
 from dialgym.arrays import Array, Bools, Floats, Ints
 from dialgym.corpus import Corpus, Layout, Transitions
 from dialgym.rewards.diffuse import DistanceMinimisation, PotentialShaping
-from dialgym.rewards.model import GAMMA, RewardModel, take_transitions
+from dialgym.rewards.model import GAMMA, RewardModel
 from dialgym.rewards.sparse import Sparse
 
 from .base import FollowingWrapper
@@ -36,15 +36,11 @@ class LearntReward(FollowingWrapper):
         self._observations: Array = np.empty(0)
         self._times = np.zeros(self.num_envs, np.int64)
         self._deferred = np.zeros(self.num_envs)
-        self._totals = np.zeros((self.num_envs, 1))  # The first tally sets its width.
 
     def _begin(self, rows: Bools, observations: Array) -> None:
         self._observations = np.array(observations)
         self._times[rows] = 0
-        if self.model.env_reward == "deferred":
-            self._deferred[rows] = 0.0
-        if self.model.tallies:
-            self._totals[rows] = 0.0
+        self._deferred[rows] = 0.0
 
     def _pay(
         self, actions: Ints, reached: Array, original: Floats, ended: Bools, ending: dict[str, Any]
@@ -59,14 +55,9 @@ class LearntReward(FollowingWrapper):
             rewards += original
         elif model.env_reward == "deferred":
             self._deferred += original
-        if model.tallies:
-            self._totals = self._totals + model.tally(transitions)
-        if (model.tallies or model.env_reward == "deferred") and self._done.any():
-            rows = np.flatnonzero(self._done)
-            owed = self._deferred[rows]
-            if model.tallies:
-                owed += model.settle(self._totals[rows], take_transitions(transitions, rows))
-            rewards[rows] += owed * model.gamma ** -self._times[rows]
+            rewards[self._done] += (
+                self._deferred[self._done] * model.gamma ** -self._times[self._done]
+            )
         self._times += 1
         return rewards
 

@@ -56,7 +56,7 @@ def test_lspi_agrees_with_value_iteration_on_random_masked_tasks(seed, states, a
         for _ in range(rng.integers(1, 5))
     ]
     basis = None if as_cells else lambda observations: np.eye(states)[observations]
-    agent = LSPI(basis, gamma=0.9, ridge=1e-9).fit(corpus_of(transitions, masks))
+    agent = LSPI(basis, gamma=0.9, ridge=1e-9, support=0).fit(corpus_of(transitions, masks))
     expected = value_iteration(transitions, masks, 0.9)
     assert agent.values(np.arange(states)) == pytest.approx(expected, abs=1e-5)
     best = np.where(masks, expected, -np.inf).argmax(axis=1)
@@ -135,17 +135,29 @@ def test_lspi_learns_restaurants(reward):
     assert dialgym.evaluate(agent, env, dialogues=500, seed=1).success > 0.8
 
 
+def test_from_logs_that_never_explore_lspi_does_about_as_well_as_their_policy(tmp_path):
+    env = gym.make("Restaurants-v0")
+    bot = Handcrafted(Layout.of(env))
+    logs = dialgym.collect(env, dialogues=1500, seed=0, policy=bot)
+    LSPI().fit(logs).save(tmp_path / "agent.npz")
+    policies = bot, LSPI.load(tmp_path / "agent.npz"), LSPI(support=0).fit(logs)
+    logged, careful, trusting = (dialgym.evaluate(p, env, 2000, seed=1).score for p in policies)
+    assert careful > logged - 0.6
+    assert trusting < logged - 3
+
+
 def test_mistakes_get_clear_errors(town, tmp_path):
     _, corpus = town
     unmapped = replace(corpus.steps, actions=np.full(len(corpus.steps), UNMAPPED))
     Sparse().save(tmp_path / "reward.npz")
     for mistake, message in [
         (lambda: LSPI("cubic"), "unknown basis"),
+        (lambda: LSPI(support=2), "support"),
         (lambda: LSPI(gamma=0.9).fit(corpus, Sparse(0.99)), "gamma is 0.99"),
         (lambda: LSPI().fit(corpus.visible()), "no rewards"),
         (lambda: LSPI().fit(replace(corpus, steps=unmapped)), "no transition has a known action"),
         (lambda: LSPI().predict(np.zeros(3)), "not fitted"),
-        (lambda: LSPI().fit(corpus).predict(np.zeros(5)), "was fitted to 3 features"),
+        (lambda: LSPI().fit(corpus).predict(np.zeros(5)), "learnt on 3 features"),
         (lambda: LSPI.load(tmp_path / "reward.npz"), "not a LSPI agent"),
     ]:
         with pytest.raises(DialgymError, match=message):

@@ -20,10 +20,10 @@ from dialgym.rewards.ridge import ridge
 LAYOUT = Layout(("a", "b"), tuple("uvwxyz"), discrete=True)
 
 
-def corpus_of(paths, ratings, terminated=True):
+def corpus_of(paths, ratings):
     def episode(path):
         masks, actions = np.ones((len(path), 2), bool), np.zeros(len(path) - 1, int)
-        return Episode(LAYOUT, np.array(path), masks, actions, terminated, None)
+        return Episode(LAYOUT, np.array(path), masks, actions, True, None)
 
     return Corpus.from_dialogues(
         Dialogue(str(i), votes=[] if rating is None else [Vote(rating)], steps=episode(path))
@@ -114,16 +114,19 @@ def test_what_no_rated_dialogue_reached_does_not_attract(kind, unseen):
     assert model.predict(corpus_of([unseen], [None]))[0] <= -5.99
 
 
+def test_distance_spreads_a_return_so_that_the_best_turns_earn_nothing():
+    corpus = corpus_of([[0, 1, 2, 3], [0, 1, 4]] * 5, [2.0, -6.0] * 5)
+    quits = np.tile([0, 0, 0, 0, 1], 5)
+    corpus = replace(corpus, steps=replace(corpus.steps, actions=quits))
+    rewards = DistanceMinimisation(1.0, ridge=0).fit(corpus).rewards(corpus)
+    assert rewards[:5] == pytest.approx([2, 0, 0, 2, -8], abs=1e-6)
+
+
 def test_a_dialogue_cut_short_gives_no_final_potential():
-    ended, cut = corpus_of([[0, 1]], [4.0]), corpus_of([[0, 1]], [-1.0], terminated=False)
-    both = Corpus.from_dialogues([ended.dialogue(0), Dialogue("cut", **_parts(cut))])
+    both = corpus_of([[0, 1], [0, 1]], [4.0, -1.0])
+    both = replace(both, steps=replace(both.steps, terminated=np.array([True, False])))
     model = PotentialShaping(1.0).fit(both)
     assert model.potential(np.array([1, 1]), np.array([True, False])).tolist() == [4.0, -1.0]
-
-
-def _parts(corpus):
-    dialogue = corpus.dialogue(0)
-    return {"votes": dialogue.votes, "steps": dialogue.steps}
 
 
 @pytest.mark.parametrize("shape", [(40, 6), (6, 40)])
@@ -167,11 +170,12 @@ def test_ratings_of_new_dialogues_are_predicted(kind, name, corpora):
 
 
 @pytest.mark.parametrize("kind", [PotentialShaping, DistanceMinimisation])
-def test_unmapped_actions_change_nothing(kind, corpora):
+@pytest.mark.parametrize("every", [1, 3])
+def test_unmapped_actions_change_no_return(kind, every, corpora):
     corpus = corpora["counts"]
-    actions = np.where(np.arange(len(corpus.steps)) % 3, corpus.steps.actions, UNMAPPED)
+    actions = np.where(np.arange(len(corpus.steps)) % every, corpus.steps.actions, UNMAPPED)
     logs = replace(corpus, steps=replace(corpus.steps, actions=actions))
-    assert kind().fit(logs).rewards(logs) == pytest.approx(kind().fit(corpus).rewards(corpus))
+    assert kind().fit(logs).predict(logs) == pytest.approx(kind().fit(corpus).predict(corpus))
 
 
 @pytest.mark.parametrize(

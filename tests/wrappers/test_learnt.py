@@ -23,23 +23,17 @@ ENVS = {
 }
 
 
-class Totals(RewardModel):
-    """A third party's model, which reads the time and pays for totals at the end."""
+class Timed(RewardModel):
+    """A third party's model, which reads the time and the action."""
 
-    name = "test-totals"
-    tallies = True
+    name = "test-timed"
 
     def learn(self, corpus):
-        self.weights = np.array([0.5, -2.0])
+        self.weights = np.array([0.1, -2.0])
 
     def turn_rewards(self, transitions):
-        return 0.1 * transitions.times - transitions.ended
-
-    def tally(self, transitions):
-        return np.column_stack([transitions.actions, transitions.actions == 1])
-
-    def settle(self, totals, last):
-        return np.sqrt(totals) @ self.weights + last.times
+        columns = np.column_stack([transitions.times, transitions.actions])
+        return columns @ self.weights - transitions.ended
 
 
 MODELS = {
@@ -47,7 +41,7 @@ MODELS = {
     "shaping": lambda: PotentialShaping(0.9),
     "ng": lambda: PotentialShaping(0.9, form="ng"),
     "distance": lambda: DistanceMinimisation(0.9),
-    "totals": lambda: Totals(0.9),
+    "timed": lambda: Timed(0.9),
 }
 every_env = pytest.mark.parametrize("task", ENVS)
 every_model = pytest.mark.parametrize("reward", MODELS)
@@ -191,7 +185,7 @@ def test_stalling_with_a_masked_action_earns_less_than_finishing_well(kind, asks
 
 def test_a_third_partys_model_is_saved_and_found(tmp_path):
     corpus = corpus_for("counts")
-    model = Totals().fit(corpus)
+    model = Timed().fit(corpus)
     model.save(tmp_path / "reward.npz")
     assert np.array_equal(
         RewardModel.load(tmp_path / "reward.npz").rewards(corpus), model.rewards(corpus)

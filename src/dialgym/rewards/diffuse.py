@@ -23,6 +23,10 @@ from dialgym.rewards.bases import (
 from dialgym.rewards.model import GAMMA, RewardModel
 from dialgym.rewards.ridge import ridge
 from dialgym.rewards.sparse import Sparse
+from dialgym.rewards.values import UNTRIED, cell_values
+
+# Where good play earns 0, any cost deters stalling, and a high one only deters exploring.
+_GENTLENESS = 0.1
 
 
 class _OnBasis(RewardModel):
@@ -137,7 +141,9 @@ class DistanceMinimisation(_OnBasis):
     ending, that no rated dialogue reached earns the lowest reward of all. On features, the
     reward is linear in those of s', with other weights at the end.
 
-    A masked action, which no corpus shows, costs so much that stalling never pays.
+    Ratings fix a dialogue's return, but not how it is spread over the turns. On cells, it is so
+    spread that the best action earns 0 on average after the first turn, and any other what it
+    loses. A masked action, which no corpus shows, always costs something.
 
     Args:
         ridge: The penalty on squared weights. By default it is cross-validated.
@@ -159,45 +165,50 @@ class DistanceMinimisation(_OnBasis):
         seen, rows = self.basis(steps.states), steps.state_rows
         ended = np.zeros(len(steps), np.bool_)
         ended[steps.offsets[1:] - 1] = steps.terminated
-        discounts = self.gamma ** place_in_group(steps.offsets).astype(np.float64)
-        if seen.ndim == 1:
-            self._learn_cells(seen[rows], 2 * seen[rows + 1] + ended, steps, discounts, ratings)
-        else:
-            sums = []
-            for part in ~ended, ended:
-                visits = discounts * part, rows + 1, steps.offsets
-                reached = sparse.csr_array(visits, (len(ratings), len(seen)))
-                sums += [reached @ seen, reached.sum(axis=1)]
+        times = place_in_group(steps.offsets)
+        # Sums [dialogues, transitions] that discount, and so turn rewards into returns.
+        returns = sparse.csr_array((self.gamma**times, np.arange(len(steps)), steps.offsets))
+        spread = float(max(ratings.max(), 0) - min(ratings.min(), 0))
+        self.masked_cap = -spread * max(1 - self.gamma, 1 / int(steps.lengths.max()))
+        if seen.ndim == 2:
+            parts = [returns * part for part in (~ended, ended)]
+            sums = [found for part in parts for found in (part @ seen[rows + 1], part.sum(axis=1))]
             arriving = ridge(np.column_stack(sums), ratings, self.ridge).reshape(2, -1)
             self.weights = np.vstack([arriving, np.zeros_like(arriving)])
-        spread = max(ratings.max(), 0) - min(ratings.min(), 0)
-        self.masked_cap = -float(spread * max(1 - self.gamma, 1 / steps.lengths.max()))
+            return
+        self._learn_cells(seen[rows], seen[rows + 1], ended, returns, ratings)
+        if steps.terminated.all():
+            rewards = self._cell_rewards(seen[rows], seen[rows + 1], times, ended)
+            best = cell_values(seen, self.basis.size, steps, rewards, self.gamma).max(axis=1)
+            potentials = np.where(best > UNTRIED, best.clip(-2 * spread, 2 * spread), 0.0)
+            self.weights[0, :-1] += self.gamma * potentials
+            self.weights[2, :-1] -= potentials
+            self.masked_cap *= _GENTLENESS
 
     def _learn_cells(
-        self, starts: Ints, arrivals: Ints, steps: Steps, discounts: Floats, ratings: Floats
+        self, before: Ints, after: Ints, ended: Bools, returns: sparse.csr_array, ratings: Floats
     ) -> None:
-        """An arrival is twice the cell reached, plus 1 if the dialogue ends there."""
         size = self.basis.size
-        self.pairs, pairs = np.unique(starts * 2 * size + arrivals, return_inverse=True)
+        self.pairs, pairs = np.unique(self._keys(before, after, ended), return_inverse=True)
         count = len(self.pairs)
-        sums = sparse.csr_array((discounts, pairs, steps.offsets), (len(ratings), count))
+        sums = sparse.csr_array((returns.data, pairs, returns.indptr), (len(ratings), count))
+        # Each pair has three features: the cell left, the cell reached or ended in, and itself.
         starts, arrivals = np.divmod(self.pairs, 2 * size)
         columns = np.column_stack([starts, size + arrivals, 3 * size + np.arange(count)]).ravel()
         parts = sparse.csr_array((np.ones(3 * count), columns, np.arange(0, 3 * count + 1, 3)))
-        weights = ridge(sums @ parts, ratings, self.ridge)
-        self.pair_rewards: Floats = parts @ weights
+        found = ridge(sums @ parts, ratings, self.ridge)
         self.weights = np.zeros((4, size + 1))
-        self.weights[:2] = min(self.pair_rewards.min(), ratings.min())
-        self.weights[arrivals % 2, arrivals // 2] = weights[size + arrivals]
-        self.weights[2:, :-1] = weights[:size]
+        self.weights[:2] = min((parts @ found).min(), ratings.min())
+        self.weights[arrivals % 2, arrivals // 2] = found[size + arrivals]
+        self.weights[2:, :-1] = found[:size]
+        self.pair_weights: Floats = np.append(found[3 * size :], 0.0)  # Last, an unseen pair's.
+
+    def _keys(self, before: Ints, after: Ints, ended: Bools) -> Ints:
+        return np.where(after == UNSEEN, UNSEEN, 2 * (before * self.basis.size + after) + ended)
 
     def _cell_rewards(self, before: Ints, after: Ints, times: Ints, ended: Bools) -> Floats:
-        pairs = places_in(self.pairs, 2 * (before * self.basis.size + after) + ended)
-        known = (pairs != UNSEEN) & (after != UNSEEN)
-        if known.all():
-            return self.pair_rewards[pairs]
-        fallback = super()._cell_rewards(before, after, times, ended)
-        return np.where(known, self.pair_rewards[pairs], fallback)
+        pairs = places_in(self.pairs, self._keys(before, after, ended))
+        return super()._cell_rewards(before, after, times, ended) + self.pair_weights[pairs]
 
 
 @compiled

@@ -13,6 +13,7 @@ from dialgym.arrays import Array, Floats
 from dialgym.corpus import Corpus, Layout, Steps, Transitions
 from dialgym.errors import DialgymError
 from dialgym.files import PathLike, check_version, load_arrays, save_arrays
+from dialgym.rewards.layouts import blank_observation, stored_layout
 
 #: The default discount of rewards and agents alike. It is also that of stable-baselines3.
 GAMMA = 0.99
@@ -31,8 +32,7 @@ def check_gamma(gamma: float) -> float:
 class RewardModel(ABC):
     """A reward for every turn, whose discounted sum predicts the dialogue's rating.
 
-    A subclass sets `name`, and writes `learn` and `turn_rewards`. One that pays at the end, for
-    totals kept over the dialogue, also sets `tallies` and writes `tally` and `settle`.
+    A subclass sets `name`, and writes `learn` and `turn_rewards`.
 
     Args:
         gamma: The discount of the agent that will learn from this reward.
@@ -40,8 +40,7 @@ class RewardModel(ABC):
     Attributes:
         name: Stored in the model's file, so that `load` finds the class. Use the plugin's name.
         version: Of the subclass's stored state.
-        stationary: Whether `turn_rewards` and `tally` read no more of the time than if it is 0.
-        tallies: Whether the model keeps totals.
+        stationary: Whether `turn_rewards` reads no more of the time than whether it is 0.
         env_reward: Whether the environment's reward is "replaced", "kept" beside the model's, or
             "deferred" to the last transition. In a corpus, ratings stand in for it.
         masked_cap: The most that a masked action earns. A corpus shows none, so a model whose
@@ -53,7 +52,6 @@ class RewardModel(ABC):
     name: ClassVar[str]
     version: ClassVar[int] = 1
     stationary: bool = False
-    tallies: bool = False
     env_reward: Literal["replaced", "kept", "deferred"] = "replaced"
     masked_cap: float = math.inf
     ratings_used: int = 0
@@ -73,17 +71,6 @@ class RewardModel(ABC):
     @abstractmethod
     def turn_rewards(self, transitions: Transitions) -> Floats:
         """The reward [n] for each of a batch of transitions. Actions may be `UNMAPPED`."""
-
-    def tally(self, transitions: Transitions) -> Floats:
-        """What each transition adds [n, k] to its dialogue's totals."""
-        raise NotImplementedError
-
-    def settle(self, totals: Floats, last: Transitions) -> Floats:
-        """What each dialogue's totals [m, k] and last transition add [m] to its rating.
-
-        It is paid on that transition, raised so that discounting leaves it whole.
-        """
-        raise NotImplementedError
 
     def fit(self, corpus: Corpus) -> Self:
         """Learn from a corpus in which some dialogues are rated."""
@@ -125,20 +112,13 @@ class RewardModel(ABC):
         """
         steps = corpus.require_steps()
         self.check_fits(steps.layout)
-        transitions = steps.transitions()
-        rewards = np.array(self.turn_rewards(transitions), dtype=np.float64)
+        rewards = np.array(self.turn_rewards(steps.transitions()), dtype=np.float64)
         if self.masked_cap < math.inf:
             masked = _masked(steps)
             rewards[masked] = np.minimum(rewards[masked], self.masked_cap)
-        last = steps.offsets[1:] - 1
-        owed = np.zeros(len(corpus))
-        if self.tallies:
-            totals = np.add.reduceat(self.tally(transitions), steps.offsets[:-1], dtype=np.float64)
-            owed += self.settle(totals, take_transitions(transitions, last))
         if self.env_reward != "replaced":
-            owed += corpus.ratings
+            rewards[steps.offsets[1:] - 1] += corpus.ratings * self.gamma ** (1 - steps.lengths)
             rewards[np.repeat(~corpus.rated, steps.lengths)] = np.nan
-        rewards[last] += owed * self.gamma ** -transitions.times[last]
         return rewards
 
     def relabel(self, corpus: Corpus) -> Corpus:
@@ -185,10 +165,7 @@ class RewardModel(ABC):
                 raise DialgymError(f"{path}: this is a {found.__name__}, not a {cls.__name__}")
             check_version(path, f"{found.name} reward", settings["version"], found.version)
             model = found.__new__(found)
-            model.layout = None
-            if settings["layout"] is not None:
-                actions, features, discrete = settings["layout"]
-                model.layout = Layout(tuple(actions), tuple(features), discrete)
+            model.layout = settings["layout"] and stored_layout(settings["layout"])
             numbers = {key: value if value.ndim else value.item() for key, value in arrays.items()}
             model.restore(settings["state"] | numbers)
             check_gamma(model.gamma)
@@ -203,12 +180,8 @@ class RewardModel(ABC):
         """Pay for one blank transition, which fails on a model that is unfitted or damaged."""
         layout = self.layout or Layout(("",), ("",))
         self.check_fits(layout)
-        zero = np.zeros(1, np.int64)
-        blank = zero if layout.discrete else np.zeros((1, len(layout.features)), np.float32)
-        transition = Transitions(blank, zero, blank, zero, np.ones(1, np.bool_))
-        self.turn_rewards(transition)
-        if self.tallies:
-            self.settle(self.tally(transition), transition)
+        zero, blank = np.zeros(1, np.int64), blank_observation(layout)
+        self.turn_rewards(Transitions(blank, zero, blank, zero, np.ones(1, np.bool_)))
 
 
 def take_transitions(transitions: Transitions, rows: Array) -> Transitions:
