@@ -47,8 +47,8 @@ class GPSarsa(Agent):
         seed: int | None = 0,
         gamma: float = 1.0,
         noise: float = 5.0,
-        prior: float = 1.0,
-        exploration: float = 3.0,
+        prior: float = 1.5,
+        exploration: float = 1.0,
         memory: int = 20_000,
     ) -> None:
         check_gamma(gamma)

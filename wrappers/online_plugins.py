@@ -9,11 +9,13 @@ from dialgym.errors import check_choice
 from dialgym.plugins import OnlineReward, Terms
 from dialgym.rewards.active import gp_learner
 from dialgym.rewards.frugal import frugal_learner
-from dialgym.rewards.queries import AtRandom
+from dialgym.rewards.queries import AtRandom, InformationGain
 from dialgym.rewards.turns import SUCCESS_REWARD
 
 from . import online, online_vector
 from .judges import ActiveJudge, Judge, RatingJudge, RNNJudge
+
+_USUAL_RATINGS = 70
 
 
 def _check_settings(terms: Terms, known: list[str]) -> None:
@@ -64,10 +66,13 @@ def _gp(layout: Layout, terms: Terms, embedding: str = "unsupervised") -> Judge:
 def _frugal(
     layout: Layout,
     terms: Terms,
+    pace: float | None = None,
     random_share: float | None = None,
     success_reward: float = SUCCESS_REWARD,
 ) -> Judge:
-    rule = None if random_share is None else AtRandom(random_share, terms.seed)
+    if pace is None:  # Make a small budget last.
+        pace = min(1.0, (terms.budget or _USUAL_RATINGS) / _USUAL_RATINGS)
+    rule = InformationGain(pace) if random_share is None else AtRandom(random_share, terms.seed)
     learner = frugal_learner(layout, rule=rule)
     learner.success_reward = success_reward
     return ActiveJudge(layout, terms.rater, learner, None)

@@ -15,12 +15,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.integrate import quad
-from scipy.special import entr
+from scipy.special import entr, ndtr
 from scipy.stats import norm
 
 from dialgym import DialgymError
 from dialgym.rewards.gp import GPClassifier
-from dialgym.rewards.propagation import Posterior, extend, match, solve
+from dialgym.rewards.propagation import Evidence, Posterior, extend, match, solve
 from dialgym.rewards.queries import AtRandom, Doubt, UncertaintyBand, information_gain
 
 GPY_MEANS = [2.3496314, -2.9787963, -2.5268188, -3.1505998, 2.2877044, 1.7782848]
@@ -70,14 +70,14 @@ def test_a_site_matches_moments_found_by_quadrature(mean, variance, if_failed, i
     def moment(power):
         def tilted(z):
             f = mean + z * variance**0.5
-            chance = if_failed * norm._cdf(-f) + if_succeeded * norm._cdf(f)
+            chance = if_failed * ndtr(-f - 0.7) + if_succeeded * ndtr(f + 0.7)
             return f**power * chance * np.exp(-(z**2) / 2)
 
         return quad(tilted, -12, 12, epsabs=1e-12)[0]
 
     total, first, second = map(moment, range(3))
-    likelihood = np.array([[if_failed], [if_succeeded]])
-    (precision,), (shift,) = match(np.array([mean]), np.array([variance]), likelihood)
+    evidence = Evidence(np.array([[if_failed], [if_succeeded]]), offsets=0.7)
+    (precision,), (shift,) = match(np.array([mean]), np.array([variance]), evidence)
     found = 1 / (1 / variance + precision)
     assert found * (mean / variance + shift) == pytest.approx(first / total, abs=1e-5)
     # A site may narrow its cavity, but never widen it.
@@ -89,7 +89,7 @@ def test_adding_sites_one_by_one_equals_solving_with_them():
     model = GPClassifier().fit(x, y)
     prior, posterior = model.prior(), Posterior.empty()
     for n, grade in enumerate(model.grades):
-        posterior = extend(posterior, prior[n, :n], prior[n, n], np.eye(2)[:, [grade]])
+        posterior = extend(posterior, prior[n, :n], prior[n, n], Evidence(np.eye(2)[:, [grade]]))
     solved, _ = solve(prior, posterior.precisions, posterior.shifts)
     assert posterior.weights == pytest.approx(solved.weights, abs=1e-9)
     assert posterior.inverse == pytest.approx(solved.inverse, abs=1e-9)
@@ -129,7 +129,9 @@ def test_a_rating_off_the_scale_is_refused(rating):
 
 
 def doubt(number=100, probability=0.5, mean=0.0, variance=1.0, both=True):
-    return Doubt(number, probability, mean, variance, ratings=0, has_both_classes=both)
+    return Doubt(
+        number, probability, mean, variance, ratings=0, has_both_classes=both, reliability=1
+    )
 
 
 def test_the_band_narrows_and_guards_against_lock_out():

@@ -153,7 +153,8 @@ class ActiveLearner:
     def _doubt_about(self, point: Floats, number: int) -> Doubt:
         means, variances = self.model.latent(point[None])
         numbers = success_probability(means, variances).item(), means.item(), variances.item()
-        return Doubt(number, *numbers, self.ratings, self.model.has_both_classes)
+        model = self.model
+        return Doubt(number, *numbers, self.ratings, model.has_both_classes, model.reliability)
 
     def _embed(self, states: ArrayLike, actions: ArrayLike) -> Floats:
         point = self.embedding(np.asarray(states), np.asarray(actions, dtype=np.int64))

@@ -1,7 +1,5 @@
 """The frugal on-line reward: plain features, a model of the rater's errors, few questions."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -13,56 +11,98 @@ from dialgym.rewards.propagation import success_probability
 from dialgym.rewards.queries import InformationGain, QueryRule
 from dialgym.rewards.turns import dialogue_features
 
+# Prior variances of the latent: that which all dialogues share, and that among them.
+_SHARED, _AMONG = 4.0, 30.0
+_RECENT = 2000
 
-@dataclass(frozen=True)
+
 class PlainFeatures:
-    """An embedding that needs no training: the last turn, the mean turn and the length."""
+    """An embedding that needs no training: each action's share, and the last observation.
 
-    layout: Layout
+    Its last entry is ½ if the dialogue ended on the action named `bye` or `close`, −½ if the
+    caller left first, and 0 in a layout with no such action.
+    """
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        closing = np.isin(layout.actions, ["bye", "close"])
+        self._closing = (closing - 0.5) * closing.any()
 
     def __call__(self, states: Array, actions: Ints) -> Floats:
-        turns = dialogue_features(self.layout, states, actions)
-        return np.concatenate([turns[-1], turns.mean(axis=0), [np.log(len(turns))]])
+        turns, split = dialogue_features(self.layout, states, actions), len(self._closing)
+        shares, closed = (
+            turns[:, :split].sum(axis=0) / len(turns),
+            turns[-1, :split] @ self._closing,
+        )
+        return np.concatenate([shares, turns[-1, split:], [closed]])
 
 
 class FrugalClassifier(SuccessModel):
-    """A linear probit of success, learnt together with how the rater reports it."""
+    """A linear probit of success, learnt together with how the rater reports it.
 
-    def __init__(self, scale: ArrayLike = (0, 1), capacity: int = 400) -> None:
+    It expects raters to be kind: a success is seldom rated badly, and a failure may get any
+    rating. Expecting the two errors to be alike, it takes a lenient rater's praise for success.
+
+    Args:
+        scale: The ratings that may be given, from worst to best, such as `range(1, 6)`.
+        lean: The prior mean of the latent's weight on the last entry of a dialogue's vector.
+
+    Attributes:
+        reports: [2, scale] The estimated chance of each rating after a failure, and a success.
+    """
+
+    def __init__(self, scale: ArrayLike = (0, 1), lean: float = 0.0, capacity: int = 400) -> None:
         super().__init__(scale, capacity)
+        self.lean = float(lean)
         self.centre: Floats = np.zeros(1)
-        self.stretch: Floats = np.full(1, 0.3)
-        self.reports = self._prior_counts() / self._prior_counts().sum(axis=1, keepdims=True)
+        self.gain = _AMONG / 4
+        self.reports = self._reports(np.zeros((2, len(self.scale))))
+        self.unsettled = 0
+
+    def means(self, points: Floats) -> Floats:
+        return self.lean * points[:, -1]
 
     def covariance(self, first: Floats, second: Floats) -> Floats:
-        return np.asarray(4 + (first - self.centre) * self.stretch**2 @ (second - self.centre).T)
+        return np.asarray(_SHARED + self.gain * (first - self.centre) @ (second - self.centre).T)
 
     def variances(self, points: Floats) -> Floats:
-        return np.asarray(4 + (((points - self.centre) * self.stretch) ** 2).sum(axis=1))
+        return np.asarray(_SHARED + self.gain * np.square(points - self.centre).sum(axis=1))
 
     def likelihoods(self, grades: Ints) -> Floats:
         return self.reports[:, grades]
 
     def adapt(self, history: Floats) -> None:
-        recent = history[-2000:]
-        variances = recent.var(axis=0)
-        self.centre = recent.mean(axis=0)
-        self.stretch = np.sqrt(16 / len(variances) / (variances + 0.02))
-        self.refresh(sweeps=3)
-        chances = success_probability(*self.posterior.cavities(self.prior()))
-        blame = np.array([1 - chances, chances]) * self.likelihoods(self.grades)
-        counts = (
-            self._prior_counts() + blame / blame.sum(axis=0) @ np.eye(len(self.scale))[self.grades]
-        )
-        self.reports = counts / counts.sum(axis=1, keepdims=True)
+        self.unsettled += 1
+        if self.unsettled < len(self.grades) / 25:
+            return
+        # Unrated dialogues set the kernel's origin and scale.
+        recent, self.unsettled = history[-_RECENT:], 0
+        self.centre, self.gain = recent.mean(axis=0), _AMONG / max(recent.var(axis=0).sum(), 1.0)
+        self.refresh(sweeps=2)
+        # Each rating is held against what the others say, or the model would explain it away.
+        means, variances = self.posterior.cavities(self.prior())
+        chances = success_probability(means + self.means(self.points), variances)
+        given = np.eye(len(self.scale))[self.grades]
+        for _ in range(5):
+            outcomes = np.array([1 - chances, chances]) * self.likelihoods(self.grades)
+            self.reports = self._reports(outcomes / outcomes.sum(axis=0) @ given)
 
-    def _prior_counts(self) -> Floats:
-        rising = np.geomspace(1, 8, len(self.scale))
-        return np.array([rising[::-1], rising])
+    def _reports(self, counts: Floats) -> Floats:
+        failed, succeeded = np.geomspace([2, 1], [2.5, 12], len(self.scale)).T
+        counts = counts + np.array([failed, succeeded]) * 2 / len(self.scale)
+        return np.asarray(counts / counts.sum(axis=1, keepdims=True))
 
 
 def frugal_learner(
     layout: Layout, scale: ArrayLike = (0, 1), rule: QueryRule | None = None
 ) -> ActiveLearner:
-    """The frugal reward for dialogues of this layout."""
-    return ActiveLearner(PlainFeatures(layout), FrugalClassifier(scale), rule or InformationGain())
+    """The frugal reward: it asks by information gain, pays 20·p, and corrects what it paid.
+
+    Until ratings say otherwise, it believes that a caller who left before the goodbye was not
+    served. Without that, a policy can learn to drive callers away before it has met a success.
+
+    Args:
+        scale: The ratings that may be given, from worst to best.
+    """
+    model = FrugalClassifier(scale, lean=6.0)
+    return ActiveLearner(PlainFeatures(layout), model, rule or InformationGain())

@@ -11,6 +11,7 @@ from scipy.optimize import minimize
 from dialgym.arrays import Array, Floats, Ints
 from dialgym.errors import DialgymError, check_count
 from dialgym.rewards.propagation import (
+    Evidence,
     Posterior,
     extend,
     propagate,
@@ -62,6 +63,16 @@ class SuccessModel(ABC):
     def adapt(self, history: Floats) -> None:
         """Called after each rating, with every dialogue so far: the time to refit, if any."""
 
+    def means(self, points: Floats) -> Floats:
+        """The prior mean of each dialogue's latent."""
+        return np.zeros(len(points))
+
+    @property
+    def reliability(self) -> float:
+        """How much a rating says about success: 0 for a coin's, and 1 if it is never wrong."""
+        failed, succeeded = self.likelihoods(np.arange(len(self.scale)))
+        return float(((succeeded - failed) ** 2 / (succeeded + failed)).sum() / 2)
+
     @property
     def has_both_classes(self) -> bool:
         """Whether it has seen enough top ratings, and enough others, to be trusted."""
@@ -71,8 +82,10 @@ class SuccessModel(ABC):
     def latent(self, points: Floats) -> tuple[Floats, Floats]:
         """The posterior mean and variance of each dialogue's latent."""
         if not len(self.grades):
-            return np.zeros(len(points)), self.variances(points)
-        return self.posterior.latent(self.covariance(points, self.points), self.variances(points))
+            return self.means(points), self.variances(points)
+        cross = self.covariance(points, self.points)
+        means, variances = self.posterior.latent(cross, self.variances(points))
+        return means + self.means(points), variances
 
     def probabilities(self, points: Floats) -> Floats:
         """Each dialogue's chance of having succeeded."""
@@ -88,7 +101,8 @@ class SuccessModel(ABC):
             self._keep(kept)
         known = self.points.reshape(-1, point.shape[1])
         cross, variance = self.covariance(point, known)[0], self.variances(point)[0]
-        self.posterior = extend(self.posterior, cross, variance, self.likelihoods(grade))
+        evidence = Evidence(self.likelihoods(grade), self.means(point))
+        self.posterior = extend(self.posterior, cross, variance, evidence)
         self.points = np.concatenate([known, point])
         self.grades, self.numbers = np.append(self.grades, grade), np.append(self.numbers, number)
         self.adapt(history)
@@ -111,8 +125,8 @@ class SuccessModel(ABC):
 
     def refresh(self, sweeps: int, tolerance: float = 0.01) -> None:
         """Revisit every rating in the light of the others, in O(n³)."""
-        likelihoods = self.likelihoods(self.grades)
-        self.posterior = propagate(self.prior(), self.posterior, likelihoods, sweeps, tolerance)
+        evidence = Evidence(self.likelihoods(self.grades), self.means(self.points))
+        self.posterior = propagate(self.prior(), self.posterior, evidence, sweeps, tolerance)
 
     def state(self) -> dict[str, Array]:
         """All that it has learnt, and its settings."""

@@ -1,8 +1,6 @@
 """Expectation propagation for a Gaussian process whose sign, through a probit, is success.
 
-A rating enters as a pair of likelihoods [2, n]: its chance if the dialogue failed, and if it
-succeeded. The plain probit's pairs are (1, 0) and (0, 1). The notation follows Rasmussen and
-Williams (2006), section 3.6, with all sites updated at once.
+It follows Rasmussen and Williams (2006), section 3.6, with all sites updated at once.
 """
 
 from typing import NamedTuple
@@ -16,6 +14,19 @@ from dialgym.arrays import Floats
 # Where a rating may be wrong, a site can ask for a negative precision. It gets this instead.
 _LEAST_PRECISION = 1e-7
 _DAMPING = 0.7
+
+
+class Evidence(NamedTuple):
+    """What is known at n sites.
+
+    Attributes:
+        likelihoods: [2, n] The chance of each rating had the dialogue failed, and had it
+            succeeded. The plain probit's pairs are (1, 0) and (0, 1).
+        offsets: The prior mean, which is added to the zero-mean process inside the probit.
+    """
+
+    likelihoods: Floats
+    offsets: Floats | float = 0.0
 
 
 class Posterior(NamedTuple):
@@ -63,10 +74,10 @@ def solve(prior: Floats, precisions: Floats, shifts: Floats) -> tuple[Posterior,
     return Posterior(precisions, shifts, weights, inverse), float(evidence)
 
 
-def match(means: Floats, variances: Floats, likelihoods: Floats) -> tuple[Floats, Floats]:
+def match(means: Floats, variances: Floats, evidence: Evidence) -> tuple[Floats, Floats]:
     """The sites that give these cavities the mean and variance that their ratings would."""
-    spreads = np.sqrt(1 + variances)
-    z = means / spreads
+    spreads, likelihoods = np.sqrt(1 + variances), evidence.likelihoods
+    z = (means + evidence.offsets) / spreads
     with np.errstate(divide="ignore"):
         log_chances = np.logaddexp(*(np.log(likelihoods) + log_ndtr(np.array([-z, z]))))
     densities = np.exp(-(z**2) / 2 - log_chances) / np.sqrt(2 * np.pi)
@@ -77,27 +88,27 @@ def match(means: Floats, variances: Floats, likelihoods: Floats) -> tuple[Floats
 
 
 def propagate(
-    prior: Floats, start: Posterior, likelihoods: Floats, sweeps: int, tolerance: float
+    prior: Floats, start: Posterior, evidence: Evidence, sweeps: int, tolerance: float
 ) -> Posterior:
     """Refine the sites of `start` until no site's probability moves by more than `tolerance`."""
     posterior, _ = solve(prior, start.precisions, start.shifts)
     before = np.full(len(prior), np.inf)
     for _ in range(sweeps):
-        cavities = posterior.cavities(prior)
-        chances = success_probability(*cavities)
+        means, variances = posterior.cavities(prior)
+        chances = success_probability(means + evidence.offsets, variances)
         if np.abs(chances - before).max() < tolerance:
             break
         before, old = chances, np.array(posterior[:2])
-        sites = old + _DAMPING * (np.array(match(*cavities, likelihoods)) - old)
+        sites = old + _DAMPING * (np.array(match(means, variances, evidence)) - old)
         posterior, _ = solve(prior, *sites)
     return posterior
 
 
-def extend(posterior: Posterior, cross: Floats, variance: float, likelihood: Floats) -> Posterior:
+def extend(posterior: Posterior, cross: Floats, variance: float, evidence: Evidence) -> Posterior:
     """Add one site in O(n²), and leave the others as they are."""
     pull = posterior.inverse @ cross
     mean, left = cross @ posterior.weights, max(variance - cross @ pull, 0.0)
-    (precision,), (shift,) = match(np.array([mean]), np.array([left]), likelihood)
+    (precision,), (shift,) = match(np.array([mean]), np.array([left]), evidence)
     direction, shrink = np.append(-pull, 1.0), 1 + precision * left
     inverse = np.outer(direction * (precision / shrink), direction)
     inverse[:-1, :-1] += posterior.inverse

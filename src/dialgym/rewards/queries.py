@@ -9,6 +9,8 @@ from scipy.special import entr
 
 from dialgym.errors import DialgymError
 
+_BITS = 1.07
+
 
 class Doubt(NamedTuple):
     """What a query rule knows of the dialogue that it is asked about."""
@@ -19,6 +21,7 @@ class Doubt(NamedTuple):
     variance: float
     ratings: int  # Had so far.
     has_both_classes: bool
+    reliability: float  # Of the rater, as the model sees it: from 0 to 1.
 
 
 #: Any function that says whether to ask.
@@ -44,12 +47,26 @@ class UncertaintyBand:
 
 @dataclass(frozen=True)
 class InformationGain:
-    """Ask when the truth about a dialogue would tell the model at least this many bits."""
+    """Ask when the truth about a dialogue would tell the model enough.
 
-    bits: float = 0.3
+    The bar rises with the ratings spent and falls with the dialogues held. So the questions are
+    spread over a policy's life, grow ever rarer, and never stop. A less reliable rater is asked
+    more often.
+
+    Args:
+        pace: Scales the number of questions. At 1, a rater who is wrong one time in seven is
+            asked about 70 times in 850 dialogues, and 270 times in 8,500.
+    """
+
+    pace: float = 1.0
+
+    def __post_init__(self) -> None:
+        if not self.pace > 0:
+            raise DialgymError(f"pace must be above 0, not {self.pace!r}")
 
     def __call__(self, doubt: Doubt) -> bool:
-        return information_gain(doubt) >= self.bits
+        bar = doubt.ratings**2 * doubt.reliability / (self.pace**2 * (doubt.number + 1) ** 1.2)
+        return information_gain(doubt) >= _BITS * bar
 
 
 @dataclass(frozen=True)
