@@ -31,8 +31,8 @@ _SET_HERE = {"policy", "env", "gamma", "seed", "policy_kwargs", "_init_setup_mod
 class SB3Agent(Agent):
     """What the four share. All respect masks when they act; only MaskablePPO does in training.
 
-    The learning rate and the entropy bonus fall to zero with the last dialogue. All but DQN
-    scale rewards to returns of unit variance.
+    The learning rate and the entropy bonus fall to zero with the last dialogue. Rewards are
+    scaled to returns of unit variance, so ratings may be on any scale.
 
     Args:
         envs: How many dialogues run at once. A training shorter than `dialogues` uses fewer.
@@ -45,7 +45,6 @@ class SB3Agent(Agent):
 
     algorithm: ClassVar[tuple[str, str]]
     defaults: ClassVar[dict[str, Any]]
-    scales: ClassVar[bool] = True
     dialogues = 30_000
 
     def __init__(
@@ -84,7 +83,7 @@ class SB3Agent(Agent):
                 "this agent learns in a vector env: make one with gymnasium.make_vec"
             )
         algorithm = self._class()
-        from stable_baselines3.common.vec_env import VecNormalize
+        from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 
         from dialgym.envs.sb3 import SB3VecEnv
 
@@ -98,11 +97,15 @@ class SB3Agent(Agent):
             self._explore(settings, left)
             return ended < dialogues
 
-        batch = SB3VecEnv(env)
+        batch: VecEnv = SB3VecEnv(env)
+        layout = Layout.of(env)
+        # DQN fails on Discrete states that come from VecNormalize.
+        if not (layout.discrete and isinstance(self, DQNAgent)):
+            batch = VecNormalize(batch, norm_obs=False, gamma=self.gamma)
         with _small_networks() as nn:
             self.model = algorithm(
                 "MlpPolicy",
-                VecNormalize(batch, norm_obs=False, gamma=self.gamma) if self.scales else batch,
+                batch,
                 gamma=self.gamma,
                 seed=seed,
                 learning_rate=lambda _: rate(left) if callable(rate) else rate * left,
@@ -119,7 +122,7 @@ class SB3Agent(Agent):
             for layer in self._network()
             if isinstance(layer, nn.Linear)
         ]
-        self.layout, self._rng = Layout.of(env), np.random.default_rng(seed)
+        self.layout, self._rng = layout, np.random.default_rng(seed)
         return self
 
     def act(self, observations: Array, masks: Bools | None, deterministic: bool) -> Ints:
@@ -222,7 +225,7 @@ class DQNAgent(SB3Agent):
     """Deep Q-learning. See `SB3Agent` for the arguments."""
 
     algorithm = "stable_baselines3", "DQN"
-    scales = False  # SB3's replay buffer cannot take Discrete states from VecNormalize.
+    dialogues = 60_000
     defaults: ClassVar[dict[str, Any]] = {
         "learning_rate": 3e-3,
         "buffer_size": 200_000,
