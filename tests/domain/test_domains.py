@@ -79,6 +79,11 @@ def test_values_as_people_type_them(tmp_path):
     assert column(domain, "region") == [("NA",), ("EU",), (), ("EU", "NA"), ()]
 
 
+def test_several_values_in_a_cell(tmp_path):
+    domain = from_text(tmp_path, 'name,use\nA,town|road\nB,hill; town\nC,"Ely, UK"\n', ["use"])
+    assert column(domain, "use") == [("town", "road"), ("hill", "town"), ("Ely, UK",)]
+
+
 def test_nested_values(tmp_path):
     records = [
         {"hotel": "A", "tags": ["spa", 'the "pool"'], "room": {"wifi": True}},

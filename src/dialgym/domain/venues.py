@@ -171,7 +171,7 @@ class _Column:
         parts = _items(cell)
         if len(parts) == 1 and read_number(cell, True) is None:
             # "Thai, Indian" is two values if each is one elsewhere; "Cambridge, MA" is one.
-            by_comma = re.split("[,/]", parts[0])
+            by_comma = re.split("[,/;|]", parts[0])
             parts = by_comma if alone >= set(map(fold, by_comma)) else re.split("[;|]", parts[0])
         return [self._plain(part) for part in map(tidy, parts) if part]
 
