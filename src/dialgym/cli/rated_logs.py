@@ -39,7 +39,8 @@ def load_rated_logs(args: argparse.Namespace, test_path: Path | None = None) -> 
         notes.append(str(tracking))
         fields |= tracking.fields()
         # The test logs are tracked over the same slots, whichever their own callers mention.
-        domain = Domain("venue", tuple(map(Slot, tracking.slots)), (), ())
+        slots = tuple(Slot(name, ("unused",)) for name in tracking.slots)
+        domain = Domain("venue", slots, (), ({"name": ("unknown",)},))
     if test is not None and (test.steps is None or env or domain):
         test, _ = track_with_report(test, env, domain)
     return RatedLogs(corpus, test, "\n".join(notes), fields)

@@ -94,6 +94,9 @@ def add_examples(report: Report, model: RewardModel, corpus: Corpus) -> None:
     steps = sample.require_steps()
     for title, positions in ("best", order[::-1][:_EXAMPLES]), ("worst", order[:_EXAMPLES]):
         report.heading(f"The {title} dialogues, by this reward", printed=False)
+        if title == "best" and isinstance(model, LinearReward):
+            start = f"A predicted rating is {model.baseline:.2f} plus the sum of the rewards."
+            report.text(start, printed=False)
         for position in positions:
             span = slice(*steps.offsets[position : position + 2])
             actions = [
@@ -163,8 +166,8 @@ def _draw_predictions(given: Floats, predictions: Floats, figure: "Figure") -> N
 
 def _draw_influences(influences: list[Influence], figure: "Figure") -> None:
     estimates = {}
-    for name, weight, deviation, swing in sorted(influences, key=lambda found: -found.swing):
-        reach = 1.96 * deviation * (swing / weight if weight else 0.0)
+    for name, _, swing, deviation in sorted(influences, key=lambda found: -found.swing):
+        reach = 1.96 * deviation
         estimates[name[:60]] = Estimate(swing, swing - reach, swing + reach)
     axes = figure.subplots()
     axes.axvline(0, color=COLOURS[-1], linewidth=1)

@@ -104,6 +104,8 @@ class _Planner:
         rows = steps.state_rows[known]
         pairs = cells[rows] * width + turns.actions[known]
         tries = np.bincount(pairs, minlength=count * width)
+        # A first turn's terms would include the progress that its dialogue starts with.
+        turns = turns._replace(times=np.maximum(turns.times, 1))
         sums = features.terms.sums(take_transitions(turns, known), pairs, len(tries))
         self.terms = sums / np.maximum(tries, 1)[:, None] / features.scales
         going_on = ~turns.ended[known] / tries[pairs]

@@ -22,9 +22,12 @@ _SHARES = {
     Form.SEEN: 0.001,
     Form.RISES: 0.015,
     Form.FALLS: 0.005,
+    Form.EARLY: 0.005,
 }
 # A cautious prior's means, in standard deviations of the noise.
-_DRIFT_CREDIT, _RARITY_COST = 0.5, 0.2
+_DRIFT_CREDIT, _RARITY_COST = 0.5, 0.24
+# Like any doubt, that about rare actions fades as the root of the number of ratings.
+_RARITY_FADES_FROM = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +86,8 @@ class Features:
         agreement = merits.astype(np.float32) @ design * np.sign(self._drift)
         doubt = np.sqrt(np.einsum("ij,ij->j", design, design) * np.mean(merits**2))
         credit = _DRIFT_CREDIT * self._drift * (agreement > -2 * doubt)
-        return self.prior._replace(means=credit - _RARITY_COST * self._rarity)
+        cost = _RARITY_COST * self._rarity / np.sqrt(1 + len(design) / _RARITY_FADES_FROM)
+        return self.prior._replace(means=credit - cost)
 
     @cached_property
     def _drift(self) -> Floats:

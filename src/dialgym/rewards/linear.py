@@ -2,7 +2,7 @@
 
 A turn's reward is progress minus cost. Progress is the change in a function of the state, so it
 cancels around any loop, and every turn has a cost: stalling cannot pay. A dialogue that ends where
-the corpus's dialogues never do is charged as a failure: nor can quitting.
+the corpus's dialogues never do is charged as a failure, so quitting cannot pay either.
 """
 
 from abc import abstractmethod
@@ -10,7 +10,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from dialgym.arrays import Floats
+from dialgym.arrays import Floats, Ints
 from dialgym.corpus import Corpus, Steps, Transitions
 from dialgym.errors import DialgymError
 from dialgym.rewards.bases import row_keys
@@ -22,12 +22,13 @@ from dialgym.rewards.terms import Form, Terms
 LEAST_RATINGS = 10
 
 _SAMPLED_TURNS = 1500
-# What a turn costs at least, as a share of the ratings' unexplained spread.
+# What a turn costs at least, in standard deviations of the ratings' noise.
 _LEAST_COST = 0.01
-# An ending is abrupt if it is less likely than all but this share of the corpus's endings. The
-# charge is full where its odds are this much lower still, in logarithms.
-_ABRUPT_SHARE, _ABRUPT_RAMP = 0.01, 1.0
-_PROGRESS, _COST, _RIPENESS = range(3)
+# An ending is abrupt if its odds are below those of all but this share of the corpus's endings.
+# The charge grows from nothing to full between these two shortfalls in log odds.
+_ABRUPT_SHARE, _ABRUPT_SHORTFALLS = 0.02, (1.0, 3.0)
+# The full charge is the gap between these quantiles of the corpus's predicted ratings.
+_WORST_BEST = 0.03, 0.99
 
 
 class Belief(NamedTuple):
@@ -42,20 +43,24 @@ class Influence(NamedTuple):
     """How one term bears on the predicted rating.
 
     Attributes:
-        weight, deviation: The rating gained for each unit of the term, and its uncertainty.
-        swing: That weight times the term's standard deviation between dialogues.
+        weight: The rating gained for each unit of the term.
+        swing, deviation: That gained when the term grows by its standard deviation between
+            dialogues, and the posterior standard deviation of this gain.
     """
 
     name: str
     weight: float
-    deviation: float
     swing: float
+    deviation: float
 
 
 class LinearReward(RewardModel):
     """A reward that is linear in generic terms. A subclass picks their forms, and writes `infer`.
 
     It is fitted without discounting, and pays the same whatever the agent's γ.
+
+    Attributes:
+        baseline: The predicted rating of a dialogue in which nothing has happened yet.
     """
 
     forms: ClassVar[tuple[Form, ...]] = tuple(Form)
@@ -80,67 +85,66 @@ class LinearReward(RewardModel):
     def learn(self, corpus: Corpus) -> None:
         features = Features.of(corpus.require_steps(), self.forms)
         posterior, unit, level = self.infer(corpus, features)
-        terms, size = features.terms, len(features.scales)
-        turns = _distinct_turns(features.sample)
+        terms, scales, size = features.terms, features.scales, len(features.scales)
+        turns, least = _distinct_turns(features.sample), _LEAST_COST * np.sqrt(posterior.noise)
         costs = np.zeros((len(turns.actions), len(posterior.mean)))
-        costs[:, :size] = terms.values(turns) * ~terms.progress / features.scales
-        least = _LEAST_COST * np.sqrt(posterior.noise)
-        weights = nearest_within(posterior, costs, -least)[:size] * unit / features.scales
+        costs[:, :size] = terms.values(turns) * ~terms.progress / scales
+        swings = nearest_within(posterior, costs, -least)[:size] * unit
 
+        self.terms, self.weights = terms, swings / scales
+        # The ratings' level is never paid: an agent that cannot tell the first turn from a later
+        # one in the same state would take it for something to earn, or to lose, again.
+        self.opening = float(_opening_progress(terms, features.sample) @ self.weights)
+        self.baseline = float(level - self.weights @ features.centres + self.opening)
         self.least_cost = float(least * unit)
-        self.start = float(level - weights @ features.centres)
-        self.deviations = np.linalg.norm(posterior.root[:size], axis=1) * unit / features.scales
-        self.spreads = features.scales
-        watched, ripeness, self.ripe = _ending_odds(features)
-        self.terms = Terms(*map(np.concatenate, zip(terms, watched, strict=True)))
-        self.weights = np.append(weights, ripeness)
-        self.parts = np.append(
-            np.where(terms.progress, _PROGRESS, _COST), np.full(len(ripeness), _RIPENESS)
+        self.quitting_cost = float(np.ptp(np.quantile(features.standardised @ swings, _WORST_BEST)))
+        self.ending_weights, self.usual_odds = _ending_odds(terms, features.sample)
+        # The two measures of length offset each other, and only make sense together.
+        length, readable = terms.forms == Form.LENGTH, np.eye(size)
+        lengths = features.standardised[:, terms.forms == Form.TURNS].ravel()
+        readable[terms.forms == Form.TURNS] += (
+            length * (lengths @ features.standardised) / len(lengths)
         )
-        self.quitting_cost = float(np.ptp(features.standardised @ (weights * features.scales)))
+        deviations = np.linalg.norm(readable @ posterior.root[:size], axis=1) * unit
+        self.effects = np.column_stack([readable @ swings / scales, readable @ swings, deviations])
 
     def turn_rewards(self, transitions: Transitions) -> Floats:
-        count = len(transitions.actions)
-        sums = np.zeros((count, 3))
-        self.terms.add_up(transitions, np.arange(count), self.parts, self.weights, sums)
-        progress, cost, ripeness = sums.T
-        rewards = (
-            progress + np.minimum(cost, -self.least_cost) + self.start * (transitions.times == 0)
-        )
-        if transitions.ended.any():
-            abruptness = ((self.ripe - ripeness) / _ABRUPT_RAMP).clip(0, 1)
-            rewards -= self.quitting_cost * abruptness * transitions.ended
-        return np.asarray(rewards)
+        terms, count = self.terms, len(transitions.actions)
+        parts, sums = terms.progress.astype(np.int64), np.zeros((count, 2))
+        costs, progress = terms.add_up(transitions, np.arange(count), parts, self.weights, sums).T
+        rewards: Floats = progress + np.minimum(costs, -self.least_cost)
+        rewards[transitions.times == 0] -= self.opening
+        if len(ended := transitions.ended.nonzero()[0]):
+            odds = _ending_signs(terms, transitions, ended) @ self.ending_weights
+            full = 0, self.quitting_cost
+            rewards[ended] -= np.interp(self.usual_odds - odds, _ABRUPT_SHORTFALLS, full)
+        return rewards
 
     def predict(self, corpus: Corpus) -> Floats:
-        """Each dialogue's predicted rating: the plain sum of its rewards."""
-        return corpus.require_steps().returns(self.rewards(corpus))
+        """Each dialogue's predicted rating: `baseline` plus the plain sum of its rewards."""
+        return corpus.require_steps().returns(self.rewards(corpus)) + self.baseline
 
     def influences(self) -> list[Influence]:
         """Every term, those that move predictions most coming first."""
-        size = len(self.spreads)
-        names = self.terms.names(self.fitted_layout)[:size]
-        columns = self.weights[:size], self.deviations, self.weights[:size] * self.spreads
-        found = map(Influence, names, *(column.tolist() for column in columns))
+        terms = zip(
+            self.terms.names(self.fitted_layout), self.terms.forms, self.effects, strict=True
+        )
+        found = [Influence(name, *row.tolist()) for name, form, row in terms if form != Form.LENGTH]
         return sorted(found, key=lambda influence: -abs(influence.swing))
 
     def state(self) -> dict[str, Any]:
         state = super().state()
-        return state | {
-            f"terms.{name}": column for name, column in state.pop("terms")._asdict().items()
-        }
+        columns = state.pop("terms")._asdict()
+        return state | {f"terms.{name}": column for name, column in columns.items()}
 
     def restore(self, state: dict[str, Any]) -> None:
         self.terms = Terms(*(state.pop(f"terms.{name}") for name in Terms._fields))
         super().restore(state)
         # Compiled code checks no bounds.
-        width = len(self.fitted_layout.features)
-        columns = *self.terms, self.weights, self.parts
         if not (
-            all(column.shape == (len(self.weights),) for column in columns)
-            and all(column.dtype == np.int64 for column in (*self.terms[:3], self.parts))
-            and np.isin(self.terms.signals, range(width)).all()
-            and np.isin(self.parts, (_PROGRESS, _COST, _RIPENESS)).all()
+            all(column.shape == (len(self.weights),) for column in (*self.terms, self.weights))
+            and all(column.dtype == np.int64 for column in self.terms[:3])
+            and np.isin(self.terms.signals, range(len(self.fitted_layout.features))).all()
             and np.isfinite(self.weights).all()
         ):
             raise ValueError("its terms do not fit together")
@@ -155,17 +159,29 @@ def _distinct_turns(steps: Steps) -> Transitions:
     return take_transitions(turns, distinct[some(len(distinct), _SAMPLED_TURNS)])
 
 
-def _ending_odds(features: Features) -> tuple[Terms, Floats, float]:
-    """Terms and weights for the log odds that dialogues end in a state, and the usual least."""
-    terms, sample = features.terms, features.sample
-    watched = terms.take(np.isin(terms.forms, (Form.SEEN, Form.TURNS, Form.LENGTH)))
-    last = np.zeros(len(sample), np.bool_)
-    last[sample.offsets[1:] - 1] = True
+def _opening_progress(terms: Terms, steps: Steps) -> Floats:
+    """The mean of each term of progress in the dialogues' first states."""
+    firsts = take_transitions(steps.transitions(), steps.offsets[:-1])
+    values = terms.values(firsts._replace(next_observations=firsts.observations))
+    return np.asarray(values.mean(axis=0) * terms.progress)
+
+
+def _ending_signs(terms: Terms, transitions: Transitions, rows: Ints) -> Floats:
+    """What could be seen before these turns: the act that ends a dialogue does not excuse it."""
+    turns = take_transitions(transitions, rows)
+    signs = terms.values(turns._replace(next_observations=turns.observations))
+    return signs[:, (terms.forms == Form.SEEN) | (terms.forms == Form.LENGTH)]
+
+
+def _ending_odds(terms: Terms, steps: Steps) -> tuple[Floats, float]:
+    """Weights for the log odds that a turn is the last, and the lowest odds that are usual."""
+    last = np.zeros(len(steps), np.bool_)
+    last[steps.offsets[1:] - 1] = True
     endings, others = np.flatnonzero(last), np.flatnonzero(~last)
     rows = np.concatenate([part[some(len(part), _SAMPLED_TURNS)] for part in (endings, others)])
-    values = watched.values(take_transitions(sample.transitions(), rows))
-    scales = values.std(axis=0) + 0.1
-    design = np.column_stack([(values - values.mean(axis=0)) / scales, np.ones(len(rows))])
+    signs = _ending_signs(terms, steps.transitions(), rows)
+    scales = signs.std(axis=0) + 0.1
+    design = np.column_stack([(signs - signs.mean(axis=0)) / scales, np.ones(len(rows))])
     problem = Problem(design, last[rows], True, np.full(len(rows), -1), np.ones(len(rows)))
     weights = regress(problem, Prior.ridge(len(scales)).with_intercepts(1)).mean[:-1] / scales
-    return watched, weights, float(np.quantile(values[last[rows]] @ weights, _ABRUPT_SHARE))
+    return weights, float(np.quantile(signs[last[rows]] @ weights, _ABRUPT_SHARE))

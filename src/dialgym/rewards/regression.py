@@ -40,7 +40,7 @@ class Prior(NamedTuple):
     @classmethod
     def ridge(cls, size: int) -> "Prior":
         """One loosely held variance for all weights, whose columns are standardised."""
-        return cls(np.zeros(size), np.full(size, 1 / size), np.zeros(size, np.int64), False)
+        return cls(np.zeros(size), np.ones(size) / max(size, 1), np.zeros(size, np.int64), False)
 
     def with_intercepts(self, count: int) -> "Prior":
         """The prior with this many more weights, which are hardly shrunk."""

@@ -5,17 +5,20 @@ from typing import Self
 import numpy as np
 
 from dialgym.arrays import Array, Floats, Ints
-from dialgym.corpus import UNMAPPED, Corpus, Layout, Steps
+from dialgym.corpus import Corpus, Layout, Steps
 from dialgym.errors import DialgymError, check_count
 from dialgym.rewards.bases import Basis
 from dialgym.rewards.model import GAMMA, RewardModel
+from dialgym.rewards.values import UNTRIED, Samples, cell_values
 
 LEAF = -1
 
-_BINS, _SWEEPS, _MOST_DIALOGUES = 16, 4, 10_000
+_BINS, _MOST_DIALOGUES = 16, 20_000
 # Each side of a split needs this many transitions, and the split this much evidence: the fall in
 # squared error, in units of the error's variance.
 _LEAST_TRANSITIONS, _LEAST_EVIDENCE = 50, 30.0
+# Errors are weighed by their own cell's variance, plus this share of that of all.
+_SHARED_VARIANCE = 0.05
 
 
 class SummaryTree(Basis):
@@ -120,59 +123,52 @@ def _range(name: str, low: float, high: float) -> str:
 
 
 class _Grower:
-    """The corpus's observations in cells, with the value of each action in each cell."""
+    """The corpus's observations in cells, which it splits one at a time."""
 
     def __init__(self, steps: Steps, gamma: float) -> None:
         if steps.rewards is None:
             raise DialgymError("a summary is learnt from rewards: call fit(corpus, reward) first")
-        known = steps.actions != UNMAPPED
-        self.rows, self.actions = steps.state_rows[known], steps.actions[known].astype(np.int64)
-        self.rewards, self.discounts = (
-            steps.rewards[known],
-            gamma * ~steps.transitions().ended[known],
-        )
-        self.allowed = steps.masks[self.rows + 1]
-        self.cuts = [_cuts(column) for column in steps.states[self.rows].T]
-        self.bins = np.stack(
-            [np.searchsorted(*pair) for pair in zip(self.cuts, steps.states.T, strict=True)]
-        )
-        self.cells = np.zeros(len(steps.states), np.int64)
-        self.values = np.zeros((1, steps.masks.shape[1]))
+        self.steps, self.rewards, self.gamma = steps, steps.rewards, gamma
+        self.samples = Samples.of(steps, steps.rewards)
+        self.cuts = [_cuts(column) for column in steps.states[self.samples.rows].T]
+        columns = zip(self.cuts, steps.states.T, strict=True)
+        self.bins = np.stack([np.searchsorted(*pair).astype(np.uint8) for pair in columns])
+        self.cells, self.size = np.zeros(len(steps.states), np.int64), 1
 
     def split(self) -> tuple[int, int, float] | None:
         """Make the best split, whose higher side becomes a new cell: (cell, feature, threshold)."""
-        pairs = self.cells[self.rows] * self.values.shape[1] + self.actions
-        errors = self._settle(pairs)
-        gains = np.stack([self._gains(pairs, errors, bins[self.rows]) for bins in self.bins])
+        rows, actions, rewards, going_on = self.samples
+        values = cell_values(self.cells, self.size, self.steps, self.rewards, self.gamma)
+        onward = np.where(self.steps.masks, values[self.cells], UNTRIED).max(axis=1)
+        onward = np.maximum(onward, values[values > UNTRIED].min())
+        pairs = self.cells[rows] * values.shape[1] + actions
+        errors = rewards + self.gamma * going_on * onward[rows + 1]
+        counts = np.maximum(np.bincount(pairs), 1)
+        errors -= (np.bincount(pairs, errors) / counts)[pairs]
+        spreads = np.sqrt(
+            np.bincount(pairs, errors**2) / counts + _SHARED_VARIANCE * errors.var() + 1e-12
+        )
+        errors /= spreads[pairs]
+        gains = np.stack([_gains(pairs, errors, bins[rows], values.shape) for bins in self.bins])
         feature, cell, cut = map(int, np.unravel_index(gains.argmax(), gains.shape))
-        if gains.max() <= _LEAST_EVIDENCE * errors.var() + 1e-9:
+        if gains.max() <= _LEAST_EVIDENCE:
             return None
-        self.cells[(self.cells == cell) & (self.bins[feature] > cut)] = len(self.values)
-        self.values = np.vstack([self.values, self.values[cell]])
+        self.cells[(self.cells == cell) & (self.bins[feature] > cut)] = self.size
+        self.size += 1
         return cell, feature, float(self.cuts[feature][cut])
 
-    def _settle(self, pairs: Ints) -> Floats:
-        """Bring the values up to date, and return each transition's temporal difference."""
-        counts, reached = np.bincount(pairs, minlength=self.values.size), self.cells[self.rows + 1]
-        closed = ~(self.allowed & (counts > 0).reshape(self.values.shape)[reached]).T.copy()
-        for _ in range(_SWEEPS):
-            onward = np.where(closed, self.values.min(), self.values.T[:, reached]).max(axis=0)
-            targets = self.rewards + self.discounts * onward
-            means = np.bincount(pairs, targets, len(counts)) / np.maximum(counts, 1)
-            self.values = means.reshape(self.values.shape)
-        return np.asarray(targets - means[pairs])
 
-    def _gains(self, pairs: Ints, errors: Floats, bins: Ints) -> Floats:
-        """How much each cut of each cell would lower the squared error [cells, cuts]."""
-        keys, shape = pairs * _BINS + bins, (*self.values.shape, _BINS)
-        counts, sums = (
-            np.bincount(keys, weights, self.values.size * _BINS).reshape(shape).cumsum(axis=2)
-            for weights in (None, errors)
-        )
-        above = counts[..., -1:] - counts
-        gains = (sums**2 * (1 / np.maximum(counts, 1) + 1 / np.maximum(above, 1))).sum(axis=1)
-        enough = np.minimum(counts.sum(axis=1), above.sum(axis=1)) >= _LEAST_TRANSITIONS
-        return np.asarray(gains * enough)
+def _gains(pairs: Ints, errors: Floats, bins: Ints, shape: tuple[int, ...]) -> Floats:
+    """How much each cut of each cell would lower the squared error [cells, cuts]."""
+    keys, size = pairs * _BINS + bins, shape[0] * shape[1] * _BINS
+    counts, sums = (
+        np.bincount(keys, weights, size).reshape(*shape, _BINS).cumsum(axis=2)
+        for weights in (None, errors)
+    )
+    above = counts[..., -1:] - counts
+    gains = (sums**2 * (1 / np.maximum(counts, 1) + 1 / np.maximum(above, 1))).sum(axis=1)
+    enough = np.minimum(counts.sum(axis=1), above.sum(axis=1)) >= _LEAST_TRANSITIONS
+    return np.asarray(gains * enough)
 
 
 def _cuts(values: Floats) -> Floats:

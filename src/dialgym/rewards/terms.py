@@ -32,6 +32,7 @@ class Form(IntEnum):
     SEEN = 5  # The signal's sum over the turns.
     RISES = 6  # The sum of its rises, under one action.
     FALLS = 7  # The sum of its falls, under one action.
+    EARLY = 8  # Its sum over the turns, the later ones counting less and less.
 
 
 class Terms(NamedTuple):
@@ -117,6 +118,7 @@ _NAMES = {
     Form.LENGTH: "logarithm of the number of turns",
     Form.ACTIONS: "turns with the action {action}",
     Form.SEEN: "over all turns: {signal}",
+    Form.EARLY: "early on: {signal}",
     Form.RISES: "after {action}, a rise in {signal}",
     Form.FALLS: "after {action}, a fall in {signal}",
 }
@@ -131,7 +133,7 @@ def derive_terms(steps: Steps) -> Terms:
     rows += [(Form.TURNS, ANY, 0, 0.0), (Form.LENGTH, ANY, 0, 0.0)]
     actions = np.unique(steps.actions[steps.actions >= 0])
     rows += [(Form.ACTIONS, action, 0, 0.0) for action in actions]
-    rows += [(Form.SEEN, ANY, signal, 0.0) for signal in signals]
+    rows += [(form, ANY, signal, 0.0) for form in (Form.SEEN, Form.EARLY) for signal in signals]
     changes = values[steps.state_rows + 1] - values[steps.state_rows]
     return Terms.of(rows + _changes(signals, changes, steps.actions, actions))
 
@@ -202,7 +204,7 @@ def _add_up(
     sums: Floats,
 ) -> None:
     for i in range(len(actions)):
-        under_way = times[i] > 0
+        under_way, earliness = times[i] > 0, 1 / (times[i] + 2)
         for j in range(len(forms)):
             if term_actions[j] != ANY and term_actions[j] != actions[i]:
                 continue
@@ -217,6 +219,8 @@ def _add_up(
                 value = 1.0 * (new > thresholds[j]) - (old > thresholds[j]) * under_way
             elif form == Form.SEEN:
                 value = new
+            elif form == Form.EARLY:
+                value = new * earliness
             elif form == Form.RISES:
                 value = max(new - old, 0.0)
             elif form == Form.FALLS:
