@@ -30,18 +30,19 @@ _EARLY, _LATE = slice(400, 500), slice(500, DIALOGUES)
 _COLLAPSE = 0.7
 _LONG_SEEDS = 3
 
-# Each method's settings. The first three never ask, so one run serves for every rater.
+# Each method's settings. The first four never ask, so one run serves for every rater.
 _METHODS: dict[str, dict[str, Any]] = {
     "true": {"reward": "true"},
     "rnn": {"reward": "rnn"},
     "turn-penalty": {"reward": "frugal", "rated": 0, "reward_settings": {"success_reward": 0.0}},
+    "no-ratings": {"reward": "frugal", "rated": 0},
     "agreed": {"reward": "agreed"},
     "subjective": {"reward": "subjective"},
     "gp": {"reward": "gp"},
     "gp-supervised": {"reward": "gp", "reward_settings": {"embedding": "supervised"}},
     "frugal": {"reward": "frugal"},
 }
-_BLIND, _RANDOM = tuple(_METHODS)[:3], "random-queries"
+_BLIND, _RANDOM = tuple(_METHODS)[:4], "random-queries"
 _NAMES = (*_METHODS, _RANDOM)
 _CONTESTS = (
     ("gp", "subjective"),

@@ -12,7 +12,7 @@ from dialgym.rewards.queries import InformationGain, QueryRule
 from dialgym.rewards.turns import dialogue_features
 
 # Prior variances of the latent: that which all dialogues share, and that among them.
-_SHARED, _AMONG = 4.0, 30.0
+_SHARED, _AMONG = 4.0, 20.0
 _RECENT = 2000
 
 
@@ -88,8 +88,8 @@ class FrugalClassifier(SuccessModel):
             self.reports = self._reports(outcomes / outcomes.sum(axis=0) @ given)
 
     def _reports(self, counts: Floats) -> Floats:
-        failed, succeeded = np.geomspace([2, 1], [2.5, 12], len(self.scale)).T
-        counts = counts + np.array([failed, succeeded]) * 2 / len(self.scale)
+        """Shares of these counts, and of a few made up: for yes or no, 2 to 2 and 1 to 5."""
+        counts = counts + np.geomspace([2, 1], [2, 5], len(self.scale)).T * 2 / len(self.scale)
         return np.asarray(counts / counts.sum(axis=1, keepdims=True))
 
 

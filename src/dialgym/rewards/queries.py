@@ -9,7 +9,8 @@ from scipy.special import entr
 
 from dialgym.errors import DialgymError
 
-_BITS = 1.07
+# The bar that `InformationGain` sets, in bits. These let ratings grow as dialogues to the 0.6.
+_BITS, _EASING = 1.5, 1.2
 
 
 class Doubt(NamedTuple):
@@ -55,7 +56,7 @@ class InformationGain:
 
     Args:
         pace: Scales the number of questions. At 1, a rater who is wrong one time in seven is
-            asked about 70 times in 850 dialogues, and 270 times in 8,500.
+            asked about 70 times in 850 dialogues.
     """
 
     pace: float = 1.0
@@ -65,7 +66,7 @@ class InformationGain:
             raise DialgymError(f"pace must be above 0, not {self.pace!r}")
 
     def __call__(self, doubt: Doubt) -> bool:
-        bar = doubt.ratings**2 * doubt.reliability / (self.pace**2 * (doubt.number + 1) ** 1.2)
+        bar = (doubt.ratings / self.pace) ** 2 * (doubt.reliability / (doubt.number + 1)) ** _EASING
         return information_gain(doubt) >= _BITS * bar
 
 
