@@ -201,7 +201,8 @@ class GPClassifier(SuccessModel):
             self.fitted_at = len(history)
             if self.has_both_classes:
                 self.tune()
-            self.refresh(sweeps=2)
+            # Among many ratings, twenty more move each site little.
+            self.refresh(sweeps=2 if len(self.grades) <= self._MOST_FITTED else 1)
 
     def tune(self) -> None:
         """Raise the marginal likelihood with the sites held; `refresh` must follow.
