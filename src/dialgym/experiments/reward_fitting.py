@@ -74,6 +74,7 @@ def fit_reward(
     if model.env_reward == "replaced":
         add_quality(report, reward, fit, trial, measures)
         add_influences(report, model, corpus)
+        report.heading("Quality against the number of ratings", printed=False)
         add_growth(report, fit, trial, measures[0])
     else:
         report.fields |= dict.fromkeys(measures)

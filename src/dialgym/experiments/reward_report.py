@@ -134,7 +134,6 @@ def add_growth(report: Report, fit: Fit, trial: Trial, measure: str, choosing: i
         gain = {"gain": paired(curves["chosen picks"][budget], random)} if choosing else {}
         rows.append(row | gain)
     report.fields["growth"] = [flatten(row) for row in rows]
-    report.heading("Quality against the number of ratings", printed=False)
     caption = f"Held-out {_TITLES[measure]} when the fit may use only some of the ratings."
     if len(rows) > 1:
         report.figure("growth", partial(_draw_growth, curves, measure), caption, (7.5, 3))

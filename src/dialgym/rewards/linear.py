@@ -167,10 +167,10 @@ def _opening_progress(terms: Terms, steps: Steps) -> Floats:
 
 
 def _ending_signs(terms: Terms, transitions: Transitions, rows: Ints) -> Floats:
-    """What could be seen before these turns: the act that ends a dialogue does not excuse it."""
+    """The state before these turns: saying goodbye is no excuse, and being quick no fault."""
     turns = take_transitions(transitions, rows)
     signs = terms.values(turns._replace(next_observations=turns.observations))
-    return signs[:, (terms.forms == Form.SEEN) | (terms.forms == Form.LENGTH)]
+    return signs[:, terms.forms == Form.SEEN]
 
 
 def _ending_odds(terms: Terms, steps: Steps) -> tuple[Floats, float]:

@@ -4,6 +4,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import expit
 
 from dialgym.arrays import Floats, Ints, offsets_of
 from dialgym.corpus import Corpus, Votes
@@ -14,6 +15,7 @@ from dialgym.rewards.linear import LEAST_RATINGS, Belief, LinearReward
 from dialgym.rewards.regression import Problem, regress
 
 _MOST_PARTNERS, _ENOUGH_PAIRS = 8, 20_000
+_LOG_ODDS_OF_A_DEVIATION = 3.0
 
 
 class Preference(LinearReward):
@@ -44,22 +46,22 @@ class Preference(LinearReward):
     def infer(self, corpus: Corpus, features: Features) -> Belief:
         votes, steps = corpus.votes, corpus.require_steps()
         if self._pairs is None:
-            dialogues, (pairs, worth) = votes.dialogues, pairs_within_raters(votes)
+            dialogues, (pairs, won, worth) = votes.dialogues, pairs_within_raters(votes)
         else:
             dialogues, places = np.unique(self._pairs, return_inverse=True)
-            pairs, worth = places.reshape(-1, 2), np.ones(len(self._pairs))
-        if len(pairs) < LEAST_RATINGS:
+            pairs, (won, worth) = places.reshape(-1, 2), np.ones((2, len(self._pairs)))
+        if (decided := np.count_nonzero(won != 0.5)) < LEAST_RATINGS:
             raise DialgymError(
-                f"too few pairs to learn from: {len(pairs)}, where the preference reward needs "
+                f"too few pairs to learn from: {decided}, where the preference reward needs "
                 f"{LEAST_RATINGS}; a pair is two dialogues that one rater judged differently"
             )
         design = features.design(steps, dialogues)
         differences = design[pairs[:, 0]]
         differences -= design[pairs[:, 1]]
-        won, nobody = np.ones(len(pairs)), np.full(len(pairs), -1)
+        nobody = np.full(len(pairs), -1)
         posterior = regress(
             Problem(differences, won, True, nobody, worth),
-            features.cautious_prior(differences, won),
+            features.cautious_prior(differences, won - 0.5),
         )
         if self._pairs is not None:
             return Belief(posterior)
@@ -67,10 +69,11 @@ class Preference(LinearReward):
         return Belief(posterior, *rating_scale(scores, votes.values))
 
 
-def pairs_within_raters(votes: Votes) -> tuple[Ints, Floats]:
-    """Pairs [n, 2] of one rater's unequal votes, the higher first, and what each is worth.
+def pairs_within_raters(votes: Votes) -> tuple[Ints, Floats, Floats]:
+    """Pairs [n, 2] of one rater's votes, the first one's share of the win, and each pair's worth.
 
-    A vote meets a few others at most, so pairs grow no faster than votes. They overlap, and so
+    A win is shared by the size of the gap in that rater's own standard deviations: on order alone,
+    many sure little gaps (one turn shorter) would outweigh the few that matter (success). A vote meets a few others at most, so pairs grow no faster than votes. They overlap, and so
     together count as one observation for each vote. Unnamed raters count as one.
     """
     raters = number_raters(votes.raters) + 1
@@ -84,9 +87,11 @@ def pairs_within_raters(votes: Votes) -> tuple[Ints, Floats]:
     other = start[vote] + (vote - start[vote] + ahead + 1) % size[vote]
     pairs = np.column_stack([order[vote], order[other]])
     gaps = votes.values[pairs[:, 0]] - votes.values[pairs[:, 1]]
-    pairs[gaps < 0] = pairs[gaps < 0, ::-1]
-    worth = (1 - 1 / size[vote]) / np.minimum(size[vote] - 1, partners)
-    return pairs[gaps != 0], worth[gaps != 0]
+    means = np.bincount(raters, votes.values) / np.maximum(sizes, 1)
+    squares = np.bincount(raters, (votes.values - means[raters]) ** 2)
+    spreads = np.sqrt(squares / np.maximum(sizes - 1, 1))[raters[pairs[:, 0]]]
+    won = expit(_LOG_ODDS_OF_A_DEVIATION * gaps / np.maximum(spreads, 1e-12))
+    return pairs, won, (1 - 1 / size[vote]) / np.minimum(size[vote] - 1, partners)
 
 
 def _checked(pairs: ArrayLike, dialogues: int) -> Ints:
