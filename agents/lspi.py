@@ -1,7 +1,7 @@
 """Least-squares policy iteration (Lagoudakis and Parr 2003), from one fixed corpus."""
 
 from dataclasses import astuple
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -132,7 +132,8 @@ class LSPI(Agent):
             block = features[samples.rows[members]].astype(np.float64)
             own[action, :, action] = block.T @ block
             target[action] = samples.rewards[members] @ block
-        weights, tried = np.zeros((size, width)), np.bincount(samples.actions, minlength=width) > 0
+        weights: Floats = np.zeros((size, width))
+        tried = np.bincount(samples.actions, minlength=width) > 0
 
         rows, actions = samples.rows[samples.going_on], samples.actions[samples.going_on]
         reached, allowed = features[rows + 1], masks[rows + 1] & tried
@@ -167,7 +168,7 @@ class LSPI(Agent):
     @classmethod
     def load(cls, path: PathLike) -> Self:
         plain, arrays = load_arrays(path, _KIND, _VERSION)
-        state = plain | arrays
+        state: dict[str, Any] = plain | arrays
         try:
             basis = unpack_basis(state)
             agent = cls(basis, **state["settings"])

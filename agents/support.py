@@ -58,8 +58,9 @@ class Support(NamedTuple):
 
 def _chances(scores: Floats, masks: Bools) -> Floats:
     scores = np.where(masks, scores, np.float32(-1e30))
-    weights: Floats = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return weights / weights.sum(axis=1, keepdims=True)
+    chances: Floats = np.exp(scores - scores.max(axis=1, keepdims=True))
+    chances /= chances.sum(axis=1, keepdims=True)
+    return chances
 
 
 def _lifts(scores: Floats, masks: Bools) -> Floats:

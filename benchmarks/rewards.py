@@ -14,6 +14,12 @@ REWARDS = ("sparse", "shaping", "distance", "paradise", "preference", "bayesian"
 ENVS = 256
 
 
+def afresh(env):
+    """Every round replays the same dialogues, whose rewards the wrapper must not remember."""
+    steps = stepping.single(env)
+    return lambda: (env._remembered.clear(), steps())
+
+
 def run(bench):
     lake = stepping.single(gym.make("FrozenLake-v1"))
     poles = stepping.vector(gym.make_vec("CartPole-v1", ENVS), masked=False)
@@ -22,7 +28,7 @@ def run(bench):
         small = large.take(slice(2300))
         for name in REWARDS:
             model = reward_plugin(name).model().fit(small)
-            job = stepping.single(LearntReward(gym.make(env), model))
+            job = afresh(LearntReward(gym.make(env), model))
             aim = 1 if env == "TownInfo-v0" else None
             bench.versus(
                 f"{env}, {name}", job, "FrozenLake-v1", lake, stepping.STEPS, "steps", aim=aim

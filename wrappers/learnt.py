@@ -7,6 +7,7 @@ import gymnasium
 import numpy as np
 from gymnasium.utils import RecordConstructorArgs
 
+from dialgym.arrays import Array
 from dialgym.corpus import Corpus, Layout, Transitions
 from dialgym.errors import DialgymError
 from dialgym.plugins import AnyEnv
@@ -27,6 +28,11 @@ class LearntReward(MaskedWrapper):
         env: Any environment with the layout that the model was fitted to.
         model: Its γ must be the agent's. Fitting it again later does not change this wrapper.
     """
+
+    _state: bytes | int | None
+    _time: int
+    _mask: Array | None
+    _deferred: float
 
     def __init__(self, env: AnyEnv, model: RewardModel) -> None:
         RecordConstructorArgs.__init__(self, model=model, _disable_deepcopy=True)

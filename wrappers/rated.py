@@ -62,5 +62,5 @@ class _VectorRated(FollowingWrapper):
         self, actions: Ints, reached: Array, original: Floats, ended: Bools, ending: dict[str, Any]
     ) -> Floats:
         rewards = np.zeros(self.num_envs)
-        rewards[ended] = [self._rate(one_of(ending, row)) for row in np.flatnonzero(ended)]
+        rewards[ended] = [self._rate(one_of(ending, row)) for row in np.flatnonzero(ended).tolist()]
         return rewards

@@ -99,7 +99,8 @@ def _spearman(exploration: str, seeds: range) -> dict[str, Estimate]:
         for model in PotentialShaping(), DistanceMinimisation():
             # Rounded, so that dialogues with equal returns tie whatever the order of their sums.
             predicted = model.fit(drawn).predict(corpus).round(9)
-            found[model.name].append(spearmanr(predicted[~rated], corpus.ratings[~rated]).statistic)
+            correlation = spearmanr(predicted[~rated], corpus.ratings[~rated]).statistic
+            found[model.name].append(float(correlation))
     return {name: bootstrap(values) for name, values in found.items()}
 
 

@@ -186,7 +186,7 @@ class RewardModel(ABC):
 
 def take_transitions(transitions: Transitions, rows: Array) -> Transitions:
     """The chosen rows of a batch."""
-    return Transitions(*(column[rows] for column in transitions))
+    return Transitions._make(column[rows] for column in transitions)
 
 
 def _masked(steps: Steps) -> Array:

@@ -58,7 +58,7 @@ def cell_values(
     stuck = ~(allowed & (counts.reshape(size, width)[cell] > 0)).any(axis=1)
     floor = _lowest_value(steps, rewards, gamma) if stuck.any() else 0.0
 
-    table = means.reshape(size, width)
+    table: Floats = means.reshape(size, width)
     chosen = np.full(len(keys), -1)
     for _ in range(iterations):
         previous, chosen = chosen, cell * width + greedy(table[cell], allowed)
