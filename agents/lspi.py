@@ -19,7 +19,7 @@ from dialgym.rewards.bases import (
     unpack_basis,
 )
 from dialgym.rewards.layouts import blank_observation, check_observations, stored_layout
-from dialgym.rewards.model import GAMMA, RewardModel, check_gamma
+from dialgym.rewards.model import GAMMA, RewardModel, check_gamma, check_kind
 from dialgym.rewards.values import UNTRIED, Samples, cell_values, greedy, rows_by_label
 
 from .support import Support
@@ -69,7 +69,9 @@ class LSPI(Agent):
 
     def fit(self, corpus: Corpus, reward: RewardModel | None = None) -> Self:
         """Learn from a fitted model's rewards or, without one, from the corpus's own."""
+        check_kind(corpus, Corpus)
         if reward is not None:
+            check_kind(reward, RewardModel)
             if self._gamma_given and reward.gamma != self.gamma:
                 raise DialgymError(
                     f"the reward's gamma is {reward.gamma}, but the agent's is {self.gamma}"
@@ -107,7 +109,7 @@ class LSPI(Agent):
 
     def values(self, observations: Array) -> Floats:
         """Q [n, actions] for a batch of observations. An untried action's is hugely negative."""
-        seen = self._see(observations)
+        seen = self._see(np.asarray(observations))
         return self.weights[seen] if seen.ndim == 1 else seen @ self.weights
 
     def act(self, observations: Array, masks: Bools | None, deterministic: bool) -> Ints:

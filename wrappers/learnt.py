@@ -12,7 +12,7 @@ from dialgym.corpus import Corpus, Layout, Transitions
 from dialgym.errors import DialgymError
 from dialgym.plugins import AnyEnv
 from dialgym.rewards.diffuse import DistanceMinimisation, PotentialShaping
-from dialgym.rewards.model import GAMMA, RewardModel
+from dialgym.rewards.model import GAMMA, RewardModel, check_kind
 from dialgym.rewards.sparse import Sparse
 
 from .base import MaskedWrapper
@@ -37,6 +37,7 @@ class LearntReward(MaskedWrapper):
     def __init__(self, env: AnyEnv, model: RewardModel) -> None:
         RecordConstructorArgs.__init__(self, model=model, _disable_deepcopy=True)
         gymnasium.Wrapper.__init__(self, env)
+        check_kind(model, RewardModel)
         layout = Layout.of(env)
         model.check_fits(layout)
         self.model = copy.deepcopy(model)

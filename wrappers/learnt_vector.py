@@ -10,7 +10,7 @@ from gymnasium.vector import VectorEnv
 from dialgym.arrays import Array, Bools, Floats, Ints
 from dialgym.corpus import Corpus, Layout, Transitions
 from dialgym.rewards.diffuse import DistanceMinimisation, PotentialShaping
-from dialgym.rewards.model import GAMMA, RewardModel
+from dialgym.rewards.model import GAMMA, RewardModel, check_kind
 from dialgym.rewards.sparse import Sparse
 
 from .base import FollowingWrapper
@@ -30,6 +30,7 @@ class LearntReward(FollowingWrapper):
     def __init__(self, env: VectorEnv, model: RewardModel) -> None:
         RecordConstructorArgs.__init__(self, model=model, _disable_deepcopy=True)
         super().__init__(env)
+        check_kind(model, RewardModel)
         model.check_fits(Layout.of(env))
         self.model = copy.deepcopy(model)
         self._rows = np.arange(self.num_envs)

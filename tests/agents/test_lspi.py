@@ -72,6 +72,15 @@ def test_lspi_agrees_with_value_iteration_on_gymnasiums_tasks(name):
     assert agent.values(np.arange(len(masks))) == pytest.approx(expected, abs=1e-5)
 
 
+@pytest.mark.parametrize("reward", [Sparse, PotentialShaping, DistanceMinimisation])
+def test_ratings_that_are_all_high_do_not_draw_lspi_back_to_the_start(reward):
+    lake = gym.make("FrozenLake-v1")
+    corpus = dialgym.collect(lake, dialogues=3000, seed=0)
+    corpus = corpus.with_ratings(1 + 4 * corpus.ratings)
+    agent = LSPI().fit(corpus, reward().fit(corpus))
+    assert dialgym.evaluate(agent, lake, dialogues=200, seed=1).score > 0.4
+
+
 def test_ngs_shaping_keeps_frozen_lakes_optimal_policy():
     lake, gamma = gym.make("FrozenLake-v1"), 0.95
     corpus = dialgym.collect(lake, dialogues=1000, seed=0)
@@ -152,6 +161,7 @@ def test_mistakes_get_clear_errors(town, tmp_path):
     Sparse().save(tmp_path / "reward.npz")
     for mistake, message in [
         (lambda: LSPI("cubic"), "unknown basis"),
+        (lambda: LSPI().fit(corpus, Sparse), "not the class Sparse"),
         (lambda: LSPI(support=2), "support"),
         (lambda: LSPI(gamma=0.9).fit(corpus, Sparse(0.99)), "gamma is 0.99"),
         (lambda: LSPI().fit(corpus.visible()), "no rewards"),

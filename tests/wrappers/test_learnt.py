@@ -200,6 +200,7 @@ def test_mistakes_get_clear_errors(module):
         (lambda: module.PotentialShapedReward(env, PotentialShaping()), "not fitted"),
         (lambda: module.PotentialShapedReward(env, corpus_for("lake")), "was made for 16 states"),
         (lambda: module.PotentialShapedReward(env, shaping, gamma=0.5), "with gamma=0.5"),
+        (lambda: module.LearntReward(env, corpus_for("counts")), "not a Corpus"),
         (lambda: module.DistanceMinimisedReward(env, shaping), "not a PotentialShaping"),
     ]:
         with pytest.raises(DialgymError, match=message):

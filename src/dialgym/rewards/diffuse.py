@@ -132,6 +132,9 @@ class PotentialShaping(_OnBasis):
         both = values[seen] if seen.ndim == 1 else seen @ values[:-1] + values[-1]
         return np.where(final, both[:, 1], both[:, 0])
 
+    def opening_reward(self, observations: Array) -> Floats | float:
+        return self.potential(observations) if self.form == "paper" else 0.0
+
 
 class DistanceMinimisation(_OnBasis):
     """Rewards for transitions, whose discounted sums come nearest the ratings by least squares.
@@ -142,7 +145,7 @@ class DistanceMinimisation(_OnBasis):
     reward is linear in those of s', with other weights at the end.
 
     Ratings fix a dialogue's return, but not how it is spread over the turns. On cells, it is so
-    spread that the best action earns 0 on average after the first turn, and any other what it
+    spread that the best action earns 0 on average once past the start, and any other what it
     loses. A masked action, which no corpus shows, always costs something.
 
     Args:
@@ -181,8 +184,9 @@ class DistanceMinimisation(_OnBasis):
             rewards = self._cell_rewards(seen[rows], seen[rows + 1], times, ended)
             best = cell_values(seen, self.basis.size, steps, rewards, self.gamma).max(axis=1)
             potentials = np.where(best > UNTRIED, best.clip(-2 * spread, 2 * spread), 0.0)
+            potentials[seen[steps.state_offsets[:-1]]] = 0.0  # Or else returns would change.
             self.weights[0, :-1] += self.gamma * potentials
-            self.weights[2, :-1] -= potentials
+            self.weights[2:, :-1] -= potentials
             self.masked_cap *= _GENTLENESS
 
     def _learn_cells(

@@ -29,6 +29,17 @@ def check_gamma(gamma: float) -> float:
     return float(gamma)
 
 
+def check_kind(given: object, kind: type) -> None:
+    """Refuse an argument of another class, such as a path given in place of what it holds."""
+    if not isinstance(given, kind):
+        found = (
+            f"the class {given.__name__}"
+            if isinstance(given, type)
+            else f"a {type(given).__name__}"
+        )
+        raise DialgymError(f"a {kind.__name__} is needed, not {found}")
+
+
 class RewardModel(ABC):
     """A reward for every turn, whose discounted sum predicts the dialogue's rating.
 
@@ -72,10 +83,16 @@ class RewardModel(ABC):
     def turn_rewards(self, transitions: Transitions) -> Floats:
         """The reward [n] for each of a batch of transitions. Actions may be `UNMAPPED`."""
 
+    def opening_reward(self, observations: Array) -> Floats | float:
+        """The part of the first reward that is paid for starting in these states, whatever is done.
+
+        An agent that cannot see the time would take it for a reward for coming back to them.
+        """
+        return 0.0
+
     def fit(self, corpus: Corpus) -> Self:
         """Learn from a corpus in which some dialogues are rated."""
-        if not isinstance(corpus, Corpus):
-            raise DialgymError(f"a reward is fitted to a Corpus, not a {type(corpus).__name__}")
+        check_kind(corpus, Corpus)
         layout = corpus.require_steps().layout
         self.check_ratings(corpus)
         previous, self.layout = self.layout, layout
@@ -122,8 +139,13 @@ class RewardModel(ABC):
         return rewards
 
     def relabel(self, corpus: Corpus) -> Corpus:
-        """The corpus with this reward in `steps.rewards`, less the dialogues it cannot judge."""
-        steps = replace(corpus.require_steps(), rewards=self.rewards(corpus))
+        """The corpus for an agent to learn from, with this reward in `steps.rewards`.
+
+        It leaves out the dialogues that the model cannot judge, and each `opening_reward`.
+        """
+        steps, rewards = corpus.require_steps(), self.rewards(corpus)
+        rewards[steps.offsets[:-1]] -= self.opening_reward(steps.states[steps.state_offsets[:-1]])
+        steps = replace(steps, rewards=rewards)
         relabelled = replace(corpus, steps=steps)
         judged = self.env_reward == "replaced" or corpus.rated.all()
         return relabelled if judged else relabelled.take(corpus.rated)
