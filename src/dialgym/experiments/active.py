@@ -28,7 +28,7 @@ ENV, DIALOGUES = "Restaurants-v0", 850
 
 _EARLY, _LATE = slice(400, 500), slice(500, DIALOGUES)
 _COLLAPSE = 0.7
-_LONG_SEEDS = 3
+_LONG_SEEDS, _LONG_DIALOGUES = 3, 10 * DIALOGUES
 
 # Each method's settings. The first four never ask, so one run serves for every rater.
 _METHODS: dict[str, dict[str, Any]] = {
@@ -191,7 +191,7 @@ def _report_long_runs(report: Report, runner: Runner, seeds: range) -> None:
     asking = [(reward, rater) for rater in ("noisy", "lenient") for reward in ("gp", "frugal")]
     cells = [("true", None), ("rnn", None), *asking]
     runs = [
-        _run(seed, rater, reward=reward, dialogues=10 * DIALOGUES)
+        _run(seed, rater, reward=reward, dialogues=_LONG_DIALOGUES)
         for reward, rater in cells
         for seed in seeds
     ]
@@ -208,7 +208,7 @@ def _report_long_runs(report: Report, runner: Runner, seeds: range) -> None:
     report.table(
         "long-runs",
         rows,
-        f"Can the reward be gamed? The greedy policy after {10 * DIALOGUES:,} dialogues, over "
+        f"Can the reward be gamed? The greedy policy after {_LONG_DIALOGUES:,} dialogues, over "
         f"{len(seeds)} seeds. Stalling would show in turns, and driving callers away in success.",
         {"success": ".1%", "queries": ".0f"},
     )

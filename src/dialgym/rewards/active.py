@@ -160,6 +160,8 @@ class ActiveLearner:
         point = self.embedding(np.asarray(states), np.asarray(actions, dtype=np.int64))
         if not np.isfinite(point).all():
             raise DialgymError("a dialogue's states must be finite numbers")
+        if self.dialogues and point.shape != self._points.shape[1:]:
+            raise DialgymError("this learner's earlier dialogues had another layout or embedding")
         return np.asarray(point, dtype=np.float64)
 
 

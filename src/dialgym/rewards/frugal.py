@@ -13,28 +13,33 @@ from dialgym.rewards.turns import dialogue_features
 
 # Prior variances of the latent: that which all dialogues share, and that among them.
 _SHARED, _AMONG = 4.0, 20.0
+# On a scale from 0 to 1: a success's least mean rating, and how far below it a failure's must be.
+_LEAST_PRAISE, _LEAST_GAP = 0.7, 0.2
 _RECENT = 2000
 
 
 class PlainFeatures:
     """An embedding that needs no training: each action's share, and the last observation.
 
-    Its last entry is ½ if the dialogue ended on the action named `bye` or `close`, −½ if the
-    caller left first, and 0 in a layout with no such action.
+    Its last entry is ½ if the caller said goodbye and the system answered with its own, and −½
+    if either left otherwise. It is 0 unless the layout names `heard bye` and `bye`.
     """
 
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
-        closing = np.isin(layout.actions, ["bye", "close"])
-        self._closing = (closing - 0.5) * closing.any()
+        self._goodbyes: tuple[int, int] | None = None
+        if "heard bye" in layout.features and "bye" in layout.actions and not layout.discrete:
+            self._goodbyes = layout.features.index("heard bye"), layout.actions.index("bye")
 
     def __call__(self, states: Array, actions: Ints) -> Floats:
-        turns, split = dialogue_features(self.layout, states, actions), len(self._closing)
-        shares, closed = (
-            turns[:, :split].sum(axis=0) / len(turns),
-            turns[-1, :split] @ self._closing,
+        turns, split = dialogue_features(self.layout, states, actions), len(self.layout.actions)
+        parted = 0.0
+        if self._goodbyes is not None:
+            heard, said = self._goodbyes
+            parted = 0.5 if states[-2, heard] > 0 and actions[-1] == said else -0.5
+        return np.concatenate(
+            [turns[:, :split].sum(axis=0) / len(turns), turns[-1, split:], [parted]]
         )
-        return np.concatenate([shares, turns[-1, split:], [closed]])
 
 
 class FrugalClassifier(SuccessModel):
@@ -90,7 +95,14 @@ class FrugalClassifier(SuccessModel):
     def _reports(self, counts: Floats) -> Floats:
         """Shares of these counts, and of a few made up: for yes or no, 2 to 2 and 1 to 5."""
         counts = counts + np.geomspace([2, 1], [2, 5], len(self.scale)).T * 2 / len(self.scale)
-        return np.asarray(counts / counts.sum(axis=1, keepdims=True))
+        failed, succeeded = reports = counts / counts.sum(axis=1, keepdims=True)
+        # Ratings must mean something, or a wrong model could blame all its errors on the rater.
+        worth = np.linspace(0, 1, len(self.scale))
+        succeeded *= min(1.0, (1 - _LEAST_PRAISE) / (1 - succeeded @ worth))
+        succeeded[-1] += 1 - succeeded.sum()
+        failed *= min(1.0, (succeeded @ worth - _LEAST_GAP) / (failed @ worth))
+        failed[0] += 1 - failed.sum()
+        return np.asarray(reports)
 
 
 def frugal_learner(
@@ -98,8 +110,8 @@ def frugal_learner(
 ) -> ActiveLearner:
     """The frugal reward: it asks by information gain, pays 20·p, and corrects what it paid.
 
-    Until ratings say otherwise, it believes that a caller who left before the goodbye was not
-    served. Without that, a policy can learn to drive callers away before it has met a success.
+    Until ratings say otherwise, it believes that a dialogue with no goodbyes was a
+    failure. Without that, a policy can learn to drive callers away before it has met a success.
 
     Args:
         scale: The ratings that may be given, from worst to best.

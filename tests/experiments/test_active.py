@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+
+from dialgym.envs.logs import track
+from dialgym.experiments import active, active_embeddings
+from dialgym.experiments.active_dstc2 import stream
+from dialgym.experiments.spec import Run
+from dialgym.experiments.training import train
+from dialgym.rewards import pretraining
+from dialgym.rewards.active import gp_learner
+from dialgym.rewards.frugal import frugal_learner
+from dialgym.rewards.recurrent import Autoencoder
+
+
+def trained(reward, rater, seeds=range(4), **settings):
+    return [
+        train(Run(active.ENV, "gp-sarsa", reward, s, 850, rater=rater, **settings)) for s in seeds
+    ]
+
+
+def late_success(runs):
+    return np.mean([run.history.successes[500:] for run in runs])
+
+
+@pytest.mark.parametrize(("rater", "most"), [("noisy", 90), ("lenient", 160)])
+def test_frugal_nears_the_true_reward_on_few_ratings(rater, most):
+    runs = trained("frugal", rater)
+    assert late_success(runs) > late_success(trained("true", None)) - 0.04
+    assert np.mean([run.result["ratings"] for run in runs]) < most
+
+
+def test_a_budget_binds_and_is_made_to_last():
+    (run,) = trained("frugal", "noisy", [0], rated=30)
+    assert run.history.ratings[200] < run.history.ratings[-1] <= 30
+
+
+@pytest.mark.parametrize("agent", ["lspi", "maskable-ppo"])
+def test_other_agents_learn_from_frugal(agent):
+    result = train(Run(active.ENV, agent, "frugal", dialogues=8000)).result
+    assert result["success"] > 0.7
+    assert result["ratings"] < 400
+
+
+def test_an_unknown_setting_is_refused():
+    with pytest.raises(
+        ValueError, match="unknown setting of this reward 'speed': choose from pace"
+    ):
+        trained("frugal", "noisy", reward_settings={"speed": 2})
+
+
+def test_reproduce(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(active, "_LONG_DIALOGUES", 100)
+    monkeypatch.setattr(active_embeddings, "_DIALOGUES", 200)
+    monkeypatch.setattr(pretraining, "_UNLABELLED", 300)
+    printed = cli("reproduce", "active", "--seeds", 1, "--workers", 1, "--out", tmp_path / "out")
+    rows = {(row["reward"], row["rater"]): row for row in printed["rows"]}
+    assert len(rows) == 40
+    assert rows["subjective", "honest"]["success"] == rows["true", "honest"]["success"] > 0.8
+    assert [rows[reward, "noisy"]["queries"] for reward in ("rnn", "agreed")] == [0, 850]
+    assert rows["gp", "honest"]["queries"] < rows["gp", "careless"]["queries"]
+    assert rows["turn-penalty", "noisy"]["collapses"] == 1
+    true = printed["long_runs"][0]
+    assert true["learnt_return"] == pytest.approx(true["true_return"])
+    assert {path.stem for path in tmp_path.glob("out/*.png")} == {
+        "success",
+        "queries",
+        "embeddings",
+    }
+
+
+def test_real_ratings_are_learnt_from_a_few_of_them(dstc2):
+    logs, dev = track(dstc2["train"]), track(dstc2["dev"])
+    network = Autoencoder().fit(logs.visible())
+    for make in lambda: gp_learner(network), lambda: frugal_learner(logs.steps.layout):
+        auc, asked = np.mean([stream(make(), logs, dev, seed) for seed in range(5)], axis=0)
+        assert auc > 0.85
+        assert asked < len(logs) / 4
