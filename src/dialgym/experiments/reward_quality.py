@@ -25,7 +25,7 @@ MOST_RATED, _MOST_UNRATED = 4000, 2000
 
 _LEAST_RATED, _LEAST_DIFFERENT = 15, 3
 _RESAMPLES = 500
-_FIRST_BUDGET = 25
+_FIRST_BUDGET, _ENOUGH_JUDGED = 25, 2000
 
 
 class Split(NamedTuple):
@@ -109,10 +109,13 @@ class Trial:
         """For doubling numbers of ratings, the mean quality over the folds in each repeat."""
         pool = min(MOST_RATED, *(split.training.rated.sum() for split in self.splits))
         budgets = [b for b in _FIRST_BUDGET * 2 ** np.arange(7) if b * 1.25 <= pool]
-        found = np.full((repeats, len(self.splits), len(budgets)), np.nan)
+        folds = min(len(self.splits), 1 + _ENOUGH_JUDGED // len(self.splits[0].judged))
+        found = np.full((repeats, folds, len(budgets)), np.nan)
         rng = np.random.default_rng(self.seed)
         cases = list(np.ndindex(found.shape[:2]))
-        for repeat, fold in tqdm(cases, "fitting to fewer ratings", delay=1, leave=False):
+        for repeat, fold in tqdm(
+            cases, "fitting to fewer ratings", delay=1, leave=False, disable=None
+        ):
             training, judged = self.splits[fold]
             rated, unrated = sample_rated(training, rng)
             training, known = training.take(np.append(rated, unrated)), np.empty(0, np.int64)

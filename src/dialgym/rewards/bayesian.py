@@ -10,7 +10,7 @@ from dialgym.errors import DialgymError, check_choice
 from dialgym.rewards.features import Features
 from dialgym.rewards.linear import Belief, LinearReward
 from dialgym.rewards.model import GAMMA
-from dialgym.rewards.regression import Prior, Problem, regress
+from dialgym.rewards.regression import NONE, Prior, Problem, regress
 
 Scale = Literal["auto", "numeric", "ordinal"]
 
@@ -52,7 +52,7 @@ class Bayesian(LinearReward):
         if not self._is_ordinal(levels):
             return infer_numeric(design, votes.values, raters, prior)
         problem = _ordinal_problem(design, ranks, raters)
-        posterior = regress(problem, prior.with_intercepts(len(levels) - 1))
+        posterior = regress(problem, prior)
         scores = design @ posterior.mean[: design.shape[1]].astype(np.float32)
         return Belief(posterior, *rating_scale(scores, votes.values))
 
@@ -66,23 +66,17 @@ class Bayesian(LinearReward):
 
 
 def number_raters(names: Array) -> Ints:
-    """A number for each rater; -1 where nobody knows who rated, or one person rated everything."""
-    numbers: dict[str, int] = {"": -1}
+    """A number for each rater; `NONE` where nobody knows who rated, or one person rated all."""
+    numbers: dict[str, int] = {"": NONE}
     found = np.array([numbers.setdefault(name, len(numbers) - 1) for name in names], np.int64)
-    return found if np.ptp(found) else np.full(len(found), -1)
+    return found if np.ptp(found) else np.full(len(found), NONE)
 
 
 def infer_numeric(design: Floats, ratings: Floats, raters: Ints, prior: Prior) -> Belief:
     """Regress ratings that are numbers."""
     mean, spread = float(ratings.mean()), float(ratings.std())
-    problem = Problem(
-        np.column_stack([design, np.ones(len(design), np.float32)]),
-        (ratings - mean) / spread,
-        False,
-        raters,
-        np.ones(len(ratings)),
-    )
-    posterior = regress(problem, prior.with_intercepts(1))
+    problem = Problem.plain(design, (ratings - mean) / spread, binary=False)
+    posterior = regress(problem._replace(raters=raters), prior)
     return Belief(posterior, spread, mean + spread * float(posterior.mean[-1]))
 
 
@@ -102,7 +96,5 @@ def _ordinal_problem(design: Floats, ranks: Ints, raters: Ints) -> Problem:
     top = ranks.max()
     offsets = offsets_of(np.minimum(top - ranks + 1, top))
     votes, depths = group_of_rows(offsets), place_in_group(offsets)
-    rows = np.pad(design, ((0, 0), (0, top)))[votes]
-    rows[np.arange(len(votes)), design.shape[1] + depths] = 1
     stopped = (top - depths == ranks[votes]).astype(np.float64)
-    return Problem(rows, stopped, True, raters[votes], np.ones(len(votes)))
+    return Problem(design, True, votes, stopped, depths, raters[votes], np.ones(len(votes)))

@@ -47,7 +47,8 @@ def choose_in_rounds(
     `ask(positions)` gives those dialogues' ratings, with NaN for any that it declines. The result
     is the corpus with those ratings in place of its own.
     """
-    chooser, ratings = _Chooser(model, corpus, seed), np.full(len(corpus), np.nan)
+    ratings = np.full(len(corpus), np.nan)
+    chooser = _Chooser(model, corpus.with_ratings(ratings), seed)
     totals = np.ceil(min(budget, len(corpus)) * np.array(_ROUNDS)).astype(np.int64)
     for count in np.diff(np.unique([0, *totals])):
         picks = chooser.pick(corpus.with_ratings(ratings), int(count))
@@ -60,11 +61,12 @@ class _Chooser:
         self.model, self.rng = model, np.random.default_rng(seed)
         self.features = Features.of(corpus.require_steps(), model.forms)
         self.planner = _Planner(self.features)
+        self.open = ~corpus.rated
 
     def pick(self, corpus: Corpus, count: int) -> Ints:
         check_count("the number of dialogues to choose", count)
         unrated, steps, features = (
-            np.flatnonzero(~corpus.rated),
+            np.flatnonzero(self.open),
             corpus.require_steps(),
             self.features,
         )
@@ -90,7 +92,9 @@ class _Chooser:
             covariance = np.linalg.inv(
                 np.diag(1 / (_FIRST_WIDENING * features.prior.variances)) + rated.T @ rated
             )
-        return np.asarray(candidates[most_telling(design, covariance, target, count)])
+        picks: Ints = candidates[most_telling(design, covariance, target, count)]
+        self.open[picks] = False
+        return picks
 
 
 class _Planner:

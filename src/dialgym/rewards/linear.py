@@ -181,7 +181,6 @@ def _ending_odds(terms: Terms, steps: Steps) -> tuple[Floats, float]:
     rows = np.concatenate([part[some(len(part), _SAMPLED_TURNS)] for part in (endings, others)])
     signs = _ending_signs(terms, steps.transitions(), rows)
     scales = signs.std(axis=0) + 0.1
-    design = np.column_stack([(signs - signs.mean(axis=0)) / scales, np.ones(len(rows))])
-    problem = Problem(design, last[rows], True, np.full(len(rows), -1), np.ones(len(rows)))
-    weights = regress(problem, Prior.ridge(len(scales)).with_intercepts(1)).mean[:-1] / scales
+    problem = Problem.plain((signs - signs.mean(axis=0)) / scales, last[rows], binary=True)
+    weights = regress(problem, Prior.ridge(len(scales))).mean[:-1] / scales
     return weights, float(np.quantile(signs[last[rows]] @ weights, _ABRUPT_SHARE))

@@ -6,7 +6,7 @@ from dialgym.corpus import Corpus
 from dialgym.rewards.bayesian import infer_numeric
 from dialgym.rewards.features import Features
 from dialgym.rewards.linear import Belief, LinearReward
-from dialgym.rewards.regression import Prior
+from dialgym.rewards.regression import NONE, Prior
 from dialgym.rewards.terms import Form
 
 
@@ -24,5 +24,5 @@ class Paradise(LinearReward):
     def infer(self, corpus: Corpus, features: Features) -> Belief:
         rated = np.flatnonzero(corpus.rated)
         design = features.design(corpus.require_steps(), rated)
-        nobody = np.full(len(rated), -1)
+        nobody = np.full(len(rated), NONE)
         return infer_numeric(design, corpus.ratings[rated], nobody, Prior.ridge(design.shape[1]))

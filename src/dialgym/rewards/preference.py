@@ -12,7 +12,7 @@ from dialgym.errors import DialgymError
 from dialgym.rewards.bayesian import number_raters, rating_scale
 from dialgym.rewards.features import Features
 from dialgym.rewards.linear import LEAST_RATINGS, Belief, LinearReward
-from dialgym.rewards.regression import Problem, regress
+from dialgym.rewards.regression import NONE, Problem, regress
 
 _MOST_PARTNERS, _ENOUGH_PAIRS = 8, 20_000
 _LOG_ODDS_OF_A_DEVIATION = 3.0
@@ -58,11 +58,9 @@ class Preference(LinearReward):
         design = features.design(steps, dialogues)
         differences = design[pairs[:, 0]]
         differences -= design[pairs[:, 1]]
-        nobody = np.full(len(pairs), -1)
-        posterior = regress(
-            Problem(differences, won, True, nobody, worth),
-            features.cautious_prior(differences, won - 0.5),
-        )
+        none = np.full(len(pairs), NONE)
+        problem = Problem(differences, True, np.arange(len(pairs)), won, none, none, worth)
+        posterior = regress(problem, features.cautious_prior(differences, won - 0.5))
         if self._pairs is not None:
             return Belief(posterior)
         scores = design @ posterior.mean.astype(np.float32)
@@ -73,7 +71,9 @@ def pairs_within_raters(votes: Votes) -> tuple[Ints, Floats, Floats]:
     """Pairs [n, 2] of one rater's votes, the first one's share of the win, and each pair's worth.
 
     A win is shared by the size of the gap in that rater's own standard deviations: on order alone,
-    many sure little gaps (one turn shorter) would outweigh the few that matter (success). A vote meets a few others at most, so pairs grow no faster than votes. They overlap, and so
+    many sure little gaps (one turn shorter) would outweigh the few that matter (success).
+
+    A vote meets a few others at most, so pairs grow no faster than votes. They overlap, and so
     together count as one observation for each vote. Unnamed raters count as one.
     """
     raters = number_raters(votes.raters) + 1

@@ -14,14 +14,17 @@ from scipy.special import expit
 
 from dialgym.arrays import Floats, Ints
 
-_FREE, _FREE_VARIANCE = -1, 1e4
-_RATER_VARIANCE = 0.3
+NONE = -1
+
+_INTERCEPT_VARIANCE, _RATER_VARIANCE = 1e4, 0.3
 # How many well-measured weights a family's prior variance counts for, in a sparse prior.
 _FIRMNESS = 30.0
 _TAIL_DEGREES = 2.0
 _LOGISTIC_NOISE, _LEAST_NOISE = np.pi**2 / 3, 1e-6
 _NEWTON_STEPS, _UPDATES = 8, 24
-_ROWS_AT_ONCE = 4096
+# All but the last of Newton's steps need only so many rows.
+_WARM_UP_ROWS, _FULL_STEPS = 15_000, 2
+_ROWS_AT_ONCE = 1024
 
 
 class Prior(NamedTuple):
@@ -42,31 +45,36 @@ class Prior(NamedTuple):
         """One loosely held variance for all weights, whose columns are standardised."""
         return cls(np.zeros(size), np.ones(size) / max(size, 1), np.zeros(size, np.int64), False)
 
-    def with_intercepts(self, count: int) -> "Prior":
-        """The prior with this many more weights, which are hardly shrunk."""
-        added = np.zeros(count), np.full(count, _FREE_VARIANCE), np.full(count, _FREE)
-        means, variances, families = map(np.append, self[:3], added)
-        return Prior(means, variances, families, self.sparse)
-
 
 class Problem(NamedTuple):
-    """A regression, one row for each observation.
+    """A regression. All but the design and `binary` have an entry for each observation.
 
     Attributes:
-        outcomes: Numbers of variance about 1 or, if `binary`, 0 and 1.
-        raters: For each row, a number from 0, or -1 where nobody knows who rated.
-        worth: How much of an independent observation each row is.
+        design: Features [things, weights].
+        things: The row of the design that is observed.
+        outcomes: Numbers of variance about 1 or, if `binary`, shares from 0 to 1.
+        intercepts, raters: Whose level and whose bias apply: a number from 0, or `NONE`.
+        worth: How much of an independent observation it is.
     """
 
     design: Floats
-    outcomes: Floats
     binary: bool
+    things: Ints
+    outcomes: Floats
+    intercepts: Ints
     raters: Ints
     worth: Floats
 
+    @classmethod
+    def plain(cls, design: Floats, outcomes: Floats, binary: bool) -> "Problem":
+        """One observation of each row, with one intercept and no known rater."""
+        count = len(design)
+        same, nobody = np.zeros(count, np.int64), np.full(count, NONE)
+        return cls(design, binary, np.arange(count), outcomes, same, nobody, np.ones(count))
+
 
 class Posterior(NamedTuple):
-    """A normal belief about the weights: exact for numbers, Laplace's for binary outcomes.
+    """A normal belief about the weights, then the intercepts: exact, or else Laplace's.
 
     Attributes:
         root: The covariance is `root @ root.T`.
@@ -92,12 +100,13 @@ class _Moments(NamedTuple):
 
 def regress(problem: Problem, prior: Prior) -> Posterior:
     """The posterior over the weights, with the prior's variances adapted to the data."""
-    shrinkage, size = _Shrinkage(prior), len(prior.means)
+    shrinkage = _Shrinkage(prior, problem.intercepts.max() + 1)
+    size, stride = len(shrinkage.means), max(1, len(problem.things) // _WARM_UP_ROWS)
     noise, raters = _LOGISTIC_NOISE if problem.binary else 1.0, problem.raters.max(initial=-1) + 1
     posterior = Posterior(np.zeros(size), np.eye(size), noise, np.zeros(raters))
     steps = _NEWTON_STEPS if problem.binary else 1
-    for _ in range(steps):
-        moments = _moments(problem, posterior)
+    for left in range(steps, 0, -1):
+        moments = _moments(problem, posterior, stride if left > _FULL_STEPS else 1)
         for _ in range(_UPDATES // steps):
             posterior = _solve(problem, moments, shrinkage, posterior.noise)
             shrinkage.update(posterior, moments.rater_mass)
@@ -124,24 +133,22 @@ def nearest_within(posterior: Posterior, rows: Floats, most: float) -> Floats:
 class _Shrinkage:
     """The variances of the weights and of the raters' biases, as shares of the noise's."""
 
-    def __init__(self, prior: Prior) -> None:
-        self.prior, self.shrunk = prior, prior.families != _FREE
-        self.variances, self.rater_variance = prior.variances.copy(), _RATER_VARIANCE
-        self.own = np.ones(np.count_nonzero(self.shrunk))
+    def __init__(self, prior: Prior, intercepts: int) -> None:
+        self.prior, self.own = prior, np.ones(len(prior.means))
+        self.means = np.append(prior.means, np.zeros(intercepts))
+        self.variances = np.append(prior.variances, np.full(intercepts, _INTERCEPT_VARIANCE))
+        self.rater_variance = _RATER_VARIANCE
 
     def update(self, posterior: Posterior, rater_mass: Floats) -> None:
-        prior, shrunk, noise = self.prior, self.shrunk, posterior.noise
-        squares = ((posterior.mean / np.sqrt(noise) - prior.means) ** 2 / prior.variances)[shrunk]
+        prior, shrunk, noise = self.prior, slice(len(self.own)), posterior.noise
+        squares = (posterior.mean[shrunk] / np.sqrt(noise) - prior.means) ** 2 / prior.variances
         left = np.einsum("ij,ij->i", posterior.root, posterior.root) / noise
-        measured, families = (
-            np.maximum(1 - left / self.variances, 0)[shrunk],
-            prior.families[shrunk],
-        )
+        measured, families = np.maximum(1 - left / self.variances, 0)[shrunk], prior.families
         totals = np.bincount(families, squares / self.own), np.bincount(families, measured)
         shared = _factor(*totals, _FIRMNESS if prior.sparse else 1.0)[families]
         if prior.sparse:
             self.own = _factor(squares / shared, measured, _TAIL_DEGREES)
-        self.variances[shrunk] = prior.variances[shrunk] * shared * self.own
+        self.variances[shrunk] = prior.variances * shared * self.own
         known = np.sum(rater_mass / (rater_mass + 1 / self.rater_variance))
         spread = posterior.biases @ posterior.biases / noise / _RATER_VARIANCE
         self.rater_variance = _RATER_VARIANCE * float(_factor(spread, known, 1.0))
@@ -152,14 +159,16 @@ def _factor(squares: Floats, measured: Floats, firmness: float) -> Floats:
     return (squares + firmness) / (measured + firmness)
 
 
-def _moments(problem: Problem, around: Posterior) -> _Moments:
+def _moments(problem: Problem, around: Posterior, stride: int) -> _Moments:
     size, raters = len(around.mean), len(around.biases)
     gram, pull = np.zeros((size, size)), np.zeros(size)
     rater_sums = np.zeros((raters, size + 2))
     biases = np.append(around.biases, 0.0)
-    for start in range(0, len(problem.outcomes), _ROWS_AT_ONCE):
-        rows = slice(start, start + _ROWS_AT_ONCE)
-        design, who = problem.design[rows].astype(np.float64), problem.raters[rows]
+    for start in range(0, len(problem.things), stride * _ROWS_AT_ONCE):
+        rows = slice(start, start + stride * _ROWS_AT_ONCE, stride)
+        levels = problem.intercepts[rows, None] == np.arange(size - problem.design.shape[1])
+        design = np.hstack([problem.design[problem.things[rows]], levels], dtype=np.float64)
+        who = problem.raters[rows]
         mass, drawn = problem.worth[rows], problem.worth[rows] * problem.outcomes[rows]
         if problem.binary:
             scores = design @ around.mean + biases[who]
@@ -182,7 +191,7 @@ def _moments(problem: Problem, around: Posterior) -> _Moments:
 
 
 def _solve(problem: Problem, moments: _Moments, shrinkage: _Shrinkage, noise: float) -> Posterior:
-    centre, firmness = shrinkage.prior.means * np.sqrt(noise), 1 / shrinkage.variances
+    centre, firmness = shrinkage.means * np.sqrt(noise), 1 / shrinkage.variances
     # Biases are eliminated first, so that thousands of raters need no larger a matrix.
     slack = 1 / (moments.rater_mass + 1 / shrinkage.rater_variance)
     shared = moments.rater_cross * np.sqrt(slack)[:, None]
