@@ -31,7 +31,8 @@ class GPSarsa(Agent):
 
     The kernel is linear in the observation, plus a constant, times a delta on actions. Under
     Engel's noise model that GP is exactly one Bayesian linear regression on returns for each
-    action, so nothing is sparsified and a turn's cost does not grow.
+    action, so nothing is sparsified and a turn's cost does not grow. PyDial's settings are
+    `prior=1, exploration=3`; the defaults serve more callers on the way to as good a policy.
 
     Args:
         layout: `Layout.of(env)`.
@@ -109,7 +110,7 @@ class GPSarsa(Agent):
                 observation, reward, terminated, truncated, info = env.step(action)
                 states.append(observation)
                 actions.append(action)
-                rewards.append(reward)
+                rewards.append(float(reward))
             if not info.get("discard"):
                 self.learn_dialogue(states, actions, rewards, terminated, info.get("dialogue"))
             self.relabel(corrections())
@@ -275,10 +276,10 @@ def _record(
     turns: Array, kept: Floats, start: int, inputs: Floats, actions: Ints, number: int, gamma: float
 ) -> None:
     """Write a dialogue's turns over the oldest ones remembered."""
-    for turn, action in enumerate(actions):
+    for turn in range(len(actions)):
         row = (start + turn) % len(turns)
         kept[row] = inputs[turn]
-        turns[row].dialogue, turns[row].action = number, action
+        turns[row].dialogue, turns[row].action = number, actions[turn]
         turns[row].share = gamma ** (len(actions) - 1 - turn)
 
 

@@ -126,7 +126,8 @@ class Shaper:
         network.fitted_layout.check_fits(layout, "this success RNN")
         self.network, self.gamma = network, check_gamma(gamma)
         self._memory = np.zeros((count, 2, network.settings["hidden"]))
-        self._turns, self._potentials = np.zeros(count, np.int64), np.zeros(count)
+        self._turns = np.zeros(count, np.int64)
+        self._potentials: Floats = np.zeros(count)
 
     def __call__(self, actions: Ints, reached: Array, terminated: Bools) -> Floats:
         self._turns += 1

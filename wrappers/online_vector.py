@@ -52,7 +52,7 @@ class JudgedReward(FollowingWrapper):
         self._states[self._rows, self._times] = reached
         rewards = np.full(self.num_envs, TURN_REWARD)
         if ended.any():
-            verdicts = [self._judge(row, ending) for row in np.flatnonzero(ended)]
+            verdicts = [self._judge(row, ending) for row in np.flatnonzero(ended).tolist()]
             for name, values in zip(Verdict._fields, zip(*verdicts, strict=True), strict=True):
                 ending[name], ending[f"_{name}"] = (
                     np.zeros(len(ended), type(values[0])),

@@ -34,9 +34,9 @@ def test_a_budget_binds_and_is_made_to_last():
     assert run.history.ratings[200] < run.history.ratings[-1] <= 30
 
 
-@pytest.mark.parametrize("agent", ["lspi", "maskable-ppo"])
-def test_other_agents_learn_from_frugal(agent):
-    result = train(Run(active.ENV, agent, "frugal", dialogues=8000)).result
+@pytest.mark.parametrize(("agent", "held"), [("lspi", 2000), ("maskable-ppo", 8000)])
+def test_other_agents_learn_from_frugal(agent, held):
+    result = train(Run(active.ENV, agent, "frugal", dialogues=held)).result
     assert result["success"] > 0.7
     assert result["ratings"] < 400
 

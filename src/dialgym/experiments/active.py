@@ -56,8 +56,8 @@ Cell: TypeAlias = tuple[str, str]  # A method and a rater.
 Results: TypeAlias = Mapping[Cell, list[Result]]
 
 
-def _run(seed: int, rater: str | None, **settings: Any) -> Run:
-    return Run(ENV, "gp-sarsa", seed=seed, rater=rater, **{"dialogues": DIALOGUES} | settings)
+def _run(seed: int, rater: str | None, dialogues: int = DIALOGUES, **settings: Any) -> Run:
+    return Run(ENV, "gp-sarsa", seed=seed, rater=rater, dialogues=dialogues, **settings)
 
 
 def reproduce(runner: Runner, seeds: range, dstc2: PathLike | None = None) -> Report:

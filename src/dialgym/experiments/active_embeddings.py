@@ -27,9 +27,10 @@ def report_embeddings(
     corpus = simulate(env_id, {}, _DIALOGUES, seed)
     steps, successes = corpus.require_steps(), corpus.successes > 0
     dialogues = split_dialogues(steps)
+    embeddings: dict[str, Embedding] = {**networks, "plain": PlainFeatures(steps.layout)}
     vectors = {
         name: np.array([embed(*dialogue) for dialogue in dialogues])
-        for name, embed in {**networks, "plain": PlainFeatures(steps.layout)}.items()
+        for name, embed in embeddings.items()
     }
     rows = [
         {"embedding": name, **embedding_scores(points, successes, steps.lengths)}

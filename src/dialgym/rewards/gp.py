@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import minimize
+from scipy.optimize import Bounds, minimize
 
 from dialgym.arrays import Array, Floats, Ints
 from dialgym.errors import DialgymError, check_count
@@ -173,7 +173,7 @@ class GPClassifier(SuccessModel):
             a length. They suit vectors whose total variance is about 1.
     """
 
-    _BOUNDS = np.log([(0.3, 10.0), (0.2, 10.0), (0.01, 3.0)])
+    _BOUNDS = Bounds(np.log([0.3, 0.2, 0.01]), np.log([10.0, 10.0, 3.0]))
     # Hyper-parameters are fitted to at most this many ratings, evenly spaced.
     _MOST_FITTED = 200
 

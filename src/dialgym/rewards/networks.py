@@ -62,8 +62,8 @@ class Estimator(nn.Module):
             losses = (outputs - wanted).square().sum(2)
         else:
             losses = cross_entropy(outputs.mT, wanted.mT, reduction="none")
-        total: Tensor = losses[torch.arange(len(losses)), lengths - 1]
-        return total + (losses * real).sum(1) / lengths
+        last = losses[torch.arange(len(losses)), lengths - 1]
+        return torch.add(last, (losses * real).sum(1) / lengths)
 
 
 def train_autoencoder(

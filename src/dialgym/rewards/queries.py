@@ -67,7 +67,7 @@ class InformationGain:
 
     def __call__(self, doubt: Doubt) -> bool:
         bar = (doubt.ratings / self.pace) ** 2 * (doubt.reliability / (doubt.number + 1)) ** _EASING
-        return information_gain(doubt) >= _BITS * bar
+        return bool(information_gain(doubt) >= _BITS * bar)
 
 
 @dataclass(frozen=True)
