@@ -259,10 +259,10 @@ def _observe(
         gained = rewards[turn] + gamma * gained
         x, action = inputs[turn], actions[turn]
         gain = np.zeros(width)
-        for i in np.flatnonzero(x):
-            evidence[action, i] += gained / noise**2 * x[i]
+        for k in np.flatnonzero(x):
+            evidence[action, k] += gained / noise**2 * x[k]
             for j in range(width):
-                gain[j] += covariance[action, i, j] * x[i]
+                gain[j] += covariance[action, k, j] * x[k]
         spread = np.sqrt(noise**2 + (gain * x).sum())
         gain /= spread
         weights[action] += gain * (gained - (weights[action] * x).sum()) / spread

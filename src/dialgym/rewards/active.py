@@ -55,7 +55,7 @@ class ActiveLearner:
         self._points: Floats = np.zeros((0, 0))
         self._ledger = np.zeros(0, _LEDGER)
         self._owing = False
-        self._latest: Doubt | None = None
+        self._note_model()
 
     def add(self, states: ArrayLike, actions: ArrayLike) -> int:
         """Take a finished dialogue of T + 1 states and T actions, and give its number."""
@@ -93,7 +93,8 @@ class ActiveLearner:
             self.model.add(self._points[: self.dialogues], number, rating)
             self.ratings += int(np.isnan(earlier))
             self._ledger["rating"][number] = rating
-            self._owing, self._latest = True, None
+            self._owing = True
+            self._note_model()
 
     def pay(self, number: int) -> float:
         """What to add to this dialogue's last reward. `corrections` counts from this."""
@@ -133,8 +134,14 @@ class ActiveLearner:
         except (LookupError, TypeError, ValueError):
             raise DialgymError(f"{path}: this {_KIND} is damaged") from None
         self.model, self._points, self._ledger, self._owing = model, points, ledger, owing
-        self.dialogues, self.ratings, self._latest = len(ledger), ratings, None
+        self.dialogues, self.ratings = len(ledger), ratings
+        self._note_model()
         return self
+
+    def _note_model(self) -> None:
+        """Renew what is kept from one rating to the next."""
+        self._standing = self.model.has_both_classes, self.model.reliability
+        self._latest: Doubt | None = None
 
     def _bonuses(self, probabilities: Floats | float) -> Floats:
         shares = probabilities if self.expected else probabilities > 0.5
@@ -153,8 +160,7 @@ class ActiveLearner:
     def _doubt_about(self, point: Floats, number: int) -> Doubt:
         means, variances = self.model.latent(point[None])
         numbers = success_probability(means, variances).item(), means.item(), variances.item()
-        model = self.model
-        return Doubt(number, *numbers, self.ratings, model.has_both_classes, model.reliability)
+        return Doubt(number, *numbers, self.ratings, *self._standing)
 
     def _embed(self, states: ArrayLike, actions: ArrayLike) -> Floats:
         point = self.embedding(np.asarray(states), np.asarray(actions, dtype=np.int64))

@@ -1,11 +1,11 @@
 """Query rules: when a dialogue is worth a rating."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from scipy.special import entr
 
 from dialgym.errors import DialgymError
 
@@ -87,7 +87,7 @@ class AtRandom:
 
 def information_gain(doubt: Doubt) -> float:
     """Bits shared by success and the latent: BALD, in Houlsby et al.'s (2011) approximation."""
-    width = np.pi * np.log(2) / 2
-    total = (entr(doubt.probability) + entr(1 - doubt.probability)) / np.log(2)
+    width = math.pi * math.log(2) / 2
+    total = -sum(p * math.log2(p) for p in (doubt.probability, 1 - doubt.probability) if p)
     spread = doubt.variance + width
-    return float(total - np.sqrt(width / spread) * np.exp(-(doubt.mean**2) / (2 * spread)))
+    return total - math.sqrt(width / spread) * math.exp(-(doubt.mean**2) / (2 * spread))

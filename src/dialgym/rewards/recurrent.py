@@ -249,7 +249,7 @@ class SuccessRNN(_Network):
         return train_estimator(turns, offsets, wanted, **settings) | {"classes": classes}
 
     def _encode(self, turns: Floats, offsets: Ints) -> Floats:
-        return self._run("forward", turns, offsets).take(offsets[1:] - 1, axis=0)
+        return np.asarray(self._run("forward", turns, offsets)[offsets[1:] - 1])
 
 
 @compiled
