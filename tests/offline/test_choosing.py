@@ -102,3 +102,12 @@ def test_users_text_stays_text_in_a_sheet(cli, refused, tmp_path):
     assert (tmp_path / "sheet.csv").read_text().count("'=") == 6
     assert "already exists" in refused("choose", logs, "--out", tmp_path / "sheet.csv")
     assert ".csv or .xlsx" in refused("choose", logs, "--count", 1, "--out", tmp_path / "sheet.txt")
+
+
+def test_earlier_ratings_are_carried_over_in_the_raters_own_words(town, cli, tmp_path):
+    town.take(slice(40)).save(logs := tmp_path / "logs.jsonl")
+    first, second = tmp_path / "first.csv", tmp_path / "second.csv"
+    first.write_text(f"id,rating\n{town.ids[0]},Agree\n{town.ids[1]},strongly disagree\n")
+    cli("choose", logs, "--ratings", first, "--count", 1, "--out", second)
+    with second.open(newline="") as file:
+        assert [row["rating"] for row in csv.DictReader(file)] == ["", "agree", "strongly disagree"]

@@ -28,7 +28,8 @@ def run(args: argparse.Namespace) -> Outcome:
     if args.afresh and not args.ratings:
         corpus = corpus.with_ratings(np.full(len(corpus), np.nan))
     picks = choose(corpus.visible(), args.count, args.seed)
-    write_rating_sheet(corpus, picks, args.out, args.overwrite)
+    words = fields["sheet"]["words"] if args.ratings else None
+    write_rating_sheet(corpus, picks, args.out, args.overwrite, words)
     rated = int(corpus.rated.sum())
     kept = f", above the {rated:,} that are rated already" if rated else ""
     text = (

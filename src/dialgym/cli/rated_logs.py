@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 from dialgym.cli.sheets import add_ratings, rated_by_sheet
 from dialgym.corpus import Corpus
-from dialgym.domain import Domain, Slot
 
 
 class RatedLogs(NamedTuple):
@@ -33,14 +32,13 @@ def load_rated_logs(args: argparse.Namespace, test_path: Path | None = None) -> 
     corpus, sheet = rated_by_sheet(Corpus.load(args.corpus, recognised=False), args)
     test = None if test_path is None else Corpus.load(test_path, recognised=False)
     notes, fields = ([], {}) if sheet is None else ([str(sheet)], {"sheet": sheet.fields()})
-    domain, env = args.domain, args.env and make_env(args.env, {"domain": args.domain})
-    if corpus.steps is None or env or domain:
-        corpus, tracking = track_with_report(corpus, env, domain)
+    env = args.env and make_env(args.env, {"domain": args.domain})
+    slots: tuple[str, ...] = ()
+    if corpus.steps is None or env or args.domain:
+        corpus, tracking = track_with_report(corpus, env, args.domain)
+        slots = tracking.slots
         notes.append(str(tracking))
         fields |= tracking.fields()
-        # The test logs are tracked over the same slots, whichever their own callers mention.
-        slots = tuple(Slot(name, ("unused",)) for name in tracking.slots)
-        domain = Domain("venue", slots, (), ({"name": ("unknown",)},))
-    if test is not None and (test.steps is None or env or domain):
-        test, _ = track_with_report(test, env, domain)
+    if test is not None and (test.steps is None or slots):
+        test, _ = track_with_report(test, env, slots=slots)
     return RatedLogs(corpus, test, "\n".join(notes), fields)

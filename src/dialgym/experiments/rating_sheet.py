@@ -1,6 +1,6 @@
 """Sheets for people to fill in: dialogues to rate, and pairs that they have compared."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -21,17 +21,24 @@ _WIDTHS = {"A": 36, "B": 10, "C": 14, "D": 110}
 
 
 def write_rating_sheet(
-    corpus: Corpus, picks: Ints, path: PathLike, overwrite: bool = False
+    corpus: Corpus,
+    picks: Ints,
+    path: PathLike,
+    overwrite: bool = False,
+    words: Mapping[str, float] | None = None,
 ) -> None:
     """Write the picked dialogues, each with its transcript and an empty rating, as CSV or xlsx.
 
     The ratings that the corpus has follow them, since a sheet replaces a corpus's own.
+    They are written as the `words` that they were read from, so that the sheet keeps one scale.
     """
     suffix = Path(path).suffix.lower()
     if suffix not in (".csv", ".xlsx"):
         raise DialgymError(f"{path}: a sheet's name must end in .csv or .xlsx")
     with new_file(path, overwrite) as draft:
-        (write_csv if suffix == ".csv" else _write_workbook)(draft, _rows(corpus, picks))
+        (write_csv if suffix == ".csv" else _write_workbook)(
+            draft, _rows(corpus, picks, words or {})
+        )
 
 
 def read_pairs(
@@ -57,7 +64,7 @@ def read_pairs(
     return np.array(pairs, dtype=np.int64).reshape(-1, 2)
 
 
-def _rows(corpus: Corpus, picks: Ints) -> Iterator[dict[str, Any]]:
+def _rows(corpus: Corpus, picks: Ints, words: Mapping[str, float]) -> Iterator[dict[str, Any]]:
     for position in picks:
         transcript = "\n".join(corpus.transcript(position))[:_LONGEST_CELL]
         yield {
@@ -66,11 +73,16 @@ def _rows(corpus: Corpus, picks: Ints) -> Iterator[dict[str, Any]]:
             "rater": None,
             "transcript": transcript,
         }
-    votes = corpus.votes
+    votes, spelt = corpus.votes, {number: word for word, number in words.items()}
     for name, rating, rater in zip(
         corpus.ids[votes.dialogues], votes.values.tolist(), votes.raters, strict=True
     ):
-        yield {"id": str(name), "rating": rating, "rater": rater, "transcript": None}
+        yield {
+            "id": str(name),
+            "rating": spelt.get(rating, rating),
+            "rater": rater,
+            "transcript": None,
+        }
 
 
 def _write_workbook(path: Path, rows: Iterator[dict[str, Any]]) -> None:

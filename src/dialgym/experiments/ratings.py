@@ -77,7 +77,7 @@ def reproduce(runner: Runner, seeds: range, dstc2: PathLike | None = None) -> Re
         f"Policy quality against ratings spent: means over {len(seeds)} seeds off-line and "
         f"{len(slow)} on-line, with 95% intervals."
     )
-    report.figure("ratings", partial(_draw, regrets, curves), caption, (9.6, 4.0))
+    report.figure("ratings", partial(_draw, regrets, curves), caption, (9.6, 4.3))
     _report_offline(report, regrets)
     _report_online(report, curves)
     ratings_checks.report_other_tasks(report, runner, seeds, slow)
@@ -152,8 +152,9 @@ def _draw(regrets: Mapping[Cell, Floats], curves: Curves, figure: "Figure") -> N
     for name in _OFFLINE:
         runs = np.column_stack([regrets[name, rated] for rated in _BUDGETS])
         _line(offline, name, _BUDGETS, runs)
-    offline.set(title="Off-line: TownInfo, LSPI, 2,300 logged dialogues")
-    offline.set(ylabel="regret (lower is better)", ylim=(0, 0.3))
+    offline.set_title("From logs: TownInfo, LSPI, 2,300 dialogues", fontweight="bold")
+    offline.set_ylabel("score lost against the best policy")
+    offline.set_ylim(0.25, -0.01)  # Upside down, so that better is up in both panels.
     log_axis(offline, _BUDGETS)
     for name, curve in curves.items():
         spent = [column(results, "ratings").mean() for results in curve]
@@ -161,14 +162,13 @@ def _draw(regrets: Mapping[Cell, Floats], curves: Curves, figure: "Figure") -> N
         if any(spent):
             _line(online, name, spent, runs)
         else:
-            online.axhline(runs.mean(), label=f"{name} (no ratings)", **_LOOKS[name])
-    online.set(title=f"On-line: Restaurants, GP-SARSA, up to {active.DIALOGUES} dialogues")
-    online.set(ylabel="true success (%)")
+            online.axhline(runs.mean(), label=f"{name} (needs a simulator)", **_LOOKS[name])
+    online.set_title("On-line: Restaurants, GP-SARSA, a noisy rater", fontweight="bold")
+    online.set(ylabel="true success (%)", ylim=(50, 92))
     log_axis(online, (10, 25, 50, 100, 200, 400, active.DIALOGUES))
-    offline.legend(loc="upper center", ncols=3, columnspacing=1.2)
-    online.legend(loc="lower right")
     for axes in offline, online:
         axes.set_xlabel("ratings spent")
+        axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.15), ncols=3, columnspacing=1.2)
 
 
 def _line(axes: "Axes", name: str, spent: Any, runs: Floats) -> None:

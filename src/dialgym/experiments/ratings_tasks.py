@@ -45,7 +45,11 @@ class Task(NamedTuple):
         return cls(rescored.ENV, (("formula", formula),))
 
     def run(self, method: str, rated: int | None, seed: int, **changes: Any) -> Run:
-        settings = {"agent": "lspi", "reward": method, "env_settings": dict(self.settings)}
+        settings: dict[str, Any] = {
+            "agent": "lspi",
+            "reward": method,
+            "env_settings": dict(self.settings),
+        }
         settings |= _VARIANTS.get(method, {}) | changes
         return Run(self.env, seed=seed, rated=rated, rater=self.rater, **settings)
 

@@ -160,7 +160,9 @@ def pair_agreement(corpus: Corpus, pairs: Ints, seed: int = 0) -> dict[str, Floa
     dialogues, places = np.unique(sample, return_inverse=True)
     corpus, pairs = corpus.take(dialogues).visible(), places.reshape(-1, 2)
     lengths, folds = corpus.require_steps().lengths, np.arange(len(pairs)) % FOLDS
-    found = {name: np.empty(len(pairs)) for name in (Preference.name, TURN_COUNT)}
+    found: dict[str, Floats] = {
+        name: np.empty(len(pairs)) for name in (Preference.name, TURN_COUNT)
+    }
     for fold in range(FOLDS):
         training, (better, worse) = pairs[folds != fold], pairs[folds == fold].T
         trend = -np.diff(lengths[training]).sum()
@@ -256,10 +258,10 @@ def _fitted(fit: Callable[[Corpus], RewardModel], corpus: Corpus) -> RewardModel
 def _by_length(training: Corpus, judged: Corpus) -> Floats:
     rated = training.rated
     trend = np.cov(training.require_steps().lengths[rated], training.ratings[rated])[0, 1]
-    return np.copysign(judged.require_steps().lengths, trend)
+    return np.asarray(np.copysign(judged.require_steps().lengths, trend))
 
 
 def _by_counts(training: Corpus, judged: Corpus) -> Floats:
     rated = training.take(sample_rated(training, np.random.default_rng(0))[0])
-    counts = (act_counts(corpus.require_turns()) for corpus in (rated, judged))
-    return predict_from_counts(*counts, rated.ratings)
+    known, unknown = (act_counts(corpus.require_turns()) for corpus in (rated, judged))
+    return predict_from_counts(known, unknown, rated.ratings)

@@ -61,7 +61,7 @@ class Bayesian(LinearReward):
             raise DialgymError(
                 f"ordinal ratings have at most {MOST_LEVELS} steps, but these have {len(levels)}"
             )
-        whole = np.ptp(levels) < MOST_LEVELS and (levels == levels.round()).all()
+        whole = bool(np.ptp(levels) < MOST_LEVELS and (levels == levels.round()).all())
         return self.scale == "ordinal" or (self.scale == "auto" and (len(levels) == 2 or whole))
 
 

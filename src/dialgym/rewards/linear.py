@@ -21,6 +21,7 @@ from dialgym.rewards.terms import Form, Terms
 
 LEAST_RATINGS = 10
 
+_LARGEST_RATING = 1e15
 _SAMPLED_TURNS = 1500
 # What a turn costs at least, in standard deviations of the ratings' noise.
 _LEAST_COST = 0.01
@@ -76,7 +77,9 @@ class LinearReward(RewardModel):
                 f"too few ratings to learn from: {corpus.rated.sum()} dialogues are rated, and "
                 f"the {self.name} reward needs at least {LEAST_RATINGS}"
             )
-        if np.ptp(corpus.votes.values) == 0:
+        if np.abs(corpus.votes.values).max() > _LARGEST_RATING:
+            raise DialgymError(f"a rating is over the limit of ±{_LARGEST_RATING:g}")
+        if np.ptp(corpus.votes.values) < 1 / _LARGEST_RATING:
             raise DialgymError(
                 f"the ratings are all alike ({corpus.votes.values[0]:g}): there is nothing to "
                 "learn from until some dialogues are rated better than others"

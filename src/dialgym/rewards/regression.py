@@ -12,7 +12,7 @@ from scipy import sparse
 from scipy.linalg import lapack
 from scipy.special import expit
 
-from dialgym.arrays import Floats, Ints
+from dialgym.arrays import Array, Floats, Ints
 
 NONE = -1
 
@@ -134,7 +134,8 @@ class _Shrinkage:
     """The variances of the weights and of the raters' biases, as shares of the noise's."""
 
     def __init__(self, prior: Prior, intercepts: int) -> None:
-        self.prior, self.own = prior, np.ones(len(prior.means))
+        self.prior = prior
+        self.own: Floats = np.ones(len(prior.means))
         self.means = np.append(prior.means, np.zeros(intercepts))
         self.variances = np.append(prior.variances, np.full(intercepts, _INTERCEPT_VARIANCE))
         self.rater_variance = _RATER_VARIANCE
@@ -154,7 +155,7 @@ class _Shrinkage:
         self.rater_variance = _RATER_VARIANCE * float(_factor(spread, known, 1.0))
 
 
-def _factor(squares: Floats, measured: Floats, firmness: float) -> Floats:
+def _factor(squares: Array, measured: Array, firmness: float) -> Floats:
     """What to scale a variance by, from weights' squares and how well they are measured."""
     return (squares + firmness) / (measured + firmness)
 
@@ -182,7 +183,7 @@ def _moments(problem: Problem, around: Posterior, stride: int) -> _Moments:
             named = np.flatnonzero(who >= 0)
             present, position = np.unique(who[named], return_inverse=True)
             adder = sparse.csr_array((mass[named], (position, named)), (len(present), len(who)))
-            rater_sums[present, :size] += adder @ design
+            rater_sums[present, :size] += np.asarray(adder @ design)
             rater_sums[present, size] += np.bincount(position, mass[named])
             rater_sums[present, size + 1] += np.bincount(position, drawn[named])
         design *= np.sqrt(mass)[:, None]

@@ -45,9 +45,8 @@ class Terms(NamedTuple):
 
     @classmethod
     def of(cls, rows: list[tuple[Form, int, int, float]]) -> "Terms":
-        forms, actions, signals, thresholds = zip(*rows, strict=True)
-        whole = (np.array(column, dtype=np.int64) for column in (forms, actions, signals))
-        return cls(*whole, thresholds=np.array(thresholds, dtype=np.float64))  # type: ignore[misc]
+        forms, actions, signals = np.array([row[:3] for row in rows], dtype=np.int64).T.copy()
+        return cls(forms, actions, signals, np.array([row[3] for row in rows], dtype=np.float64))
 
     @property
     def progress(self) -> Array:
@@ -55,7 +54,7 @@ class Terms(NamedTuple):
         return self.forms <= Form.REACHED
 
     def take(self, which: Array) -> "Terms":
-        return Terms(*(column[which] for column in self))
+        return Terms._make(column[which] for column in self)
 
     def add_up(
         self, transitions: Transitions, rows: Ints, columns: Ints, weights: Floats, sums: Floats
