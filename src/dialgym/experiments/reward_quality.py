@@ -1,6 +1,6 @@
 """How well a reward predicts ratings that it was not fitted to."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -25,7 +25,7 @@ MOST_RATED, _MOST_UNRATED = 4000, 2000
 
 _LEAST_RATED, _LEAST_DIFFERENT = 15, 3
 _RESAMPLES = 500
-_FIRST_BUDGET, _ENOUGH_JUDGED = 25, 2000
+_BUDGETS, _ENOUGH_JUDGED = (25, 50, 100, 200, 400, 800, 1600), 2000
 
 
 class Split(NamedTuple):
@@ -65,10 +65,9 @@ class Trial:
             Split(corpus.take(np.append(rated[folds != k], unrated)), np.flatnonzero(folds == k))
             for k in range(FOLDS)
         ]
-        share = (
-            f"a sample of {len(rated):,}" if len(rated) < corpus.rated.sum() else f"{len(rated):,}"
-        )
-        return cls(held_out, splits, f"{FOLDS} folds by {by}, on {share} rated dialogues", seed)
+        sample = "a sample of " if len(rated) < corpus.rated.sum() else ""
+        method = f"{FOLDS} folds by {by}, on {sample}{len(rated):,} rated dialogues"
+        return cls(held_out, splits, method, seed)
 
     @classmethod
     def on_test(cls, corpus: Corpus, test: Corpus, seed: int = 0) -> "Trial":
@@ -108,32 +107,36 @@ class Trial:
     ) -> dict[int, Floats]:
         """For doubling numbers of ratings, the mean quality over the folds in each repeat."""
         pool = min(MOST_RATED, *(split.training.rated.sum() for split in self.splits))
-        budgets = [b for b in _FIRST_BUDGET * 2 ** np.arange(7) if b * 1.25 <= pool]
+        budgets = [budget for budget in _BUDGETS if budget * 1.25 <= pool]
         folds = min(len(self.splits), 1 + _ENOUGH_JUDGED // len(self.splits[0].judged))
-        found = np.full((repeats, folds, len(budgets)), np.nan)
-        rng = np.random.default_rng(self.seed)
-        cases = list(np.ndindex(found.shape[:2]))
-        for repeat, fold in tqdm(
-            cases, "fitting to fewer ratings", delay=1, leave=False, disable=None
-        ):
-            training, judged = self.splits[fold]
-            rated, unrated = sample_rated(training, rng)
-            training, known = training.take(np.append(rated, unrated)), np.empty(0, np.int64)
-            ratings, unseen = self.held_out.ratings[judged], _unrated(self.held_out.take(judged))
-            order = rng.permutation(len(rated))
-            for place, budget in enumerate(budgets):
-                if chosen:
-                    offered = _revealing(training, known).take(slice(len(rated)))
-                    picks = choose(offered, int(budget - len(known)), int(order[0]))
-                known = np.append(known, picks) if chosen else order[:budget]
-                if np.ptp(ratings) and (model := _fitted(fit, _revealing(training, known))):
-                    weights = np.ones((1, len(judged)))
-                    quality = _MEASURES[measure](model.predict(unseen), ratings, weights)[0]
-                else:
-                    quality = _CHANCE[measure] if np.ptp(ratings) else np.nan
-                found[repeat, fold, place] = quality
-        means = np.ma.masked_invalid(found).mean(axis=1).filled(np.nan)
-        return {int(budget): means[:, place] for place, budget in enumerate(budgets)}
+        rng, splits = np.random.default_rng(self.seed), self.splits[:folds] * repeats
+        found = [
+            self._qualities(fit, measure, split, _picks(split.training, budgets, chosen, rng))
+            for split in tqdm(
+                splits, "fitting to fewer ratings", delay=1, leave=False, disable=None
+            )
+        ]
+        table = np.ma.masked_invalid(np.reshape(found, (repeats, folds, len(budgets))))
+        return dict(zip(budgets, table.mean(axis=1).filled(np.nan).T, strict=True))
+
+    def _qualities(
+        self,
+        fit: Callable[[Corpus], RewardModel],
+        measure: str,
+        split: Split,
+        corpora: Iterable[Corpus],
+    ) -> list[float]:
+        """The quality of a fit to each corpus; NaN if the split's own ratings are all alike."""
+        judged = self.held_out.take(split.judged)
+        unseen, everyone, found = _unrated(judged), np.ones((1, len(judged))), []
+        for corpus in corpora:
+            try:
+                predictions = fit(corpus).predict(unseen)
+            except DialgymError:  # These few ratings happen to teach nothing.
+                predictions = np.zeros(len(judged))
+            quality = _MEASURES[measure](predictions, judged.ratings, everyone).item()
+            found.append(quality if np.ptp(judged.ratings) else np.nan)
+        return found
 
     def _gather(self, predict: Callable[[Corpus, Corpus], Floats]) -> Floats:
         predictions = np.empty(len(self.held_out))
@@ -211,7 +214,6 @@ def auc(predictions: Floats, ratings: Floats, weights: Floats) -> Floats:
 
 
 _MEASURES = {"spearman": spearman, "auc": auc}
-_CHANCE = {"spearman": 0.0, "auc": 0.5}
 
 
 def _centred_ranks(values: Floats, weights: Floats) -> Floats:
@@ -247,12 +249,18 @@ def _revealing(corpus: Corpus, dialogues: Ints) -> Corpus:
     return replace(corpus, votes=Votes(offsets, votes.values[kept], votes.raters[kept]))
 
 
-def _fitted(fit: Callable[[Corpus], RewardModel], corpus: Corpus) -> RewardModel | None:
-    """None where these few ratings happen to teach nothing."""
-    try:
-        return fit(corpus)
-    except DialgymError:
-        return None
+def _picks(
+    corpus: Corpus, budgets: list[int], chosen: bool, rng: np.random.Generator
+) -> Iterator[Corpus]:
+    """The corpus with more and more of its ratings shown."""
+    rated, unrated = sample_rated(corpus, rng)
+    corpus, order = corpus.take(np.append(rated, unrated)), rng.permutation(len(rated))
+    known: Ints = np.empty(0, np.int64)
+    for budget in budgets:
+        if chosen:
+            offered = _revealing(corpus, known).take(slice(len(rated)))
+            known = np.append(known, choose(offered, budget - len(known), int(order[0])))
+        yield _revealing(corpus, known if chosen else order[:budget])
 
 
 def _by_length(training: Corpus, judged: Corpus) -> Floats:

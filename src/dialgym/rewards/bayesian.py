@@ -44,11 +44,8 @@ class Bayesian(LinearReward):
         votes, steps = corpus.votes, corpus.require_steps()
         design, raters = features.design(steps, votes.dialogues), number_raters(votes.raters)
         levels, ranks = np.unique(votes.values, return_inverse=True)
-        prior = (
-            features.cautious_prior(design, votes.values - votes.values.mean())
-            if self.cautious
-            else features.prior
-        )
+        merits = votes.values - votes.values.mean()
+        prior = features.cautious_prior(design, merits) if self.cautious else features.prior
         if not self._is_ordinal(levels):
             return infer_numeric(design, votes.values, raters, prior)
         problem = _ordinal_problem(design, ranks, raters)

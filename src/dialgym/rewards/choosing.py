@@ -18,8 +18,10 @@ from dialgym.rewards.bayesian import Bayesian
 from dialgym.rewards.features import Features
 from dialgym.rewards.linear import LEAST_RATINGS, LinearReward
 from dialgym.rewards.model import GAMMA, take_transitions
+from dialgym.rewards.regression import Posterior
 
-_LEAST_CANDIDATES = 4000
+# Picks come from a fresh sample for each batch, so their cost grows no faster than their number.
+_CANDIDATES, _PICKS_AT_ONCE = 4000, 1000
 # Draws stray further than the posterior's, so that they still disagree when it is sure.
 _DRAWS, _BOLDNESS = 32, 1.5
 _BEST_SHARE = 0.2
@@ -47,6 +49,7 @@ def choose_in_rounds(
     `ask(positions)` gives those dialogues' ratings, with NaN for any that it declines. The result
     is the corpus with those ratings in place of its own.
     """
+    check_count("budget", budget, least=0)
     ratings = np.full(len(corpus), np.nan)
     chooser = _Chooser(model, corpus.with_ratings(ratings), seed)
     totals = np.ceil(min(budget, len(corpus)) * np.array(_ROUNDS)).astype(np.int64)
@@ -65,20 +68,19 @@ class _Chooser:
 
     def pick(self, corpus: Corpus, count: int) -> Ints:
         check_count("the number of dialogues to choose", count)
-        unrated, steps, features = (
-            np.flatnonzero(self.open),
-            corpus.require_steps(),
-            self.features,
-        )
-        if count > len(unrated):
-            raise DialgymError(
-                f"cannot choose {count:,} dialogues: only {len(unrated):,} are unrated"
-            )
-        candidates = self.rng.permutation(unrated)[: max(_LEAST_CANDIDATES, 4 * count)]
+        if count > (unrated := np.count_nonzero(self.open)):
+            raise DialgymError(f"cannot choose {count:,} dialogues: only {unrated:,} are unrated")
+        learnable = corpus.rated.sum() >= LEAST_RATINGS and np.ptp(corpus.votes.values) > 0
+        posterior = self.model.infer(corpus, self.features).posterior if learnable else None
+        sizes = np.diff([*range(0, count, _PICKS_AT_ONCE), count])
+        return np.concatenate([self._pick(corpus, posterior, size) for size in sizes])
+
+    def _pick(self, corpus: Corpus, posterior: Posterior | None, count: int) -> Ints:
+        steps, features = corpus.require_steps(), self.features
+        candidates = self.rng.permutation(np.flatnonzero(self.open))[:_CANDIDATES]
         design = features.design(steps, candidates).astype(np.float64)
         size, target = design.shape[1], _WEIGHT_ON_ALL * _scatter(design)
-        if corpus.rated.sum() >= LEAST_RATINGS and np.ptp(corpus.votes.values) > 0:
-            posterior = self.model.infer(corpus, features).posterior
+        if posterior is not None:
             root = posterior.root[:size]
             strays = _BOLDNESS * root @ self.rng.normal(size=(root.shape[1], _DRAWS))
             draws = posterior.mean[:size, None] + strays
@@ -89,9 +91,8 @@ class _Chooser:
             covariance = root @ root.T / posterior.noise
         else:
             rated = features.design(steps, np.flatnonzero(corpus.rated))
-            covariance = np.linalg.inv(
-                np.diag(1 / (_FIRST_WIDENING * features.prior.variances)) + rated.T @ rated
-            )
+            firmness = np.diag(1 / (_FIRST_WIDENING * features.prior.variances))
+            covariance = np.linalg.inv(firmness + rated.T @ rated)
         picks: Ints = candidates[most_telling(design, covariance, target, count)]
         self.open[picks] = False
         return picks
@@ -121,15 +122,13 @@ class _Planner:
 
     def best_dialogues(self, draws: Floats) -> Floats:
         """For each column of weights, the mean features of its best policy's dialogues."""
-        progress, costs = (
-            self.terms[:, part] @ draws[part] for part in (self.progress, ~self.progress)
-        )
+        progress = self.terms[:, self.progress] @ draws[self.progress]
+        costs = self.terms[:, ~self.progress] @ draws[~self.progress]
         rewards, shape = progress + np.minimum(costs, 0), (*self.usable.shape[:2], -1)
         values = np.zeros((len(self.starts), draws.shape[1]))
         for _ in range(_HORIZON):
-            worth = np.where(
-                self.usable, (rewards + GAMMA * (self.moves @ values)).reshape(shape), -np.inf
-            )
+            onward = rewards + GAMMA * (self.moves @ values)
+            worth = np.where(self.usable, onward.reshape(shape), -np.inf)
             values = worth.max(axis=1)
         policy = np.arange(worth.shape[1])[:, None] == worth.argmax(axis=1, keepdims=True)
         present, uses = self.starts[:, None] / self.starts.sum(), np.zeros_like(rewards)
