@@ -64,7 +64,11 @@ def cell_values(
         previous, chosen = chosen, cell * width + greedy(table[cell], allowed)
         if (chosen == previous).all():
             break
-        values = _evaluate(moves[chosen], np.where(stuck, floor, means[chosen]))
+        # States that choose the same pair have the same value. An untried one is a dead end.
+        picks, pick_of = np.unique(chosen, return_inverse=True)
+        values = _evaluate(moves[picks], pick_of, np.where(counts[picks], means[picks], floor))[
+            pick_of
+        ]
         table = (means + moves @ values).reshape(size, width)
     return table
 
@@ -89,13 +93,15 @@ def _moves(pairs: Ints, states: Ints, shares: Floats, count: int) -> Array | spa
     return visits.reshape(len(shares), count) * shares[:, None]
 
 
-def _evaluate(moves: Array | sparse.csr_array, rewards: Floats) -> Floats:
-    """The values that solve V = rewards + moves · V."""
+def _evaluate(moves: Array | sparse.csr_array, pick_of: Ints, rewards: Floats) -> Floats:
+    """The values that solve V = rewards + moves · V[pick_of]."""
+    count, states = len(rewards), len(pick_of)
     if isinstance(moves, np.ndarray):
-        return np.linalg.solve(np.eye(len(rewards)) - moves, rewards)
+        return np.linalg.solve(np.eye(count) - moves @ np.eye(count)[pick_of], rewards)
     from scipy.sparse.linalg import spsolve
 
-    return np.asarray(spsolve(sparse.eye_array(len(rewards), format="csr") - moves, rewards))
+    merging = sparse.csr_array((np.ones(states), pick_of, np.arange(states + 1)), (states, count))
+    return np.asarray(spsolve(sparse.eye_array(count, format="csr") - moves @ merging, rewards))
 
 
 def _lowest_value(steps: Steps, rewards: Floats, gamma: float) -> float:
