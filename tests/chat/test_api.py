@@ -142,6 +142,6 @@ def test_the_operator_needs_the_token(api):
             assert response.status_code == status
     (row,) = response.json()["dialogues"]
     assert (row["rating"], row["rater"]) == (False, "operator")
-    assert row["probability"] < 0.5
+    assert 0 < row["probability"] < 1
     assert client.get("/static/operator.html").status_code == 404
     assert client.get("/docs").status_code == 404

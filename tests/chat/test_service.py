@@ -13,11 +13,19 @@ from dialgym import Corpus, DialgymError
 from dialgym.chat import ChatService, Limits, Reading, read_chats
 from dialgym.chat.learning import saved_bytes
 from dialgym.domain import Act, Hypothesis, as_domain, format_acts
+from dialgym.simulation.caller import Caller
 
 
 def talk(service, *messages):
     conversation, _ = service.open()
     return conversation, [service.say(conversation, message) for message in messages]
+
+
+def plainly(act):
+    words = {"affirm": "yes", "negate": "no", "reqalts": "another", "request": f"what {act.slot}"}
+    if act.value == "dontcare":
+        return f"any {act.slot}"
+    return act.value or words.get(act.kind, act.kind)
 
 
 def offered(domain, reply):
@@ -154,6 +162,25 @@ def test_vanished_callers_are_learnt_from_and_may_be_rated(monkeypatch):
         assert service.learning.consult(lambda model: model.probability(0)).result() < before
 
 
+def test_annoying_callers_into_a_goodbye_does_not_pay():
+    """These callers leave politely at any confirmation, and rate truthfully when asked."""
+    served = []
+    with ChatService(from_scratch=True) as service:
+        for seed in range(400):
+            caller, (conversation, _) = Caller(seed=seed), service.open()
+            acts, done = (Act("hello"),), False
+            while not done:
+                said = caller.reply(acts)
+                leaving = caller.gone or acts[0].kind in ("confirm", "select")
+                words = ", ".join(map(plainly, said))
+                _, done, asked, acts = service.say(conversation, "bye" if leaving else words)
+            served.append(caller.success)
+            if asked:
+                service.rate(conversation, caller.success)
+            service.learning.consult(id).result()
+    assert np.mean(served[-200:]) >= 0.8
+
+
 def test_replaying_lessons_gives_the_very_same_models(database, tmp_path):
     def held(service, count):
         for number in range(count):
@@ -183,7 +210,7 @@ def test_the_chat_learns_from_the_steps_that_the_tracker_finds_in_its_export(dat
     with ChatService(database) as service:
         talk(service, "indain food", "hm", "in the centre", "cheap", "phone", "bye")
         (lesson,) = service.store.lessons(after=0)
-    steps = dialgym.track(read_chats(database)).steps
+    steps = dialgym.track(read_chats(database), domain=service.domain).steps
     np.testing.assert_array_equal(steps.actions, np.frombuffer(lesson.actions, "<i4"))
     np.testing.assert_array_equal(steps.states.ravel(), np.frombuffer(lesson.states, "<f4"))
 

@@ -24,10 +24,14 @@ from dialgym.chat.store import Lesson, Store
 from dialgym.corpus import Layout
 from dialgym.plugins import Agent, agent_class
 from dialgym.rewards.active import ActiveLearner, Corrections
-from dialgym.rewards.frugal import frugal_learner
+from dialgym.rewards.frugal import FrugalClassifier, PlainFeatures
+from dialgym.rewards.queries import InformationGain
 from dialgym.simulation.turn import TURN_REWARD
 
 _SECONDS_BETWEEN_CHECKPOINTS = 2.0  # Of learning, which a restart may have to do again.
+# Simulated callers hang up when they give up, but people say goodbye. A reward that trusted a
+# goodbye as much as in simulation, and asked as seldom, would pay the policy for annoying them.
+_LEAN, _PACE = 2.0, 2.5
 
 Answer = TypeVar("Answer")
 
@@ -52,7 +56,8 @@ class Learning:
         self.agent_name: str = settings["agent_name"]
         with _file_of(settings["agent"]) as path:
             self._agent = agent_class(self.agent_name).load(path)
-        self._reward = frugal_learner(layout)
+        model = FrugalClassifier(lean=_LEAN)
+        self._reward = ActiveLearner(PlainFeatures(layout), model, InformationGain(_PACE))
         if "reward" in settings:
             with _file_of(settings["reward"]) as path:
                 self._reward.restore(path)
