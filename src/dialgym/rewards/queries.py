@@ -56,7 +56,7 @@ class InformationGain:
 
     Args:
         pace: Scales the number of questions. At 1, a rater who is wrong one time in seven is
-            asked about 70 times in 850 dialogues.
+            asked about 75 times in 850 dialogues.
     """
 
     pace: float = 1.0
