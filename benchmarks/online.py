@@ -17,7 +17,7 @@ from dialgym.rewards.pretraining import pretrained_embedding, pretrained_rnn
 from dialgym.wrappers import vector as twins
 
 ENV = "Restaurants-v0"
-PYDIAL_SECONDS = 260  # For 1,000 dialogues, as stated: it does not run on Python 3.
+PYDIAL_SECONDS = 260  # For 1,000 dialogues. It does not run unpatched on Python 3.11.
 
 
 def run(bench):
