@@ -212,7 +212,7 @@ class SuccessRNN(_Network):
 
     def _probabilities(self, turns: Floats, offsets: Ints) -> Floats:
         bonuses = self._to_come(self._encode(turns, offsets), offsets[1:] - offsets[:-1])
-        return np.clip(bonuses / SUCCESS_REWARD, 0.0, 1.0)
+        return np.asarray(np.clip(bonuses / SUCCESS_REWARD, 0.0, 1.0))
 
     def _to_come(self, hidden: Floats, turns: Ints) -> Floats:
         outputs = hidden @ self.weights["head"] + self.weights["head bias"]
