@@ -13,6 +13,7 @@ from gymnasium.utils.env_checker import check_env, data_equivalence
 from gymnasium.vector import AutoresetMode
 
 import dialgym
+from dialgym.corpus import Layout
 from dialgym.errors import DialgymError
 
 VARIANTS = [
@@ -159,3 +160,10 @@ def test_making_an_env_imports_nothing_heavy():
         "print(*{'pgmpy', 'torch', 'pandas', 'sklearn', 'matplotlib'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
+
+
+@pytest.mark.parametrize("mode", ["sync", "vector_entry_point"])
+def test_features_keep_their_names_in_any_vector_env(mode):
+    envs = gym.wrappers.vector.RecordEpisodeStatistics(gym.make_vec("Restaurants-v0", 2, mode))
+    assert Layout.of(envs) == gym.make("Restaurants-v0").layout
+    assert Layout.of(gym.make_vec("FrozenLake-v1", 2, "sync")).actions[0] == "action 0"

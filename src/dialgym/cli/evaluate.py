@@ -17,11 +17,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Outcome:
-    from dialgym.experiments.training import evaluate_saved, means_of, summary_of
+    from dialgym.experiments.training import evaluate_saved, means_of
 
     evaluation = evaluate_saved(
         args.folder, args.dialogues, args.seed, args.env, **env_settings(args)
     )
-    return Outcome(
-        means_of(evaluation) | {"intervals": evaluation.intervals}, summary_of(evaluation)
-    )
+    return Outcome(means_of(evaluation) | {"intervals": evaluation.intervals}, str(evaluation))

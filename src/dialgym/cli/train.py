@@ -26,7 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Outcome:
     from dialgym.experiments.spec import Run
-    from dialgym.experiments.training import summary_of, train
+    from dialgym.experiments.training import train
     from dialgym.files import check_free
 
     settings: dict[str, Any] = {"env": env_settings(args), "agent": {}, "reward": {}}
@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> Outcome:
     trained.save(args.out, args.overwrite)
     fields = trained.result.outcomes | {"intervals": trained.evaluation.intervals}
     lines = [
-        summary_of(trained.evaluation),
+        str(trained.evaluation),
         f"ratings  {fields['ratings']:,}",
         f"Saved in {args.out}",
     ]

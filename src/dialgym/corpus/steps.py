@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import gymnasium
 import numpy as np
 from gymnasium import spaces
-from gymnasium.vector import VectorEnv
+from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv
 
 from dialgym.arrays import Array, Bools, Floats, Ints, group_of_rows, place_in_group, take_groups
 from dialgym.errors import DialgymError
@@ -44,11 +44,8 @@ class Layout:
             plain = numbered(int(actions.n), observations.shape[0], False)
         else:
             raise DialgymError(f"observations must be Discrete or a flat Box, not {observations}")
-        # The outermost layer that names its observations, unless a wrapper has changed them since.
-        layer: Any = env
-        while layer is not None and "layout" not in vars(layer):
-            layer = getattr(layer, "env", None)
-        named: Layout = plain if layer is None else layer.layout
+        named = _declared(env) or plain
+        # Unless a wrapper has changed the observations since.
         return named if named.shape == plain.shape else plain
 
     @property
@@ -64,6 +61,14 @@ class Layout:
     def __str__(self) -> str:
         noun = "states" if self.discrete else "features"
         return f"{len(self.features)} {noun} and {len(self.actions)} actions"
+
+
+def _declared(env: Any) -> Layout | None:
+    """The layout of the outermost layer that has one."""
+    found: Layout | None = vars(env).get("layout")
+    if found is None and isinstance(env, SyncVectorEnv | AsyncVectorEnv):
+        return env.get_attr("layout")[0] if env.call("has_wrapper_attr", "layout")[0] else None
+    return found if found or not hasattr(env, "env") else _declared(env.env)
 
 
 def numbered(actions: int, features: int, discrete: bool) -> Layout:

@@ -31,10 +31,11 @@ class Evaluation:
         return {name: bootstrap(self.outcomes[key])[1:] for name, key in columns.items()}
 
     def __str__(self) -> str:
-        return ", ".join(
-            f"{name} {Estimate(getattr(self, name), *interval)}"
-            for name, interval in self.intervals.items()
+        score, success, turns = (
+            Estimate(getattr(self, name), *self.intervals[name])
+            for name in ("score", "success", "turns")
         )
+        return f"score    {score}\nsuccess  {success.as_share():.1%}\nturns    {turns:.1f}"
 
 
 def evaluate(

@@ -19,7 +19,6 @@ from dialgym.experiments.inputs import library_versions
 from dialgym.experiments.making import for_env, make_batch, make_vector_env
 from dialgym.experiments.recording import History
 from dialgym.experiments.spec import Result, Run
-from dialgym.experiments.statistics import Estimate
 from dialgym.experiments.task import RunTask, with_settings
 from dialgym.files import PathLike, new_folder
 from dialgym.plugins import Agent, AnyEnv, agent_class
@@ -121,15 +120,6 @@ def means_of(evaluation: Evaluation) -> dict[str, Any]:
     """The mean of everything that is known about each test dialogue."""
     means = {name: float(values.mean()) for name, values in evaluation.outcomes.items()}
     return {"score": means["score"], "success": means.pop("is_success")} | means
-
-
-def summary_of(evaluation: Evaluation) -> str:
-    """Score, success and turns with their 95% intervals, for a person."""
-    score, success, turns = (
-        Estimate(getattr(evaluation, name), *evaluation.intervals[name])
-        for name in ("score", "success", "turns")
-    )
-    return f"score    {score}\nsuccess  {success.as_share():.1%}\nturns    {turns:.1f}"
 
 
 def _train_showing_progress(agent: Agent, task: RunTask, history: History) -> None:
