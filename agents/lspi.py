@@ -21,6 +21,7 @@ from dialgym.rewards.bases import (
 from dialgym.rewards.layouts import blank_observation, check_observations, stored_layout
 from dialgym.rewards.model import GAMMA, RewardModel, check_gamma, check_kind
 from dialgym.rewards.values import UNTRIED, Samples, cell_values, greedy, rows_by_label
+from dialgym.threads import one_thread
 
 from .support import Support
 
@@ -67,6 +68,7 @@ class LSPI(Agent):
         self._support: Support | None = None
         self.layout: Layout | None = None
 
+    @one_thread()
     def fit(self, corpus: Corpus, reward: RewardModel | None = None) -> Self:
         """Learn from a fitted model's rewards or, without one, from the corpus's own."""
         check_kind(corpus, Corpus)

@@ -1,4 +1,4 @@
-"""Run the named areas, or all. Each has a process to itself, so that none warms or slows another."""
+"""Run the named areas, or all. Each has its own process, so that none warms or slows another."""
 
 import argparse
 import subprocess

@@ -28,10 +28,13 @@ def place_in_group(offsets: Ints) -> Ints:
 
 def take_groups(offsets: Ints, groups: Ints) -> tuple[Ints, Ints]:
     """The rows of the chosen groups, in that order, and the offsets that group them anew."""
-    starts = offsets[groups]
+    starts = offsets[groups].astype(np.int64, copy=False)
     lengths = offsets[groups + 1] - starts
     taken = offsets_of(lengths)
-    return np.arange(taken[-1]) + np.repeat(starts - taken[:-1], lengths), taken
+    starts -= taken[:-1]
+    rows = np.repeat(starts, lengths)
+    rows += np.arange(len(rows))
+    return rows, taken
 
 
 def join_offsets(parts: list[Ints]) -> Ints:

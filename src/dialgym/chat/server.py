@@ -17,7 +17,6 @@ import msgspec
 import uvicorn
 from fastapi import FastAPI, Request, Response
 from starlette.requests import ClientDisconnect
-from threadpoolctl import threadpool_limits
 
 from dialgym.chat import review
 from dialgym.chat.guards import BoundedHttp, Guard, json_response, page_response, refusal_response
@@ -26,6 +25,7 @@ from dialgym.chat.service import ChatService
 from dialgym.chat.understanding import Reading
 from dialgym.domain import format_acts
 from dialgym.errors import DialgymError, check_count
+from dialgym.threads import one_thread
 
 Body = TypeVar("Body")
 _Handler: TypeAlias = Callable[[Request], Awaitable[Response]]
@@ -207,7 +207,7 @@ def run(app: FastAPI, listener: socket.socket) -> None:
     )
     # Collecting the imported modules' objects would stall every caller for a tenth of a second.
     gc.freeze()
-    with threadpool_limits(1), suppress(KeyboardInterrupt):
+    with one_thread(), suppress(KeyboardInterrupt):
         uvicorn.Server(config).run([listener])
 
 

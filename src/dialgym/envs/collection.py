@@ -1,7 +1,7 @@
 """Collect a corpus from an environment."""
 
 import secrets
-from collections import defaultdict
+from typing import Any
 
 import numpy as np
 from tqdm import tqdm
@@ -78,11 +78,18 @@ class _Tape:
     """Columns written one step of all envs at a time, and read back dialogue by dialogue."""
 
     def __init__(self) -> None:
-        self.parts: defaultdict[str, list[Array]] = defaultdict(list)
+        # Unlike lists of small arrays, these grow in place and give their memory back when read.
+        self._columns: dict[str, tuple[bytearray, np.dtype[Any]]] = {}
         self._order: Ints | None = None
 
+    def write(self, name: str, rows: Array) -> None:
+        if name not in self._columns:
+            self._columns[name] = bytearray(), np.dtype((rows.dtype, rows.shape[1:]))
+        written, row_type = self._columns[name]
+        written.extend(np.ascontiguousarray(rows, row_type.base).data)
+
     def _pop(self, name: str) -> Array:
-        return np.concatenate(self.parts.pop(name))
+        return np.frombuffer(*self._columns.pop(name))
 
     @property
     def order(self) -> Ints:
@@ -116,13 +123,13 @@ def _record(tape: _Tape, frame: Frame, simulator: Simulator | None) -> int:
         "successes": successes,
     }
     # Sixteen bits, where they will do, are sorted in linear time.
-    tape.parts["envs"].append(rows.astype(np.min_scalar_type(len(frame.ended))))
+    tape.write("envs", rows.astype(np.min_scalar_type(len(frame.ended))))
     for name, column in columns.items():
-        tape.parts[name].append(column.take(rows, axis=0))
+        tape.write(name, column.take(rows, axis=0))
     if simulator is not None:
         for name, (values, counts) in last_turn(simulator, rows, frame.ended).items():
-            tape.parts[name].append(values)
-            tape.parts[f"{name} counts"].append(counts)
+            tape.write(name, values)
+            tape.write(f"{name} counts", counts)
     return int(np.count_nonzero(frame.ended[rows]))
 
 

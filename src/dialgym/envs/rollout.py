@@ -58,7 +58,8 @@ class Stage:
         self.simulator: Simulator | None = getattr(env.unwrapped, "simulator", None)
         self.envs: VectorEnv
         if isinstance(env, DialogueEnv | DialogueVectorEnv):
-            width = min(dialogues, int(np.clip(dialogues // 32, 512, 4096)))
+            # Not 4,096: reading back columns with that stride would thrash the cache.
+            width = min(dialogues, int(np.clip(dialogues // 32, 512, 4100)))
             self.envs = DialogueVectorEnv(width, world=env.world)
             self.simulator = self.envs.simulator
         elif isinstance(env, VectorEnv):

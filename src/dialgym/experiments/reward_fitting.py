@@ -21,6 +21,7 @@ from dialgym.plugins import CorpusReward, reward_plugin
 from dialgym.rewards.model import GAMMA, RewardModel
 from dialgym.rewards.preference import Preference
 from dialgym.saved import REWARD_FILE
+from dialgym.threads import one_thread
 
 Target = Literal["rating", "success"]
 
@@ -40,6 +41,7 @@ class FittedReward(NamedTuple):
             self.report.write(folder)
 
 
+@one_thread()
 def fit_reward(
     corpus: Corpus,
     reward: str = "bayesian",
@@ -85,6 +87,7 @@ def fit_reward(
     return FittedReward(model, report)
 
 
+@one_thread()
 def fit_to_pairs(
     corpus: Corpus, pairs: Ints, gamma: float = GAMMA, seed: int = 0, notes: str = ""
 ) -> FittedReward:

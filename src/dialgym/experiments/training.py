@@ -1,15 +1,12 @@
 """One training run: an agent learns from a reward, and is then scored on the truth."""
 
-import sys
 import time
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import scipy.linalg  # noqa: F401  (SciPy has a BLAS of its own, which can be limited once loaded.)
 from gymnasium.vector import VectorEnv
-from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 from dialgym.corpus import Corpus, Layout
@@ -24,6 +21,7 @@ from dialgym.files import PathLike, new_folder
 from dialgym.plugins import Agent, AnyEnv, agent_class
 from dialgym.rewards.model import RewardModel
 from dialgym.saved import MANIFEST, REWARD_FILE, SavedRun, load_run, write_run
+from dialgym.threads import one_thread
 
 
 @dataclass(frozen=True)
@@ -80,8 +78,7 @@ def train(run: Run, progress: bool = False, fixed_inputs: bool = False) -> Train
     agent = with_settings(f"the {run.agent} agent", create, run.agent_settings)
     history = History()
     task = RunTask(run, layout, agent, history, fixed_inputs)
-    # Sums over several threads differ in their last bits, which can tip a choice of action.
-    with _thread_pools(len(sys.modules)).limit(limits=1):
+    with one_thread():
         if progress:
             _train_showing_progress(agent, task, history)
         else:
@@ -131,9 +128,3 @@ def _train_showing_progress(agent: Agent, task: RunTask, history: History) -> No
 
         history.on_ending = advance
         agent.train(task)
-
-
-@lru_cache(maxsize=1)
-def _thread_pools(_modules_loaded: int) -> ThreadpoolController:
-    """Finding them takes milliseconds, so it is done again only after an import."""
-    return ThreadpoolController()

@@ -19,6 +19,7 @@ from dialgym.rewards.features import Features
 from dialgym.rewards.linear import LEAST_RATINGS, LinearReward
 from dialgym.rewards.model import GAMMA, take_transitions
 from dialgym.rewards.regression import Posterior
+from dialgym.threads import one_thread
 
 # Picks come from a fresh sample for each batch, so their cost grows no faster than their number.
 _CANDIDATES, _PICKS_AT_ONCE = 4000, 1000
@@ -33,6 +34,7 @@ _HORIZON, _LEAST_TRIES, _MOST_CELLS = 25, 5, 500
 _FIRST_WIDENING = 10.0
 
 
+@one_thread()
 def choose(corpus: Corpus, count: int, seed: int = 0, model: LinearReward | None = None) -> Ints:
     """The positions of the `count` unrated dialogues most worth rating, best first.
 
@@ -41,6 +43,7 @@ def choose(corpus: Corpus, count: int, seed: int = 0, model: LinearReward | None
     return _Chooser(model or Bayesian(), corpus, seed).pick(corpus, count)
 
 
+@one_thread()
 def choose_in_rounds(
     model: LinearReward, corpus: Corpus, budget: int, ask: Callable[[Ints], Floats], seed: int = 0
 ) -> Corpus:

@@ -18,6 +18,7 @@ from dialgym.rewards.propagation import (
     solve,
     success_probability,
 )
+from dialgym.threads import one_thread
 
 #: Until each class has this many ratings, a model would only grow sure of the commoner one.
 FEWEST_OF_A_CLASS = 3
@@ -91,6 +92,7 @@ class SuccessModel(ABC):
         """Each dialogue's chance of having succeeded."""
         return success_probability(*self.latent(points))
 
+    @one_thread()
     def add(self, history: Floats, number: int, rating: float) -> None:
         """Take a rating of dialogue `history[number]`, in place of any earlier one."""
         grade, point = self._grades([rating]), history[number][None]
@@ -107,6 +109,7 @@ class SuccessModel(ABC):
         self.grades, self.numbers = np.append(self.grades, grade), np.append(self.numbers, number)
         self.adapt(history)
 
+    @one_thread()
     def fit(self, points: ArrayLike, ratings: ArrayLike) -> Self:
         """Take these ratings in place of all others, with the hyper-parameters as they are."""
         self.points, self.grades = np.asarray(points, dtype=np.float64), self._grades(ratings)

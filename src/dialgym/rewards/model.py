@@ -14,6 +14,7 @@ from dialgym.corpus import Corpus, Layout, Steps, Transitions
 from dialgym.errors import DialgymError
 from dialgym.files import PathLike, check_version, load_arrays, save_arrays
 from dialgym.rewards.layouts import blank_observation, stored_layout
+from dialgym.threads import one_thread
 
 #: The default discount of rewards and agents alike. It is also that of stable-baselines3.
 GAMMA = 0.99
@@ -90,6 +91,7 @@ class RewardModel(ABC):
         """
         return 0.0
 
+    @one_thread()
     def fit(self, corpus: Corpus) -> Self:
         """Learn from a corpus in which some dialogues are rated."""
         check_kind(corpus, Corpus)

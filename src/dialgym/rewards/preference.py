@@ -13,6 +13,7 @@ from dialgym.rewards.bayesian import number_raters, rating_scale
 from dialgym.rewards.features import Features
 from dialgym.rewards.linear import LEAST_RATINGS, Belief, LinearReward
 from dialgym.rewards.regression import NONE, Problem, regress
+from dialgym.threads import one_thread
 
 _MOST_PARTNERS, _ENOUGH_PAIRS = 8, 20_000
 _LOG_ODDS_OF_A_DEVIATION = 3.0
@@ -28,6 +29,7 @@ class Preference(LinearReward):
     name = "preference"
     _pairs: Ints | None = None
 
+    @one_thread()
     def fit(self, corpus: Corpus, pairs: ArrayLike | None = None) -> Self:
         """Learn from `pairs` [n, 2] of positions, the better first; or else from the ratings.
 

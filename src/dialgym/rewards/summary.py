@@ -10,6 +10,7 @@ from dialgym.errors import DialgymError, check_count
 from dialgym.rewards.bases import Basis
 from dialgym.rewards.model import GAMMA, RewardModel
 from dialgym.rewards.values import UNTRIED, Samples, cell_values
+from dialgym.threads import one_thread
 
 LEAF = -1
 
@@ -43,6 +44,7 @@ class SummaryTree(Basis):
         self.features: list[str] = []
         self.size = 1
 
+    @one_thread()
     def fit(self, corpus: Corpus, reward: RewardModel) -> Self:
         """Grow the tree from a corpus, and a reward that is fitted to its ratings."""
         self._grow(reward.relabel(corpus).require_steps(), reward.gamma)
