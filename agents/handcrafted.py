@@ -68,7 +68,7 @@ class Handcrafted(Agent):
                 missing.any(axis=1) & few & ~offered & (seen["no match stands"] == 0),
                 3 * missing.argmax(axis=1),
             ),
-            (~filled.any(axis=1), 3 * fresh.argmax(axis=1)),
+            (filled.sum(axis=1) == 0, 3 * fresh.argmax(axis=1)),
             (stuck & (seen["system no match"] > 0) & (confirmed == 0).any(axis=1), 3 * unsure),
             (~stands, action["offer"]),
             (waiting, action["answer"]),

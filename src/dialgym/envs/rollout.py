@@ -58,8 +58,7 @@ class Stage:
         self.simulator: Simulator | None = getattr(env.unwrapped, "simulator", None)
         self.envs: VectorEnv
         if isinstance(env, DialogueEnv | DialogueVectorEnv):
-            # Not 4,096: reading back columns with that stride would thrash the cache.
-            width = min(dialogues, int(np.clip(dialogues // 32, 512, 4100)))
+            width = min(dialogues, int(np.clip(dialogues // 32, 512, 4096)))
             self.envs = DialogueVectorEnv(width, world=env.world)
             self.simulator = self.envs.simulator
         elif isinstance(env, VectorEnv):

@@ -13,6 +13,8 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from tqdm import tqdm
+
 from dialgym.errors import DialgymError, needs_extra
 from dialgym.experiments.spec import Result
 from dialgym.experiments.work import Batch, work
@@ -84,6 +86,7 @@ def _follow(parent: int) -> None:
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    tqdm.set_lock(threading.RLock())  # Its own is a semaphore, which a killed worker would leak.
     if os.name == "posix":  # Elsewhere a launcher may stand between the two.
         threading.Thread(target=watch, daemon=True).start()
 
