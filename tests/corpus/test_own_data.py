@@ -33,8 +33,9 @@ def test_from_spreadsheets_to_a_policy(public_data, tmp_path, monkeypatch, cli):
 
     def success(agent, reward):
         env = "Restaurants-v0", "--domain", "town.toml", "--user", "user", "--channel", "user"
-        words = "--agent", agent, "--reward", reward, "--out", f"{agent}-{reward}"
-        return cli("train", *env, *words)["success"]
+        words = "--agents", agent, "--rewards", reward, "--out", f"{agent}-{reward}"
+        # Single runs on the fitted reward range over twenty points.
+        return cli("compare", *env, *words, "--seeds", 10, "--workers", 1)["rows"][0]["success"]
 
     learnt = success("gp-sarsa", "reward")
     assert learnt > success("random", "true") + 0.2
