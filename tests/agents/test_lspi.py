@@ -15,6 +15,8 @@ from dialgym.corpus import UNMAPPED, Layout, Steps, Votes
 from dialgym.rewards import DistanceMinimisation, PotentialShaping, Sparse
 from dialgym.wrappers import PotentialShapedReward
 
+TAXI = next(name for name in gym.registry if name.startswith("Taxi-"))  # v3 in older Gymnasium.
+
 
 def corpus_of(transitions, masks):
     """A dialogue for each (state, action, reward, next state, ended)."""
@@ -63,7 +65,7 @@ def test_lspi_agrees_with_value_iteration_on_random_masked_tasks(seed, states, a
     assert agent.predict(np.arange(states), action_masks=masks)[0].tolist() == best.tolist()
 
 
-@pytest.mark.parametrize("name", ["FrozenLake-v1", "FrozenLake8x8-v1", "Taxi-v4"])
+@pytest.mark.parametrize("name", ["FrozenLake-v1", "FrozenLake8x8-v1", TAXI])
 def test_lspi_agrees_with_value_iteration_on_gymnasiums_tasks(name):
     env = gym.make(name)
     masks = np.ones((env.observation_space.n, env.action_space.n), bool)

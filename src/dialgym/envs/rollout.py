@@ -67,6 +67,7 @@ class Stage:
             self.envs = env
         else:
             self.envs = SyncVectorEnv([lambda: env])
+            self.envs.closed = True  # Or older Gymnasium would close the caller's env too.
 
     def play(self, policy: BatchPolicy, seed: int | None) -> Iterator[Frame]:
         """Every env holds the same number of dialogues, so that short ones are not favoured."""
