@@ -34,6 +34,11 @@ class Handcrafted(Agent):
         return cls(layout, **settings)
 
     def act(self, observations: Array, masks: Bools | None, deterministic: bool) -> Ints:
+        if observations.ndim > 1 and observations.shape[1] != len(self.features):
+            raise DialgymError(
+                f"this handcrafted agent was made for {len(self.features)} features, "
+                f"but is used on {observations.shape[1]}"
+            )
         if "offer" in self.actions:
             return self._serve(observations)
         if observations.ndim == 1:

@@ -33,7 +33,7 @@ def check_choice(what: str, value: object, choices: Iterable[object]) -> None:
 
 def check_count(what: str, value: object, least: int = 1, most: int | None = None) -> None:
     """Refuse anything but a whole number within the bounds."""
-    whole = isinstance(value, Integral) and not isinstance(value, bool)
-    if not (whole and least <= int(str(value)) <= (most or int(str(value)))):
+    number = int(value) if isinstance(value, Integral) and not isinstance(value, bool) else None
+    if number is None or number < least or (most is not None and number > most):
         bounds = f"of at least {least}" if most is None else f"from {least} to {most:,}"
         raise DialgymError(f"{what} must be a whole number {bounds}, not {value!r}")

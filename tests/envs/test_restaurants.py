@@ -74,3 +74,8 @@ def test_a_caller_and_a_manager_hold_the_envs_first_exchange():
         observation, info = env.reset(seed=seed)
         assert np.array_equal(manager.observation, observation)
         assert np.array_equal(manager.mask, info["action_mask"])
+
+
+def test_the_handcrafted_agent_refuses_another_tasks_observations():
+    with pytest.raises(dialgym.DialgymError, match="made for 51 features"):
+        dialgym.evaluate(Handcrafted(gym.make("Restaurants-v0").layout), "TownInfo-v0", 5)
