@@ -35,8 +35,3 @@ def take_groups(offsets: Ints, groups: Ints) -> tuple[Ints, Ints]:
     rows = np.repeat(starts, lengths)
     rows += np.arange(len(rows))
     return rows, taken
-
-
-def join_offsets(parts: list[Ints]) -> Ints:
-    """The offsets of several grouped tables laid end to end."""
-    return offsets_of(np.concatenate([np.diff(offsets) for offsets in parts]))
