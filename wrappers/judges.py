@@ -15,7 +15,7 @@ from dialgym.rewards.frugal import frugal_learner
 from dialgym.rewards.model import check_gamma
 from dialgym.rewards.raters import Rater, SimulatedRater, succeeded
 from dialgym.rewards.recurrent import SuccessRNN
-from dialgym.rewards.turns import SUCCESS_REWARD
+from dialgym.simulation.turn import SUCCESS_REWARD
 
 
 class Verdict(NamedTuple):

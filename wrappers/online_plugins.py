@@ -10,7 +10,7 @@ from dialgym.plugins import OnlineReward, Terms
 from dialgym.rewards.active import gp_learner
 from dialgym.rewards.frugal import frugal_learner
 from dialgym.rewards.queries import AtRandom, InformationGain
-from dialgym.rewards.turns import SUCCESS_REWARD
+from dialgym.simulation.turn import SUCCESS_REWARD
 
 from . import online, online_vector
 from .judges import ActiveJudge, Judge, RatingJudge, RNNJudge

@@ -13,7 +13,7 @@ from dialgym.rewards.active import ActiveLearner, Corrections
 from dialgym.rewards.model import GAMMA
 from dialgym.rewards.raters import Rater
 from dialgym.rewards.recurrent import SuccessRNN
-from dialgym.rewards.turns import TURN_REWARD
+from dialgym.simulation.turn import TURN_REWARD
 
 from .base import FollowingWrapper, one_of
 from .judges import ActiveJudge, Judge, RatingJudge, RNNJudge, Shaper, Verdict

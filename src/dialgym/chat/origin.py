@@ -144,6 +144,6 @@ def _origin(run: PathLike | None, from_scratch: bool) -> str:
 
 
 def _check_slots(domain: Domain, known: Domain, policy: str) -> None:
-    new, old = (", ".join(slot.name for slot in d.informable) for d in (domain, known))
+    new, old = (", ".join(d.informable_names) for d in (domain, known))
     if new != old:
         raise DialgymError(f"{policy} searches by {old}, but this domain by {new}")

@@ -39,7 +39,7 @@ class Understanding:
 
     def __init__(self, domain: Domain) -> None:
         self._lexicon = Lexicon(domain)
-        self._informable = frozenset(slot.name for slot in domain.informable)
+        self._informable = frozenset(domain.informable_names)
 
     def __call__(
         self, readings: str | Sequence[Reading], system: Sequence[Act] = ()

@@ -86,9 +86,13 @@ class Domain:
                         "which is not among that slot's values"
                     )
 
+    @property
+    def informable_names(self) -> tuple[str, ...]:
+        return tuple(slot.name for slot in self.informable)
+
     def vocabulary(self) -> Vocabulary:
         """Numbers for this domain's acts: the informable slots, "name", then the requestable."""
-        vocabulary = Vocabulary(slot.name for slot in self.informable)
+        vocabulary = Vocabulary(self.informable_names)
         for number, slot in enumerate(self.informable):
             for value in slot.values:
                 vocabulary.value_number(number, value)

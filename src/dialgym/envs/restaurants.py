@@ -29,8 +29,7 @@ def restaurants(
             "a channel has its own error rates: give channel or error_rate, not both"
         )
     domain = as_domain(domain)
-    slots = tuple(slot.name for slot in domain.informable)
-    summary = Summary(RESTAURANTS, slots, max_turns, masks=masks)
+    summary = Summary(RESTAURANTS, domain.informable_names, max_turns, masks=masks)
     return World.build(summary, domain, user, channel, PATIENCE)
 
 

@@ -18,8 +18,8 @@ def town_info(
     observation: str = "counts",
 ) -> World:
     domain = as_domain(domain)
-    slots = tuple(slot.name for slot in domain.informable)
-    return World.build(Summary(TOWN_INFO, slots, max_turns, observation), domain, user, channel)
+    summary = Summary(TOWN_INFO, domain.informable_names, max_turns, observation)
+    return World.build(summary, domain, user, channel)
 
 
 class TownInfoEnv(DialogueEnv):

@@ -18,7 +18,7 @@ from dialgym.experiments.training import Trained
 from dialgym.files import PathLike
 from dialgym.rewards.pretraining import EMBEDDINGS, pretrained_embedding
 from dialgym.rewards.raters import RATERS
-from dialgym.rewards.turns import SUCCESS_REWARD, TURN_REWARD
+from dialgym.simulation.turn import SUCCESS_REWARD, TURN_REWARD
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

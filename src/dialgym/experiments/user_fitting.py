@@ -79,7 +79,8 @@ def fit_and_report(
     else:
         splits = [(seen, np.ones(len(callers), dtype=np.bool_))]
     estimates, agreement = _judge(held_out, callers, splits)
-    comparison = side_by_side(judged, held_out, to_pgmpy(nodes), channel, slots, domain, seed)
+    network = to_pgmpy(nodes)
+    comparison = side_by_side(judged, held_out, network, channel, slots, domain, seed)
     caveats = _caveats(corpus)
     report = Report(
         "Fitted user",
@@ -126,7 +127,7 @@ def fit_and_report(
     if channel is not None:
         report.table("channel", _error_rates(channel), "Errors of the best hypothesis.")
     report.figure("network", partial(draw_network, nodes), "The user network.", (7.5, 4.6))
-    return FittedUser(to_pgmpy(nodes), channel, report)
+    return FittedUser(network, channel, report)
 
 
 def _judge(

@@ -13,7 +13,7 @@ from dialgym.files import PathLike, load_arrays, save_arrays
 from dialgym.rewards.gp import GPClassifier, SuccessModel
 from dialgym.rewards.propagation import success_probability
 from dialgym.rewards.queries import Doubt, QueryRule, UncertaintyBand
-from dialgym.rewards.turns import SUCCESS_REWARD
+from dialgym.simulation.turn import SUCCESS_REWARD
 
 #: Turns a dialogue's T + 1 states and T actions into a vector of fixed length.
 Embedding: TypeAlias = Callable[[Array, Ints], Floats]

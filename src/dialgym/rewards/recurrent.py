@@ -19,7 +19,9 @@ from dialgym.compiled import compiled
 from dialgym.corpus import Corpus, Layout
 from dialgym.errors import DialgymError, check_choice, check_count, needs_extra
 from dialgym.files import PathLike, load_arrays, save_arrays
-from dialgym.rewards.turns import SUCCESS_REWARD, dialogue_features, turn_features
+from dialgym.rewards.layouts import blank_observation, stored_layout
+from dialgym.rewards.turns import dialogue_features, turn_features
+from dialgym.simulation.turn import SUCCESS_REWARD
 
 TARGETS = ("binary", "multi-class", "return")
 
@@ -107,10 +109,9 @@ class _Network(ABC):
         header, weights = load_arrays(path, cls.kind, _VERSION)
         try:
             network = cls(**header["settings"])
-            actions, features, discrete = header["layout"]
-            network.layout = Layout(tuple(actions), tuple(features), discrete)
+            network.layout = stored_layout(header["layout"])
             network.weights = weights
-            blank = np.zeros(2 if discrete else (2, len(features)), np.int64)
+            blank = blank_observation(network.layout).repeat(2, axis=0)
             network(blank, np.zeros(1, np.int64))
         except (LookupError, TypeError, ValueError):
             raise DialgymError(f"{path}: this {cls.kind} is damaged") from None

@@ -1,13 +1,10 @@
-"""What the on-line rewards know of a turn, and what they pay for it."""
+"""What the on-line rewards know of a turn."""
 
 import numpy as np
 
 from dialgym.arrays import Array, Floats, Ints
 from dialgym.corpus import Layout, Steps
 from dialgym.errors import DialgymError
-
-#: What each turn earns, and what a dialogue's last turn earns besides if it succeeded.
-TURN_REWARD, SUCCESS_REWARD = -1.0, 20.0
 
 
 def turn_features(layout: Layout, actions: Ints, observations: Array) -> Floats:

@@ -4,11 +4,11 @@ pgmpy takes seconds to import, so making an environment reads a network's XMLBIF
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from importlib.resources import files
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 from xml.etree import ElementTree
 
 import numpy as np
@@ -25,6 +25,7 @@ MAX_FILE_BYTES = 100_000_000
 _VERSION = 1
 _BUILT_IN = ("standard", "unfriendly")
 
+Made = TypeVar("Made")
 UserLike: TypeAlias = "PathLike | DiscreteBayesianNetwork"
 
 
@@ -49,22 +50,14 @@ def compile_user(user: UserLike) -> UserTables:
     """The tables of whatever `user=` accepts. They are shared: only read them."""
     if not isinstance(user, str | Path):
         return compile_network(nodes_of(user))
-    file = _locate(user)
-    try:
-        return _compile_file(file.read_bytes(), user == "unfriendly")
-    except DialgymError as error:
-        raise DialgymError(f"{file}: {error}") from None
+    return _read(user, _compile_file)
 
 
 def nodes_of(user: UserLike) -> list[Node]:
     """The nodes of whatever `user=` accepts."""
     if not isinstance(user, str | Path):
         return _from_pgmpy(user)
-    file = _locate(user)
-    try:
-        return _parse(file.read_bytes(), user == "unfriendly")
-    except DialgymError as error:
-        raise DialgymError(f"{file}: {error}") from None
+    return _read(user, _parse)
 
 
 def to_pgmpy(nodes: Sequence[Node]) -> "DiscreteBayesianNetwork":
@@ -80,6 +73,15 @@ def to_pgmpy(nodes: Sequence[Node]) -> "DiscreteBayesianNetwork":
         columns = table.reshape(len(table), -1)
         network.add_cpds(TabularCPD(name, len(table), columns, parents, table.shape[1:], names))
     return network
+
+
+def _read(user: str | Path, make: Callable[[bytes, bool], Made]) -> Made:
+    """`make(content, unfriendly)`, with the file's name before any error."""
+    file = _locate(user)
+    try:
+        return make(file.read_bytes(), user == "unfriendly")
+    except DialgymError as error:
+        raise DialgymError(f"{file}: {error}") from None
 
 
 def _locate(user: str | Path) -> Path:

@@ -57,7 +57,7 @@ def slots_to_track(turns: Turns, domain: DomainLike) -> tuple[str, ...]:
     """The domain's informable slots or, without a domain, the corpus's."""
     if domain is None:
         return informable_slots(turns)
-    return tuple(slot.name for slot in as_domain(domain).informable)
+    return as_domain(domain).informable_names
 
 
 def script_of(turns: Turns, slots: Sequence[str]) -> Script:

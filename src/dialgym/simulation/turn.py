@@ -20,7 +20,7 @@ from dialgym.tracking.tracker import ASSUMED, EMPTY, Move, forget, note_system, 
 
 # TownInfo's score (El Asri et al. 2013, equation 1).
 EMPTY_SCORE, RIGHT_SCORE, WRONG_SCORE, TURN_SCORE = -3.0, 0.25, -0.75, -0.015
-# Restaurants' reward (Su et al. 2016).
+# Restaurants' reward (Su et al. 2016), which the on-line rewards pay too.
 SUCCESS_REWARD, TURN_REWARD = 20.0, -1.0
 
 # How much of the batch's buffers the last turn filled.

@@ -31,7 +31,7 @@ class DialogueManager:
         self.domain = as_domain(domain)
         self.summary = Summary(
             task,
-            tuple(slot.name for slot in self.domain.informable),
+            self.domain.informable_names,
             max_turns or MAX_TURNS.get(task, 1),
             observation or ("belief" if task == RESTAURANTS else "counts"),
             masks,
