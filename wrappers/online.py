@@ -52,7 +52,7 @@ class JudgedReward(MaskedWrapper):
             verdict = self.judge(np.array(self._states), np.array(self._actions), info)
             info.update(verdict._asdict())
             reward += verdict.bonus
-        info["original_reward"] = original
+        info.setdefault("original_reward", original)
         return observation, reward, terminated, truncated, info
 
 
