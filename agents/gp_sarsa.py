@@ -18,7 +18,7 @@ from dialgym.plugins import Agent, AnyEnv, Task
 from dialgym.rewards.model import check_gamma
 
 if TYPE_CHECKING:
-    from dialgym.rewards.active import Corrections
+    from dialgym.rewards.online.active import Corrections
 
 _KIND, _VERSION = "GP-SARSA agent", 1
 _MOST_COVARIANCES = 100_000_000

@@ -10,7 +10,7 @@ from dialgym.corpus import UNMAPPED, Corpus, Layout
 from dialgym.errors import DialgymError, check_count
 from dialgym.files import PathLike, load_arrays, save_arrays
 from dialgym.plugins import Agent, Task
-from dialgym.rewards.bases import (
+from dialgym.rewards.features.bases import (
     Basis,
     BasisLike,
     adapt,
@@ -18,9 +18,9 @@ from dialgym.rewards.bases import (
     pack_basis,
     unpack_basis,
 )
+from dialgym.rewards.inference.values import UNTRIED, Samples, cell_values, greedy, rows_by_label
 from dialgym.rewards.layouts import blank_observation, check_observations, stored_layout
 from dialgym.rewards.model import GAMMA, RewardModel, check_gamma, check_kind
-from dialgym.rewards.values import UNTRIED, Samples, cell_values, greedy, rows_by_label
 from dialgym.threads import one_thread
 
 from .support import Support

@@ -10,7 +10,7 @@ from benchmarks.harness import PUBLIC_DATA, Bench
 from dialgym.corpus import Corpus
 from dialgym.corpus.dstc2 import read_dstc2
 from dialgym.rewards import Bayesian, SummaryTree, choose_in_rounds
-from dialgym.rewards.features import Features
+from dialgym.rewards.features.standardised import Features
 
 _LOAD_AND_FIT = """
 import sys, dialgym

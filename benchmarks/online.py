@@ -12,8 +12,8 @@ from benchmarks.stepping import BATCHES, STEPS, single, vector
 from dialgym import wrappers
 from dialgym.agents import GPSarsa
 from dialgym.corpus import Layout
+from dialgym.pretraining import pretrained_embedding, pretrained_rnn
 from dialgym.rewards import GPClassifier, gp_learner
-from dialgym.rewards.pretraining import pretrained_embedding, pretrained_rnn
 from dialgym.wrappers import vector as twins
 
 ENV = "Restaurants-v0"

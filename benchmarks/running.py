@@ -3,11 +3,11 @@
 import time
 
 from dialgym.experiments.axes import Grid
-from dialgym.experiments.comparison import compare
 from dialgym.experiments.grid import Runner
-from dialgym.experiments.spec import Run
+from dialgym.experiments.reports.comparison import compare
+from dialgym.experiments.run.spec import Run
+from dialgym.experiments.run.training import train
 from dialgym.experiments.statistics import bootstrap
-from dialgym.experiments.training import train
 
 DIALGYM = ("-m", "dialgym")
 

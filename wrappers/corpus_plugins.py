@@ -1,12 +1,12 @@
 """The plugins of the rewards that are fitted to a rated corpus."""
 
 from dialgym.plugins import CorpusReward, OnlineReward
-from dialgym.rewards.bayesian import Bayesian
-from dialgym.rewards.choosing import choose_in_rounds
-from dialgym.rewards.diffuse import DistanceMinimisation, PotentialShaping
-from dialgym.rewards.paradise import Paradise
-from dialgym.rewards.preference import Preference
-from dialgym.rewards.sparse import Sparse
+from dialgym.rewards.offline.bayesian import Bayesian
+from dialgym.rewards.offline.choosing import choose_in_rounds
+from dialgym.rewards.offline.diffuse import DistanceMinimisation, PotentialShaping
+from dialgym.rewards.offline.paradise import Paradise
+from dialgym.rewards.offline.preference import Preference
+from dialgym.rewards.offline.sparse import Sparse
 
 from . import learnt, learnt_vector, rated
 

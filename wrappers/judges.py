@@ -10,11 +10,11 @@ import numpy as np
 from dialgym.arrays import Array, Bools, Floats, Ints
 from dialgym.corpus import Layout
 from dialgym.errors import DialgymError
-from dialgym.rewards.active import ActiveLearner, Corrections
-from dialgym.rewards.frugal import frugal_learner
 from dialgym.rewards.model import check_gamma
+from dialgym.rewards.online.active import ActiveLearner, Corrections
+from dialgym.rewards.online.frugal import frugal_learner
+from dialgym.rewards.online.recurrent import SuccessRNN
 from dialgym.rewards.raters import Rater, SimulatedRater, succeeded
-from dialgym.rewards.recurrent import SuccessRNN
 from dialgym.simulation.turn import SUCCESS_REWARD
 
 

@@ -11,9 +11,9 @@ from dialgym.arrays import Array
 from dialgym.corpus import Corpus, Layout, Transitions
 from dialgym.errors import DialgymError
 from dialgym.plugins import AnyEnv
-from dialgym.rewards.diffuse import DistanceMinimisation, PotentialShaping
 from dialgym.rewards.model import GAMMA, RewardModel, check_kind
-from dialgym.rewards.sparse import Sparse
+from dialgym.rewards.offline.diffuse import DistanceMinimisation, PotentialShaping
+from dialgym.rewards.offline.sparse import Sparse
 
 from .base import MaskedWrapper
 

@@ -9,9 +9,9 @@ from gymnasium.vector import VectorEnv
 
 from dialgym.arrays import Array, Bools, Floats, Ints
 from dialgym.corpus import Corpus, Layout, Transitions
-from dialgym.rewards.diffuse import DistanceMinimisation, PotentialShaping
 from dialgym.rewards.model import GAMMA, RewardModel, check_kind
-from dialgym.rewards.sparse import Sparse
+from dialgym.rewards.offline.diffuse import DistanceMinimisation, PotentialShaping
+from dialgym.rewards.offline.sparse import Sparse
 
 from .base import FollowingWrapper
 from .learnt import fitted

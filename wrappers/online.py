@@ -8,10 +8,10 @@ from gymnasium.utils import RecordConstructorArgs
 
 from dialgym.corpus import Layout
 from dialgym.plugins import AnyEnv
-from dialgym.rewards.active import ActiveLearner, Corrections
 from dialgym.rewards.model import GAMMA
+from dialgym.rewards.online.active import ActiveLearner, Corrections
+from dialgym.rewards.online.recurrent import SuccessRNN
 from dialgym.rewards.raters import Rater
-from dialgym.rewards.recurrent import SuccessRNN
 from dialgym.simulation.turn import TURN_REWARD
 
 from .base import MaskedWrapper

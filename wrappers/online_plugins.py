@@ -7,9 +7,9 @@ from typing import Any
 from dialgym.corpus import Layout
 from dialgym.errors import check_choice
 from dialgym.plugins import OnlineReward, Terms
-from dialgym.rewards.active import gp_learner
-from dialgym.rewards.frugal import frugal_learner
-from dialgym.rewards.queries import AtRandom, InformationGain
+from dialgym.rewards.online.active import gp_learner
+from dialgym.rewards.online.frugal import frugal_learner
+from dialgym.rewards.online.queries import AtRandom, InformationGain
 from dialgym.simulation.turn import SUCCESS_REWARD
 
 from . import online, online_vector
@@ -51,13 +51,13 @@ def _subjective(layout: Layout, terms: Terms) -> Judge:
 
 
 def _rnn(layout: Layout, terms: Terms, target: str = "binary") -> Judge:
-    from dialgym.rewards.pretraining import pretrained_rnn
+    from dialgym.pretraining import pretrained_rnn
 
     return RNNJudge(layout, pretrained_rnn(terms.env_id, terms.env_settings, target))
 
 
 def _gp(layout: Layout, terms: Terms, embedding: str = "unsupervised") -> Judge:
-    from dialgym.rewards.pretraining import pretrained_embedding
+    from dialgym.pretraining import pretrained_embedding
 
     network = pretrained_embedding(terms.env_id, terms.env_settings, embedding)
     return ActiveJudge(layout, terms.rater, gp_learner(network), None)

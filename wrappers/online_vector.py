@@ -9,10 +9,10 @@ from gymnasium.vector import VectorEnv
 
 from dialgym.arrays import Array, Bools, Floats, Ints
 from dialgym.corpus import Layout
-from dialgym.rewards.active import ActiveLearner, Corrections
 from dialgym.rewards.model import GAMMA
+from dialgym.rewards.online.active import ActiveLearner, Corrections
+from dialgym.rewards.online.recurrent import SuccessRNN
 from dialgym.rewards.raters import Rater
-from dialgym.rewards.recurrent import SuccessRNN
 from dialgym.simulation.turn import TURN_REWARD
 
 from .base import FollowingWrapper, one_of

@@ -10,7 +10,7 @@ from gymnasium.utils import RecordConstructorArgs
 
 from dialgym.arrays import Array
 from dialgym.corpus import Layout
-from dialgym.rewards.summary import SummaryTree
+from dialgym.rewards.features.summary_tree import SummaryTree
 
 
 class LearntSummary(gymnasium.ObservationWrapper[Any, Any, Any], RecordConstructorArgs):

@@ -8,7 +8,7 @@ from gymnasium.vector import VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space
 
 from dialgym.corpus import Layout
-from dialgym.rewards.summary import SummaryTree
+from dialgym.rewards.features.summary_tree import SummaryTree
 
 
 class LearntSummary(VectorWrapper):

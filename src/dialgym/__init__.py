@@ -1,36 +1,9 @@
 """Learn a dialogue reward from a few noisy ratings, and train a policy on it."""
 
-from typing import TYPE_CHECKING
-
 import gymnasium
+import lazy_loader
 
-from dialgym.lazy import lazy_exports
-
-if TYPE_CHECKING:
-    from dialgym.corpus import Corpus as Corpus
-    from dialgym.envs.collection import collect as collect
-    from dialgym.envs.logs import track as track
-    from dialgym.errors import DialgymError as DialgymError
-    from dialgym.experiments.axes import Grid as Grid
-    from dialgym.experiments.comparison import compare as compare
-    from dialgym.experiments.evaluation import evaluate as evaluate
-    from dialgym.experiments.spec import Run as Run
-    from dialgym.experiments.training import train as train
-
-__getattr__, __all__ = lazy_exports(
-    __name__,
-    {
-        ".corpus": "Corpus",
-        ".envs.collection": "collect",
-        ".envs.logs": "track",
-        ".errors": "DialgymError",
-        ".experiments.axes": "Grid",
-        ".experiments.comparison": "compare",
-        ".experiments.evaluation": "evaluate",
-        ".experiments.spec": "Run",
-        ".experiments.training": "train",
-    },
-)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 for _task, _module in (("TownInfo", "town_info"), ("Restaurants", "restaurants")):
     gymnasium.register(

@@ -13,7 +13,7 @@ from dialgym import DialgymError
 from dialgym.agents.gp_sarsa import GPSarsa
 from dialgym.agents.handcrafted import Handcrafted
 from dialgym.corpus import Layout
-from dialgym.rewards.active import Corrections
+from dialgym.rewards.online.active import Corrections
 
 LAYOUT = Layout(("a", "b", "c"), ("w", "x", "y", "z"))
 

@@ -11,8 +11,8 @@ import dialgym
 from dialgym import DialgymError
 from dialgym.agents import A2CAgent, DQNAgent, Handcrafted, MaskablePPOAgent, PPOAgent
 from dialgym.corpus import Layout
-from dialgym.experiments.spec import Run
-from dialgym.experiments.training import train
+from dialgym.experiments.run.spec import Run
+from dialgym.experiments.run.training import train
 
 pytest.importorskip("sb3_contrib")
 

@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 
 from dialgym import DialgymError
 from dialgym.domain import Act, Vocabulary, format_acts, parse_acts
-from dialgym.domain.spelling import read_number, standard_act
+from dialgym.domain.spelling import standard_act
+from dialgym.tables.cells import read_number
 
 acts = st.builds(
     Act, st.sampled_from(["inform", "bye", "canthelp.exception"]), st.text(), st.text()

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 from dialgym import DialgymError
 from dialgym.domain import Domain, Slot, as_domain, domain_from_table, save_domain
-from dialgym.domain.spelling import fold, is_dont_care
+from dialgym.domain.spelling import is_dont_care
 from dialgym.domain.toml import format_domain, parse_domain
+from dialgym.tables.cells import fold
 
 EDITED = """
 Noun = "hotel"

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from dialgym import DialgymError
-from dialgym.domain.tables import open_table
+from dialgym.tables.reading import open_table
 
 ROWS = [["Café Uno", "north", "4"], ["Wok, Inc", "south", "3"]]
 CLEAN = 'name,area,stars\nCafé Uno,north,4\n"Wok, Inc",south,3\n'

@@ -1,15 +1,15 @@
 import numpy as np
 import pytest
 
+from dialgym import pretraining
 from dialgym.envs.logs import track
-from dialgym.experiments import active, active_embeddings
-from dialgym.experiments.active_dstc2 import stream
-from dialgym.experiments.spec import Run
-from dialgym.experiments.training import train
-from dialgym.rewards import pretraining
-from dialgym.rewards.active import gp_learner
-from dialgym.rewards.frugal import frugal_learner
-from dialgym.rewards.recurrent import Autoencoder
+from dialgym.experiments.reproduce import active, active_embeddings
+from dialgym.experiments.reproduce.active_dstc2 import stream
+from dialgym.experiments.run.spec import Run
+from dialgym.experiments.run.training import train
+from dialgym.rewards.online.active import gp_learner
+from dialgym.rewards.online.frugal import frugal_learner
+from dialgym.rewards.online.recurrent import Autoencoder
 
 
 def trained(reward, rater, seeds=range(4), **settings):

@@ -10,7 +10,7 @@ from dialgym import Corpus, DialgymError
 from dialgym.corpus import Dialogue, Turn, Vote
 from dialgym.domain import Hypothesis, parse_acts
 from dialgym.rewards import Bayesian, choose, choose_in_rounds
-from dialgym.rewards.choosing import most_telling
+from dialgym.rewards.offline.choosing import most_telling
 
 
 @given(st.integers(0, 10_000))

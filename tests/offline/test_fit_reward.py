@@ -10,8 +10,8 @@ from sklearn.metrics import roc_auc_score
 from dialgym import Corpus
 from dialgym.corpus import Dialogue, Turn, Vote
 from dialgym.domain import Hypothesis, parse_acts
-from dialgym.experiments.rating_baseline import act_counts
-from dialgym.experiments.reward_quality import ACT_COUNTS, Trial, auc, spearman
+from dialgym.experiments.fitting.rating_baseline import act_counts
+from dialgym.experiments.fitting.reward_quality import ACT_COUNTS, Trial, auc, spearman
 from dialgym.rewards import Bayesian, RewardModel
 
 

@@ -13,8 +13,8 @@ from dialgym.agents import LSPI
 from dialgym.agents.handcrafted import Handcrafted
 from dialgym.corpus import Layout, Transitions, Votes
 from dialgym.rewards import Bayesian, DistanceMinimisation, Paradise, Preference, RewardModel
-from dialgym.rewards.preference import pairs_within_raters
-from dialgym.rewards.terms import Form, derive_terms
+from dialgym.rewards.features.terms import Form, derive_terms
+from dialgym.rewards.offline.preference import pairs_within_raters
 from dialgym.wrappers import LearntReward
 
 MODELS = [Bayesian, Paradise, Preference]

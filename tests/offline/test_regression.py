@@ -6,7 +6,7 @@ from scipy.optimize import LinearConstraint, minimize
 from scipy.special import expit
 from sklearn.linear_model import BayesianRidge, LogisticRegression
 
-from dialgym.rewards.regression import Posterior, Prior, Problem, nearest_within, regress
+from dialgym.rewards.inference.regression import Posterior, Prior, Problem, nearest_within, regress
 
 
 def test_numeric_posterior_matches_scikit_learns_evidence_ridge():

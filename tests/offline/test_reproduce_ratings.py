@@ -2,7 +2,7 @@ import gymnasium as gym
 import numpy as np
 
 import dialgym
-from dialgym.experiments import rescored
+from dialgym.experiments.reproduce import rescored
 
 
 def test_another_formula_is_both_paid_and_reported():

@@ -15,7 +15,7 @@ from dialgym import Corpus, DialgymError
 from dialgym.corpus import UNMAPPED, Dialogue, Episode, Layout, Vote
 from dialgym.files import load_arrays, save_arrays
 from dialgym.rewards import RBF, DistanceMinimisation, PotentialShaping, RewardModel, Sparse
-from dialgym.rewards.ridge import ridge
+from dialgym.rewards.inference.ridge import ridge
 
 LAYOUT = Layout(("a", "b"), tuple("uvwxyz"), discrete=True)
 

@@ -8,9 +8,9 @@ from sklearn.metrics import roc_auc_score
 
 from dialgym import DialgymError
 from dialgym.corpus import Layout
-from dialgym.rewards.active import gp_learner
-from dialgym.rewards.frugal import FrugalClassifier, PlainFeatures, frugal_learner
-from dialgym.rewards.queries import InformationGain
+from dialgym.rewards.online.active import gp_learner
+from dialgym.rewards.online.frugal import FrugalClassifier, PlainFeatures, frugal_learner
+from dialgym.rewards.online.queries import InformationGain
 from dialgym.rewards.raters import rate_successes
 
 LAYOUT = Layout(("ask", "bye"), ("x", "y", "heard bye"))

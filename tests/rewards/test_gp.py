@@ -19,9 +19,9 @@ from scipy.special import entr, ndtr
 from scipy.stats import norm
 
 from dialgym import DialgymError
-from dialgym.rewards.gp import GPClassifier
-from dialgym.rewards.propagation import Evidence, Posterior, extend, match, solve
-from dialgym.rewards.queries import AtRandom, Doubt, UncertaintyBand, information_gain
+from dialgym.rewards.inference.gp import GPClassifier
+from dialgym.rewards.inference.propagation import Evidence, Posterior, extend, match, solve
+from dialgym.rewards.online.queries import AtRandom, Doubt, UncertaintyBand, information_gain
 
 GPY_MEANS = [2.3496314, -2.9787963, -2.5268188, -3.1505998, 2.2877044, 1.7782848]
 GPY_VARIANCES = [0.7957274, 1.3587844, 1.2049087, 1.3803504, 0.9526539, 1.4158866]

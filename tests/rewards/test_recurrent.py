@@ -7,10 +7,10 @@ import torch
 from sklearn.metrics import roc_auc_score
 
 from dialgym import DialgymError
-from dialgym.experiments.active_embeddings import embedding_scores
-from dialgym.rewards import networks
-from dialgym.rewards.pretraining import simulate
-from dialgym.rewards.recurrent import TARGETS, Autoencoder, SuccessRNN, cache_folder
+from dialgym.experiments.reproduce.active_embeddings import embedding_scores
+from dialgym.pretraining import simulate
+from dialgym.rewards.online import networks
+from dialgym.rewards.online.recurrent import TARGETS, Autoencoder, SuccessRNN, cache_folder
 from dialgym.rewards.turns import dialogue_features, split_dialogues
 
 
@@ -87,7 +87,7 @@ def test_a_saved_network_runs_without_torch(corpus, tmp_path):
     network.save(tmp_path / "rnn.npz")
     script = (
         "import sys; sys.modules['torch'] = None; import numpy as np;"
-        "from dialgym.rewards.recurrent import SuccessRNN;"
+        "from dialgym.rewards.online.recurrent import SuccessRNN;"
         "print(SuccessRNN.load(sys.argv[1]).probability(np.ones((2, 51)), [3]))"
     )
     printed = subprocess.check_output([sys.executable, "-c", script, tmp_path / "rnn.npz"])

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from dialgym import plugins
-from dialgym.experiments import inputs
+from dialgym.experiments.workers import inputs
 
 ENTRY_POINTS = """
 [dialgym.agents]

@@ -7,11 +7,11 @@ import pytest
 from dialgym.cli import main
 from dialgym.errors import DialgymError
 from dialgym.experiments.grid import Runner, column
-from dialgym.experiments.report import Report
-from dialgym.experiments.spec import Run
+from dialgym.experiments.reports.report import Report
+from dialgym.experiments.run.spec import Run
+from dialgym.experiments.run.training import train
 from dialgym.experiments.statistics import bootstrap
-from dialgym.experiments.store import open_store
-from dialgym.experiments.training import train
+from dialgym.experiments.workers.store import open_store
 from dialgym.rewards import DistanceMinimisation
 
 TOWN = "TownInfo-v0"
@@ -162,7 +162,7 @@ def test_a_preset_keeps_its_report_and_reuses_its_runs(cli, refused, tmp_path, m
         results = runner.run(Run(TOWN, "random", "true", seed) for seed in seeds)
         return Report("A preset", {"seeds": [result.run.seed for result in results]})
 
-    monkeypatch.setattr("dialgym.experiments.shaping.reproduce", reproduce)
+    monkeypatch.setattr("dialgym.experiments.reproduce.shaping.reproduce", reproduce)
     preset = ("reproduce", "shaping", "--seed", 7, "--workers", 1, "--out", tmp_path)
     assert cli(*preset, "--seeds", 2) == {"seeds": [7, 8], "reused": 0}
     assert "already exists" in refused(*preset, "--seeds", 3)

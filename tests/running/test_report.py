@@ -1,8 +1,8 @@
 import csv
 import re
 
-from dialgym.experiments.plots import forest
-from dialgym.experiments.report import Report
+from dialgym.experiments.reports.plots import forest
+from dialgym.experiments.reports.report import Report
 from dialgym.experiments.statistics import Estimate
 
 HOSTILE = r'=cmd()<script>"$\frac$'

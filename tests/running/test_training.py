@@ -12,9 +12,9 @@ from gymnasium.vector import AutoresetMode
 from dialgym import collect
 from dialgym.corpus import Corpus
 from dialgym.errors import DialgymError
-from dialgym.experiments.making import make_vector_env
-from dialgym.experiments.spec import Run
-from dialgym.experiments.training import train
+from dialgym.experiments.run.environments import make_vector_env
+from dialgym.experiments.run.spec import Run
+from dialgym.experiments.run.training import train
 from dialgym.plugins import REWARDS, OnlineReward, installed, reward_plugin
 from dialgym.rewards import DistanceMinimisation
 from dialgym.rewards.raters import SimulatedRater

@@ -13,9 +13,9 @@ from contextlib import ExitStack
 import pytest
 
 from dialgym.experiments.grid import Runner
-from dialgym.experiments.inputs import library_versions
-from dialgym.experiments.spec import Run
-from dialgym.experiments.work import Batch, work
+from dialgym.experiments.run.spec import Run
+from dialgym.experiments.workers.batches import Batch, work
+from dialgym.experiments.workers.inputs import library_versions
 
 RUNS = 24
 
@@ -105,7 +105,7 @@ def test_workers_end_with_a_killed_parent_whose_runs_are_kept(grid, start, cli, 
 
 def test_a_scheduler_that_is_not_there_gets_one_line(refused, tmp_path, monkeypatch):
     pytest.importorskip("distributed")
-    monkeypatch.setattr("dialgym.experiments.pools._CONNECT_SECONDS", 0.5)
+    monkeypatch.setattr("dialgym.experiments.workers.pools._CONNECT_SECONDS", 0.5)
     grid = ("compare", "TownInfo-v0", "--agents", "random", "--rewards", "true", "--out", tmp_path)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))

@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 import dialgym
 from dialgym.errors import DialgymError
-from dialgym.experiments.user_fitting import fit_and_report
+from dialgym.experiments.fitting.user_fitting import fit_and_report
 from dialgym.simulation import Channel, Errors, fit_channel, fit_user, load_user
 from dialgym.simulation.channel import as_channel
 from dialgym.simulation.fitting import bigram_log_likelihoods, columns_of, observe_corpus

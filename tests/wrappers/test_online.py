@@ -10,10 +10,10 @@ import dialgym
 from dialgym import DialgymError
 from dialgym.agents.gp_sarsa import GPSarsa
 from dialgym.corpus import Layout
-from dialgym.rewards.active import gp_learner
-from dialgym.rewards.frugal import frugal_learner
-from dialgym.rewards.pretraining import simulate
-from dialgym.rewards.recurrent import SuccessRNN
+from dialgym.pretraining import simulate
+from dialgym.rewards.online.active import gp_learner
+from dialgym.rewards.online.frugal import frugal_learner
+from dialgym.rewards.online.recurrent import SuccessRNN
 from dialgym.wrappers import online, online_vector
 
 ENV = "Restaurants-v0"

@@ -9,8 +9,8 @@ from typing import TypeAlias
 
 from dialgym.domain import Act, Domain
 from dialgym.domain.acts import DONT_CARE
-from dialgym.domain.spelling import fold, name_key
 from dialgym.errors import DialgymError, check_choice
+from dialgym.tables.cells import fold, name_key
 
 #: What may replace `Generation`: it turns one system turn's acts into text.
 Generate: TypeAlias = Callable[[Sequence[Act]], str]

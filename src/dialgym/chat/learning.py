@@ -23,9 +23,9 @@ from dialgym.chat.manners import Manners
 from dialgym.chat.store import Lesson, Store
 from dialgym.corpus import Layout
 from dialgym.plugins import Agent, agent_class
-from dialgym.rewards.active import ActiveLearner, Corrections
-from dialgym.rewards.frugal import FrugalClassifier, PlainFeatures
-from dialgym.rewards.queries import InformationGain
+from dialgym.rewards.online.active import ActiveLearner, Corrections
+from dialgym.rewards.online.frugal import FrugalClassifier, PlainFeatures
+from dialgym.rewards.online.queries import InformationGain
 from dialgym.simulation.turn import TURN_REWARD
 
 _SECONDS_BETWEEN_CHECKPOINTS = 2.0  # Of learning, which a restart may have to do again.

@@ -7,7 +7,7 @@ import numpy as np
 from dialgym.chat.service import ChatService
 from dialgym.chat.store import Store, Summary
 from dialgym.domain import format_acts
-from dialgym.rewards.active import ActiveLearner
+from dialgym.rewards.online.active import ActiveLearner
 
 PAGE = 25
 _MOST_POINTS = 60

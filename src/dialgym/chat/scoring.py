@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import softmax
 
-from dialgym.chat.understanding import Reading, Understand
 from dialgym.corpus import Corpus, Turn
 from dialgym.domain import Domain, Hypothesis, Slot
 from dialgym.domain.acts import DONT_CARE
+from dialgym.language.understanding import Reading, Understand
 
 
 def spoken_domain(corpus: Corpus) -> Domain:

@@ -22,9 +22,9 @@ from dialgym.chat import review
 from dialgym.chat.guards import BoundedHttp, Guard, json_response, page_response, refusal_response
 from dialgym.chat.limits import MAX_BODY_BYTES, RefusalError
 from dialgym.chat.service import ChatService
-from dialgym.chat.understanding import Reading
 from dialgym.domain import format_acts
 from dialgym.errors import DialgymError, check_count
+from dialgym.language.understanding import Reading
 from dialgym.threads import one_thread
 
 Body = TypeVar("Body")

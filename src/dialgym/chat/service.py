@@ -21,11 +21,11 @@ from dialgym.chat.limits import (
 )
 from dialgym.chat.origin import check_origin, prepare
 from dialgym.chat.store import Ending, Exchange, Store, Summary
-from dialgym.chat.understanding import Reading, Understand, Understanding
 from dialgym.domain import Act, DomainLike, Hypothesis
 from dialgym.envs.settings import layout_of
 from dialgym.errors import check_choice
 from dialgym.files import PathLike
+from dialgym.language.understanding import Reading, Understand, Understanding
 from dialgym.plugins import agent_class
 
 

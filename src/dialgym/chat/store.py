@@ -9,10 +9,10 @@ from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 import msgspec
 
-from dialgym.chat.understanding import Reading
 from dialgym.domain import Act, Hypothesis
 from dialgym.errors import DialgymError
 from dialgym.files import PathLike, check_version
+from dialgym.language.understanding import Reading
 
 SCHEMA_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"dgym")

@@ -8,7 +8,7 @@ from dialgym.chat.limits import RefusalError
 from dialgym.chat.review import transcript
 from dialgym.chat.service import ChatService
 from dialgym.domain import format_acts
-from dialgym.domain.spelling import tidy
+from dialgym.tables.cells import tidy
 
 _VERDICTS = {"y": True, "yes": True, "n": False, "no": False}
 

@@ -19,9 +19,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Outcome:
     import numpy as np
 
-    from dialgym.experiments.rating_sheet import write_rating_sheet
+    from dialgym.experiments.fitting.rating_sheet import write_rating_sheet
     from dialgym.files import check_free
-    from dialgym.rewards.choosing import choose
+    from dialgym.rewards.offline.choosing import choose
 
     check_free(args.out, args.overwrite)
     corpus, _, notes, fields = load_rated_logs(args)

@@ -45,7 +45,7 @@ def _as_axis(settings: dict[str, Any]) -> dict[str, Any]:
 
 def run(args: argparse.Namespace) -> Outcome:
     from dialgym.experiments.axes import Grid, read_grid
-    from dialgym.experiments.comparison import compare
+    from dialgym.experiments.reports.comparison import compare
 
     in_file = args.env.lower().endswith(".toml")
     grid: dict[str, Any] = read_grid(args.env) if in_file else {"env": names(args.env)}

@@ -17,7 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Outcome:
-    from dialgym.experiments.training import evaluate_saved, means_of
+    from dialgym.experiments.run.training import evaluate_saved, means_of
 
     evaluation = evaluate_saved(
         args.folder, args.dialogues, args.seed, args.env, **env_settings(args)

@@ -31,8 +31,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Outcome:
     import numpy as np
 
-    from dialgym.experiments.rating_sheet import read_pairs
-    from dialgym.experiments.report import PAGE
+    from dialgym.experiments.fitting.rating_sheet import read_pairs
+    from dialgym.experiments.reports.report import PAGE
     from dialgym.experiments.reward_fitting import fit_reward, fit_to_pairs
     from dialgym.files import check_free
 

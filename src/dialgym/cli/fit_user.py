@@ -18,8 +18,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Outcome:
     from dialgym.corpus import Corpus
-    from dialgym.experiments.report import PAGE
-    from dialgym.experiments.user_fitting import fit_and_report
+    from dialgym.experiments.fitting.user_fitting import fit_and_report
+    from dialgym.experiments.reports.report import PAGE
     from dialgym.files import check_free
 
     check_free(args.out, args.overwrite)

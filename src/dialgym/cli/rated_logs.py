@@ -27,7 +27,7 @@ def add_rated_logs(parser: argparse.ArgumentParser) -> None:
 
 def load_rated_logs(args: argparse.Namespace, test_path: Path | None = None) -> RatedLogs:
     from dialgym.envs.logs import track_with_report
-    from dialgym.experiments.making import make_env
+    from dialgym.experiments.run.environments import make_env
 
     corpus, sheet = rated_by_sheet(Corpus.load(args.corpus, recognised=False), args)
     test = None if test_path is None else Corpus.load(test_path, recognised=False)

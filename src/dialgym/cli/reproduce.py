@@ -33,11 +33,11 @@ def run(args: argparse.Namespace) -> Outcome:
 
     from dialgym.experiments.axes import MOST_RUNS
     from dialgym.experiments.grid import Runner
-    from dialgym.experiments.publishing import check_resumable, publish
-    from dialgym.experiments.report import PAGE
+    from dialgym.experiments.reports.publishing import check_resumable, publish
+    from dialgym.experiments.reports.report import PAGE
     from dialgym.files import check_free
 
-    preset = import_module(f"dialgym.experiments.{args.experiment}")
+    preset = import_module(f"dialgym.experiments.reproduce.{args.experiment}")
     seeds = preset.SEEDS if args.seeds is None else args.seeds
     check_count("--seeds", seeds, most=MOST_RUNS // 100)
     data = given(args, "dstc2")

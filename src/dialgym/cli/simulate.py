@@ -23,7 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Outcome:
     from dialgym.envs.collection import collect
-    from dialgym.experiments.making import make_env
+    from dialgym.experiments.run.environments import make_env
     from dialgym.files import check_free
 
     check_free(args.out, args.overwrite)

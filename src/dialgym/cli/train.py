@@ -25,8 +25,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Outcome:
-    from dialgym.experiments.spec import Run
-    from dialgym.experiments.training import train
+    from dialgym.experiments.run.spec import Run
+    from dialgym.experiments.run.training import train
     from dialgym.files import check_free
 
     settings: dict[str, Any] = {"env": env_settings(args), "agent": {}, "reward": {}}

@@ -18,8 +18,9 @@ from dialgym.corpus.steps import UNMAPPED, Steps
 from dialgym.corpus.turns import Ragged, Turns
 from dialgym.domain import Act, Vocabulary, parse_acts
 from dialgym.domain.acts import DONT_CARE
-from dialgym.domain.spelling import fold, name_key, standard_act
+from dialgym.domain.spelling import standard_act
 from dialgym.errors import DialgymError
+from dialgym.tables.cells import fold, name_key
 
 MAX_TURNS = 10_000
 MAX_UTTERANCE = 20_000

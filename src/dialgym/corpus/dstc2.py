@@ -15,9 +15,9 @@ from tqdm import tqdm
 from dialgym.corpus.corpus import Corpus
 from dialgym.corpus.records import Dialogue, Turn, Vote
 from dialgym.domain import Act, Hypothesis
-from dialgym.domain.table_formats import as_text
 from dialgym.errors import DialgymError, check_choice
 from dialgym.files import PathLike
+from dialgym.tables.formats import as_text
 
 MAX_FILE_BYTES = 50_000_000
 

@@ -17,11 +17,11 @@ from dialgym.corpus.memo import Memo
 from dialgym.corpus.ratings import ID_COLUMNS, RATING_COLUMNS
 from dialgym.corpus.scales import read_ratings, read_verdict
 from dialgym.corpus.schema import MAX_CONFIDENCE, Line, TurnLine
-from dialgym.domain.spelling import is_unknown, read_number
-from dialgym.domain.tables import Names, Table, open_table
 from dialgym.domain.vocabulary import FIELD_MASK, Kind
 from dialgym.errors import DialgymError, check_choice
 from dialgym.files import PathLike
+from dialgym.tables.cells import is_unknown, read_number
+from dialgym.tables.reading import Names, Table, open_table
 
 MAX_ROWS = 20_000_000
 

@@ -15,10 +15,10 @@ from dialgym.corpus.building import CorpusBuilder
 from dialgym.corpus.corpus import Corpus
 from dialgym.corpus.schema import VERSION, Line, TurnLine, VoteLine
 from dialgym.corpus.writing import lines_of
-from dialgym.domain.spelling import name_key
-from dialgym.domain.table_formats import as_text
 from dialgym.errors import DialgymError
 from dialgym.files import PathLike, check_version, new_file
+from dialgym.tables.cells import name_key
+from dialgym.tables.formats import as_text
 
 MAX_LINE_BYTES = 10_000_000
 

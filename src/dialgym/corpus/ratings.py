@@ -11,10 +11,10 @@ import numpy as np
 from dialgym.arrays import offsets_of
 from dialgym.corpus.corpus import Corpus, Votes
 from dialgym.corpus.scales import read_ratings
-from dialgym.domain.spelling import fold, is_unknown, name_key, read_number, tidy
-from dialgym.domain.tables import Table, open_table
 from dialgym.errors import DialgymError
 from dialgym.files import PathLike
+from dialgym.tables.cells import fold, is_unknown, name_key, read_number, tidy
+from dialgym.tables.reading import Table, open_table
 
 MAX_RATINGS = 2_000_000
 

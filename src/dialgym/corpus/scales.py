@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from dialgym.domain.spelling import fold, read_number
 from dialgym.errors import DialgymError
+from dialgym.tables.cells import fold, read_number
 
 _LONGEST = 100
 _YES_NO = "yes or no"

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
-from dialgym.domain.spelling import fold, is_dont_care, name_key
+from dialgym.domain.spelling import is_dont_care
 from dialgym.domain.vocabulary import Vocabulary
 from dialgym.errors import DialgymError
+from dialgym.tables.cells import fold, name_key
 
 
 @dataclass(frozen=True)

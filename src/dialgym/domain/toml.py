@@ -9,11 +9,11 @@ import msgspec
 import tomli_w
 
 from dialgym.domain.domain import Domain, Slot
-from dialgym.domain.spelling import fold, name_key
-from dialgym.domain.table_formats import as_text
 from dialgym.domain.venues import in_order
 from dialgym.errors import DialgymError
 from dialgym.files import PathLike, check_free, check_version, new_file
+from dialgym.tables.cells import fold, name_key
+from dialgym.tables.formats import as_text
 
 VERSION = 1
 MAX_BYTES, MAX_VENUES_BYTES = 20_000_000, 200_000_000

@@ -9,10 +9,11 @@ from itertools import chain, count
 from pathlib import Path
 
 from dialgym.domain.domain import Domain, Slot
-from dialgym.domain.spelling import fold, is_dont_care, is_unknown, name_key, read_number, tidy
-from dialgym.domain.tables import Table, open_table
+from dialgym.domain.spelling import is_dont_care
 from dialgym.errors import DialgymError
 from dialgym.files import PathLike
+from dialgym.tables.cells import fold, is_unknown, name_key, read_number, tidy
+from dialgym.tables.reading import Table, open_table
 
 MAX_VENUES = 200_000
 MAX_CELLS = 5_000_000

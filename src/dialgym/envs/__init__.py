@@ -1,12 +1,5 @@
 """The Gymnasium environments, and their adapters."""
 
-from dialgym.lazy import lazy_exports
+import lazy_loader
 
-__getattr__, __all__ = lazy_exports(
-    __name__,
-    {
-        ".restaurants": "RestaurantsEnv RestaurantsVectorEnv",
-        ".sb3": "SB3VecEnv",
-        ".town_info": "TownInfoEnv TownInfoVectorEnv",
-    },
-)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -6,7 +6,7 @@ from typing import Any
 import gymnasium
 
 from dialgym.errors import DialgymError
-from dialgym.experiments.report import Report
+from dialgym.experiments.reports.report import Report
 from dialgym.plugins import AGENTS, REWARDS, OnlineReward, agent_class, installed, reward_plugin
 from dialgym.rewards.raters import RATERS
 

@@ -15,11 +15,11 @@ from tqdm import tqdm
 
 from dialgym.arrays import Array
 from dialgym.errors import DialgymError, check_count
-from dialgym.experiments.inputs import Snapshot, code_of, library_versions, probe_digest
-from dialgym.experiments.pools import Pool, open_pool
-from dialgym.experiments.spec import Result, Run
-from dialgym.experiments.store import open_store
-from dialgym.experiments.work import Batch, Probe
+from dialgym.experiments.run.spec import Result, Run
+from dialgym.experiments.workers.batches import Batch, Probe
+from dialgym.experiments.workers.inputs import Snapshot, code_of, library_versions, probe_digest
+from dialgym.experiments.workers.pools import Pool, open_pool
+from dialgym.experiments.workers.store import open_store
 from dialgym.files import PathLike
 
 Key = TypeVar("Key", bound=Hashable)

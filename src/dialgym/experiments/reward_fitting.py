@@ -7,19 +7,19 @@ import numpy as np
 from dialgym.arrays import Ints
 from dialgym.corpus import Corpus
 from dialgym.errors import DialgymError, check_choice
-from dialgym.experiments.report import Report
-from dialgym.experiments.reward_quality import Trial
-from dialgym.experiments.reward_report import (
+from dialgym.experiments.fitting.reward_quality import Trial
+from dialgym.experiments.fitting.reward_report import (
     add_agreement,
     add_examples,
     add_growth,
     add_influences,
     add_quality,
 )
+from dialgym.experiments.reports.report import Report
 from dialgym.files import PathLike, new_folder
 from dialgym.plugins import CorpusReward, reward_plugin
 from dialgym.rewards.model import GAMMA, RewardModel
-from dialgym.rewards.preference import Preference
+from dialgym.rewards.offline.preference import Preference
 from dialgym.saved import REWARD_FILE
 from dialgym.threads import one_thread
 

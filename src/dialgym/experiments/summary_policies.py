@@ -9,9 +9,9 @@ from dialgym.arrays import Array, Bools, Floats, Ints
 from dialgym.envs.collection import collect
 from dialgym.envs.rollout import EnvLike
 from dialgym.errors import DialgymError
-from dialgym.experiments.evaluation import evaluate
+from dialgym.experiments.run.evaluation import evaluate
 from dialgym.plugins import Agent
-from dialgym.rewards.bases import OneHot
+from dialgym.rewards.features.bases import OneHot
 
 _MOST_STATES = 100
 _EXPLORED = 3000

@@ -1,14 +1,5 @@
 """The simulated user, the error channel and the compiled turn."""
 
-from dialgym.lazy import lazy_exports
+import lazy_loader
 
-__getattr__, __all__ = lazy_exports(
-    __name__,
-    {
-        ".caller": "Caller",
-        ".channel": "Channel Errors",
-        ".channel_fitting": "fit_channel",
-        ".fitting": "fit_user",
-        ".network": "load_user save_user",
-    },
-)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -8,9 +8,9 @@ import numpy as np
 from dialgym.arrays import Bools, Floats, Ints, group_of_rows
 from dialgym.corpus.turns import Ragged, Turns
 from dialgym.domain import DomainLike, as_domain
-from dialgym.domain.spelling import name_key
 from dialgym.domain.vocabulary import FIELD_MASK, NO_SLOT, SLOT_SHIFT, Kind
 from dialgym.errors import DialgymError
+from dialgym.tables.cells import name_key
 
 _COMMON = 0.05  # A slot that the system never asks for counts if users give it this often.
 

@@ -1,0 +1,9 @@
+from .corpus import Corpus as Corpus
+from .envs.collection import collect as collect
+from .envs.logs import track as track
+from .errors import DialgymError as DialgymError
+from .experiments.axes import Grid as Grid
+from .experiments.reports.comparison import compare as compare
+from .experiments.run.evaluation import evaluate as evaluate
+from .experiments.run.spec import Run as Run
+from .experiments.run.training import train as train

@@ -1,0 +1,4 @@
+from .export import read_chats as read_chats
+from .generation import Generation as Generation
+from .limits import Limits as Limits
+from .service import ChatService as ChatService

@@ -1,0 +1,1 @@
+"""Fitting a user or a reward to logs, and judging the fit."""

@@ -1,0 +1,112 @@
+"""Sheets for people to fill in: dialogues to rate, and pairs that they have compared."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dialgym.arrays import Ints
+from dialgym.corpus import Corpus
+from dialgym.corpus.ratings import IdFinder
+from dialgym.errors import DialgymError
+from dialgym.files import PathLike, new_file, write_csv
+from dialgym.tables.reading import open_table
+
+_BETTER = ("better", "better id", "winner", "preferred", "chosen")
+_WORSE = ("worse", "worse id", "loser", "rejected")
+_MOST_PAIRS = 1_000_000
+_LONGEST_CELL = 32_000  # Excel's limit is 32,767.
+_WIDTHS = {"A": 36, "B": 10, "C": 14, "D": 110}
+
+
+def write_rating_sheet(
+    corpus: Corpus,
+    picks: Ints,
+    path: PathLike,
+    overwrite: bool = False,
+    words: Mapping[str, float] | None = None,
+) -> None:
+    """Write the picked dialogues, each with its transcript and an empty rating, as CSV or xlsx.
+
+    The ratings that the corpus has follow them, since a sheet replaces a corpus's own.
+    They are written as the `words` that they were read from, so that the sheet keeps one scale.
+    """
+    suffix = Path(path).suffix.lower()
+    if suffix not in (".csv", ".xlsx"):
+        raise DialgymError(f"{path}: a sheet's name must end in .csv or .xlsx")
+    with new_file(path, overwrite) as draft:
+        (write_csv if suffix == ".csv" else _write_workbook)(
+            draft, _rows(corpus, picks, words or {})
+        )
+
+
+def read_pairs(
+    corpus: Corpus, path: PathLike, sheet: str | None = None, encoding: str | None = None
+) -> Ints:
+    """The positions [n, 2] of the dialogues in a sheet's columns `better` and `worse`."""
+    finder = IdFinder(map(str, corpus.ids))
+    pairs: list[list[int | None]] = []
+    with open_table(path, [_BETTER, _WORSE], sheet, encoding) as table:
+        columns = table.require(_BETTER), table.require(_WORSE)
+        for number, cells in table.rows:
+            names = [cells[column] for column in columns]
+            if not any(names):
+                continue
+            pairs.append(pair := [finder.find(name) for name in names])
+            if None in pair:
+                unknown = names[pair.index(None)][:60]
+                raise DialgymError(f"{table.place(number)}: the corpus has no dialogue {unknown!r}")
+            if pair[0] == pair[1]:
+                raise DialgymError(f"{table.place(number)}: a dialogue is compared with itself")
+            if len(pairs) > _MOST_PAIRS:
+                raise DialgymError(f"{path}: over the limit of {_MOST_PAIRS:,} pairs")
+    return np.array(pairs, dtype=np.int64).reshape(-1, 2)
+
+
+def _rows(corpus: Corpus, picks: Ints, words: Mapping[str, float]) -> Iterator[dict[str, Any]]:
+    for position in picks:
+        transcript = "\n".join(corpus.transcript(position))[:_LONGEST_CELL]
+        yield {
+            "id": str(corpus.ids[position]),
+            "rating": None,
+            "rater": None,
+            "transcript": transcript,
+        }
+    votes, spelt = corpus.votes, {number: word for word, number in words.items()}
+    for name, rating, rater in zip(
+        corpus.ids[votes.dialogues], votes.values.tolist(), votes.raters, strict=True
+    ):
+        yield {
+            "id": str(name),
+            "rating": spelt.get(rating, rating),
+            "rater": rater,
+            "transcript": None,
+        }
+
+
+def _write_workbook(path: Path, rows: Iterator[dict[str, Any]]) -> None:
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+    from openpyxl.styles import Alignment
+
+    book = Workbook(write_only=True)
+    sheet, wrapped = book.create_sheet("ratings"), Alignment(wrap_text=True, vertical="top")
+    sheet.freeze_panes = "A2"
+    for letter, width in _WIDTHS.items():
+        sheet.column_dimensions[letter].width = width
+
+    def cell(value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(" ", value))
+        # Otherwise text that starts with = would be stored as a formula.
+        text.data_type, text.alignment = "s", wrapped
+        return text
+
+    for number, row in enumerate(rows):
+        if not number:
+            sheet.append(list(row))
+        sheet.append([cell(value) for value in row.values()])
+    book.save(path)

@@ -1,0 +1,142 @@
+"""Real dialogues beside simulated ones, and a drawing of the user network."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from dialgym.arrays import Array, Bools, Ints
+from dialgym.corpus import UNMAPPED, Corpus, Layout, Steps
+from dialgym.domain import DomainLike
+from dialgym.envs.collection import collect
+from dialgym.envs.logs import track_with_report
+from dialgym.envs.restaurants import RestaurantsEnv
+from dialgym.experiments.reports.plots import COLOURS
+from dialgym.plugins import Agent
+from dialgym.simulation.channel import Channel
+from dialgym.simulation.compiler import Node
+from dialgym.simulation.fitting import columns_of, observe_corpus
+from dialgym.simulation.network import UserLike
+from dialgym.simulation.observations import Observations
+from dialgym.simulation.variables import GOAL_OUTPUTS, INPUTS, SLOT_INPUTS, SLOT_OUTPUTS, STATES
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_DIALOGUES = 5000  # Simulated, and at most imitated.
+
+
+class Side(NamedTuple):
+    """Each dialogue's number of system turns, and each user act's share of turns."""
+
+    lengths: Ints
+    acts: dict[str, float]
+
+
+def side_by_side(
+    corpus: Corpus,
+    seen: Observations,
+    user: UserLike,
+    channel: Channel | None,
+    slots: Sequence[str],
+    domain: DomainLike,
+    seed: int,
+) -> dict[str, Side]:
+    """The corpus, and dialogues between the fitted user and an imitation of the corpus's system."""
+    logged = track_with_report(corpus, slots=tuple(slots))[0]
+    env = RestaurantsEnv(user=user, channel=channel or "perfect", domain=domain)
+    sample = logged.take(slice(None, None, len(logged) // _DIALOGUES + 1)).require_steps()
+    simulated = collect(env, _DIALOGUES, seed, _Imitation(sample, env.layout, seed))
+    return {
+        "real": _side(logged, seen),
+        "simulated": _side(simulated, observe_corpus(simulated, env.world.summary.slots)),
+    }
+
+
+def _side(corpus: Corpus, seen: Observations) -> Side:
+    counts = np.bincount(columns_of(seen)[1]["act"], minlength=len(STATES["act"]))
+    shares = dict(zip(STATES["act"], (counts / counts.sum()).tolist(), strict=True))
+    return Side(corpus.require_steps().lengths, shares)
+
+
+class _Imitation(Agent):
+    """Draws a kind of action as the logged system would, and takes it on the least believed slot.
+
+    It reads only the features that are about no one slot, so it runs in any domain.
+    """
+
+    def __init__(self, logged: Steps, layout: Layout, seed: int) -> None:
+        from sklearn.tree import DecisionTreeClassifier
+
+        self._kinds, self._random = _kinds(layout), np.random.default_rng(seed)
+        self._shared = slice(layout.features.index("heard inform") - len(layout.features), None)
+        self._beliefs = [
+            layout.features.index(f"{name.partition(' ')[2]} belief")
+            for name in layout.actions[:-5]
+        ]
+        mapped = logged.actions != UNMAPPED
+        states = logged.states[logged.state_rows[mapped], self._shared]
+        self._tree = DecisionTreeClassifier(min_samples_leaf=20, random_state=0)
+        self._tree.fit(states, _kinds(logged.layout)[logged.actions[mapped]])
+
+    def act(self, observations: Array, masks: Bools | None, deterministic: bool) -> Ints:
+        chances = np.full((len(observations), self._kinds.max() + 1), 1e-6)
+        chances[:, self._tree.classes_] += self._tree.predict_proba(observations[:, self._shared])
+        scores = (np.log(chances) + self._random.gumbel(size=chances.shape))[:, self._kinds]
+        scores[:, :-5] -= 1e-6 * observations[:, self._beliefs]
+        best: Ints = np.where(masks if masks is not None else True, scores, -np.inf).argmax(axis=1)
+        return best
+
+
+def _kinds(layout: Layout) -> Ints:
+    """Number the actions by their first word, which leaves out the slot."""
+    return np.unique([name.split()[0] for name in layout.actions], return_inverse=True)[1]
+
+
+def draw_side_by_side(sides: Mapping[str, Side], figure: "Figure") -> None:
+    lengths, acts = figure.subplots(1, 2)
+    longest = int(max(np.quantile(side.lengths, 0.99) for side in sides.values()))
+    for place, (name, side) in enumerate(sides.items()):
+        shares = np.bincount(side.lengths, minlength=longest + 1) / len(side.lengths)
+        lengths.plot(np.arange(1, longest + 1), shares[1 : longest + 1], "o-", label=name)
+        acts.barh(np.arange(len(side.acts)) + 0.4 * place - 0.2, list(side.acts.values()), 0.4)
+    lengths.set(title="Length", xlabel="system turns", ylabel="share of dialogues")
+    lengths.legend()
+    acts.set(title="User acts", xlabel="share of turns")
+    acts.set_yticks(range(len(STATES["act"])), STATES["act"])
+    acts.invert_yaxis()
+
+
+def draw_network(nodes: Sequence[Node], figure: "Figure") -> None:
+    """Inputs on the left and what is drawn on their right, in a band for each level."""
+    axes = figure.subplots()
+    axes.set(xlim=(0, 10), ylim=(12.6, -0.4))
+    axes.axis("off")
+    on_slots = SLOT_INPUTS | SLOT_OUTPUTS
+    places = {name: (2.6 + 2.8 * k, 0.5) for k, name in enumerate(GOAL_OUTPUTS)}
+    places |= {name: (2.6, 2.1 + k + 0.6 * (name in on_slots)) for k, name in enumerate(INPUTS)}
+    places |= {"act": (5.8, 3.4), "two_questions": (8.6, 2.6), "hang_up": (8.6, 6.4)}
+    places |= {"mention": (5.8, 9.2), "change": (8.6, 11)}
+    bands = {
+        "once a\ndialogue": (-0.3, 1.3),
+        "each\nturn": (1.5, 7.8),
+        "each slot,\neach turn": (8, 12.5),
+    }
+    for label, (top, bottom) in bands.items():
+        axes.axhspan(top, bottom, color="#f3f3f3", linewidth=0)
+        axes.text(0.15, (top + bottom) / 2, label, va="center", color="#555555")
+    boxes: dict[str, Any] = {}
+    for name, place in places.items():
+        face, ink = ("white", "black") if name in INPUTS else (COLOURS[0], "white")
+        box = {"boxstyle": "round,pad=0.35", "facecolor": face, "edgecolor": COLOURS[0]}
+        boxes[name] = axes.text(
+            *place, name, ha="center", va="center", color=ink, bbox=box, zorder=3
+        )
+    for node in nodes:
+        for parent in node.parents:
+            ends = {
+                "patchA": boxes[parent].get_bbox_patch(),
+                "patchB": boxes[node.name].get_bbox_patch(),
+            }
+            arrow = {"arrowstyle": "-|>", "color": "#777777", "linewidth": 0.8, **ends}
+            axes.annotate("", places[node.name], places[parent], arrowprops=arrow, zorder=4)

@@ -1,0 +1,275 @@
+"""How well a reward predicts ratings that it was not fitted to."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from tqdm import tqdm
+
+from dialgym.arrays import Floats, Ints, group_of_rows, offsets_of
+from dialgym.corpus import Corpus, Votes
+from dialgym.errors import DialgymError
+from dialgym.experiments.fitting.rating_baseline import act_counts, predict_from_counts
+from dialgym.experiments.statistics import Estimate
+from dialgym.rewards.model import RewardModel
+from dialgym.rewards.offline.choosing import choose
+from dialgym.rewards.offline.linear import LEAST_RATINGS
+from dialgym.rewards.offline.preference import Preference
+
+TURN_COUNT, ACT_COUNTS = "turn count", "act counts"
+FOLDS = 5
+#: Past these, quality is measured on a sample: more would not narrow the intervals usefully.
+MOST_RATED, _MOST_UNRATED = 4000, 2000
+
+_LEAST_RATED, _LEAST_DIFFERENT = 15, 3
+_RESAMPLES = 500
+_BUDGETS, _ENOUGH_JUDGED = (25, 50, 100, 200, 400, 800, 1600), 2000
+
+
+class Split(NamedTuple):
+    """Dialogues to fit to, and the positions among the held-out ones that the fit is judged on."""
+
+    training: Corpus
+    judged: Ints
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Held-out rated dialogues, and the fits that predict them.
+
+    Attributes:
+        method: How they were held out, in words.
+    """
+
+    held_out: Corpus
+    splits: list[Split]
+    method: str
+    seed: int
+
+    @classmethod
+    def cross_validation(cls, corpus: Corpus, seed: int = 0) -> "Trial":
+        """Five folds that share no caller, or folds of dialogues where callers are too few."""
+        check_learnable(corpus)
+        rng = np.random.default_rng(seed)
+        rated, unrated = sample_rated(corpus, rng)
+        held_out = corpus.take(rated)
+        callers = _callers(held_out)
+        folds, by = _deal(callers, rng), "caller" if any(held_out.callers) else "dialogue"
+        rests = [held_out.ratings[folds != fold] for fold in range(FOLDS)]
+        if not all(LEAST_RATINGS <= len(rest) < len(rated) and np.ptp(rest) for rest in rests):
+            folds[np.lexsort([rng.random(len(rated)), held_out.ratings])] = np.arange(len(rated))
+            folds, by = folds % FOLDS, "dialogue (the callers are too few)"
+        splits = [
+            Split(corpus.take(np.append(rated[folds != k], unrated)), np.flatnonzero(folds == k))
+            for k in range(FOLDS)
+        ]
+        sample = "a sample of " if len(rated) < corpus.rated.sum() else ""
+        method = f"{FOLDS} folds by {by}, on {sample}{len(rated):,} rated dialogues"
+        return cls(held_out, splits, method, seed)
+
+    @classmethod
+    def on_test(cls, corpus: Corpus, test: Corpus, seed: int = 0) -> "Trial":
+        """One fit to the whole corpus, judged on another."""
+        check_learnable(corpus)
+        check_learnable(test, "the test corpus", "judge by")
+        corpus.require_steps().layout.check_fits(test.require_steps().layout, "the corpus")
+        held_out = test.take(sample_rated(test, np.random.default_rng(seed))[0])
+        method = f"{len(held_out):,} rated dialogues of the test corpus"
+        return cls(held_out, [Split(corpus, np.arange(len(held_out)))], method, seed)
+
+    @property
+    def binary(self) -> bool:
+        return len(np.unique(self.held_out.ratings)) == 2
+
+    def predict(self, fit: Callable[[Corpus], RewardModel]) -> Floats:
+        """What a model predicts for each held-out dialogue, whose rating it never sees."""
+        return self._gather(lambda training, judged: fit(training).predict(judged))
+
+    def baselines(self) -> dict[str, Floats]:
+        """The predictions of the number of turns, and of a linear model on counts of acts."""
+        found = {TURN_COUNT: self._gather(_by_length)}
+        if all(corpus.turns is not None for corpus in (self.held_out, self.splits[0].training)):
+            found[ACT_COUNTS] = self._gather(_by_counts)
+        return found
+
+    def quality(self, predictions: Floats, measure: str, minus: Floats | None = None) -> Estimate:
+        """The "spearman" or "auc", less that of `minus`; its interval resamples callers."""
+        values = _MEASURES[measure](predictions, self.held_out.ratings, self._resamples)
+        if minus is not None:
+            values -= _MEASURES[measure](minus, self.held_out.ratings, self._resamples)
+        low, high = np.nanquantile(values[1:], [0.025, 0.975])
+        return Estimate(float(values[0]), float(low), float(high))
+
+    def growth(
+        self, fit: Callable[[Corpus], RewardModel], measure: str, repeats: int, chosen: bool
+    ) -> dict[int, Floats]:
+        """For doubling numbers of ratings, the mean quality over the folds in each repeat."""
+        pool = min(MOST_RATED, *(split.training.rated.sum() for split in self.splits))
+        budgets = [budget for budget in _BUDGETS if budget * 1.25 <= pool]
+        folds = min(len(self.splits), 1 + _ENOUGH_JUDGED // len(self.splits[0].judged))
+        rng, splits = np.random.default_rng(self.seed), self.splits[:folds] * repeats
+        found = [
+            self._qualities(fit, measure, split, _picks(split.training, budgets, chosen, rng))
+            for split in tqdm(
+                splits, "fitting to fewer ratings", delay=1, leave=False, disable=None
+            )
+        ]
+        table = np.ma.masked_invalid(np.reshape(found, (repeats, folds, len(budgets))))
+        return dict(zip(budgets, table.mean(axis=1).filled(np.nan).T, strict=True))
+
+    def _qualities(
+        self,
+        fit: Callable[[Corpus], RewardModel],
+        measure: str,
+        split: Split,
+        corpora: Iterable[Corpus],
+    ) -> list[float]:
+        """The quality of a fit to each corpus; NaN if the split's own ratings are all alike."""
+        judged = self.held_out.take(split.judged)
+        unseen, everyone, found = _unrated(judged), np.ones((1, len(judged))), []
+        for corpus in corpora:
+            try:
+                predictions = fit(corpus).predict(unseen)
+            except DialgymError:  # These few ratings happen to teach nothing.
+                predictions = np.zeros(len(judged))
+            quality = _MEASURES[measure](predictions, judged.ratings, everyone).item()
+            found.append(quality if np.ptp(judged.ratings) else np.nan)
+        return found
+
+    def _gather(self, predict: Callable[[Corpus, Corpus], Floats]) -> Floats:
+        predictions = np.empty(len(self.held_out))
+        for training, judged in self.splits:
+            predictions[judged] = predict(training, _unrated(self.held_out.take(judged)))
+        return predictions
+
+    @cached_property
+    def _resamples(self) -> Floats:
+        """How often each dialogue is drawn [1 + resamples, dialogues]; in the first row, once."""
+        callers = _callers(self.held_out)
+        if callers.max() + 1 < FOLDS:
+            callers = np.arange(len(callers))
+        count, rng = callers.max() + 1, np.random.default_rng(self.seed)
+        drawn = rng.multinomial(count, np.full(count, 1 / count), _RESAMPLES)
+        return np.vstack([np.ones(count), drawn])[:, callers]
+
+
+def pair_agreement(corpus: Corpus, pairs: Ints, seed: int = 0) -> dict[str, Floats]:
+    """For each held-out pair, whether `preference` and the turn count order it rightly."""
+    if len(pairs) < _LEAST_RATED:
+        raise DialgymError(f"too few pairs to learn from: {len(pairs)}, not {_LEAST_RATED} or more")
+    sample = np.random.default_rng(seed).permutation(pairs)[:MOST_RATED]
+    dialogues, places = np.unique(sample, return_inverse=True)
+    corpus, pairs = corpus.take(dialogues).visible(), places.reshape(-1, 2)
+    lengths, folds = corpus.require_steps().lengths, np.arange(len(pairs)) % FOLDS
+    found: dict[str, Floats] = {
+        name: np.empty(len(pairs)) for name in (Preference.name, TURN_COUNT)
+    }
+    for fold in range(FOLDS):
+        training, (better, worse) = pairs[folds != fold], pairs[folds == fold].T
+        trend = -np.diff(lengths[training]).sum()
+        scores = Preference().fit(corpus, training).predict(corpus), np.copysign(lengths, trend)
+        for agreed, score in zip(found.values(), scores, strict=True):
+            agreed[folds == fold] = (1 + np.sign(score[better] - score[worse])) / 2
+    return found
+
+
+def check_learnable(corpus: Corpus, what: str = "the corpus", use: str = "learn from") -> None:
+    """Refuse ratings that are too few or too alike for a fit and a test of it."""
+    ratings = corpus.ratings[corpus.rated]
+    if len(ratings) < _LEAST_RATED:
+        raise DialgymError(
+            f"too few ratings to {use}: {len(ratings)} of {what}'s {len(corpus):,} dialogues are "
+            f"rated, and at least {_LEAST_RATED} must be"
+        )
+    values, counts = np.unique(ratings, return_counts=True)
+    if (different := len(ratings) - counts.max()) < _LEAST_DIFFERENT:
+        but = f" but {different}" if different else ""
+        raise DialgymError(
+            f"{what}'s ratings are all alike{but} ({values[counts.argmax()]:g}): to {use} them, "
+            f"at least {_LEAST_DIFFERENT} must differ from the rest"
+        )
+
+
+def sample_rated(corpus: Corpus, rng: np.random.Generator) -> tuple[Ints, Ints]:
+    """Positions of rated and of unrated dialogues: all of them, unless they are very many."""
+    rated, unrated = (rng.permutation(np.flatnonzero(c)) for c in (corpus.rated, ~corpus.rated))
+    return np.sort(rated[:MOST_RATED]), np.sort(unrated[:_MOST_UNRATED])
+
+
+def spearman(predictions: Floats, ratings: Floats, weights: Floats) -> Floats:
+    """The rank correlation for each row of `weights`, which counts each dialogue so many times."""
+    first, second = _centred_ranks(predictions, weights), _centred_ranks(ratings, weights)
+    spread = np.sqrt((weights * first**2).sum(axis=1) * (weights * second**2).sum(axis=1))
+    return np.asarray((weights * first * second).sum(axis=1) / np.maximum(spread, 1e-12))
+
+
+def auc(predictions: Floats, ratings: Floats, weights: Floats) -> Floats:
+    """The area under the ROC curve, likewise; NaN where a row holds only one of the two ratings."""
+    good = weights * (ratings == ratings.max())
+    pairs = good.sum(axis=1) * (weights - good).sum(axis=1)
+    lead = (good * _centred_ranks(predictions, weights)).sum(axis=1)
+    return np.asarray(0.5 + lead / np.where(pairs, pairs, np.nan))
+
+
+_MEASURES = {"spearman": spearman, "auc": auc}
+
+
+def _centred_ranks(values: Floats, weights: Floats) -> Floats:
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    ties = np.add.reduceat(weights[:, np.argsort(places)], offsets_of(counts)[:-1], axis=1)
+    ranks = ties.cumsum(axis=1) - ties / 2
+    return np.asarray(ranks[:, places] - weights.sum(axis=1, keepdims=True) / 2)
+
+
+def _callers(corpus: Corpus) -> Ints:
+    """A number for each caller. A dialogue of an unknown caller has a number to itself."""
+    numbers: dict[object, int] = {}
+    keys = (caller or place for place, caller in enumerate(corpus.callers))
+    return np.array([numbers.setdefault(key, len(numbers)) for key in keys])
+
+
+def _deal(callers: Ints, rng: np.random.Generator) -> Ints:
+    """Each dialogue's fold: callers are dealt out in turn, the busiest first."""
+    sizes = np.bincount(callers)
+    folds = np.empty(len(sizes), np.int64)
+    folds[np.lexsort([rng.random(len(sizes)), -sizes])] = np.arange(len(sizes)) % FOLDS
+    return folds[callers]
+
+
+def _unrated(corpus: Corpus) -> Corpus:
+    return corpus.visible().with_ratings(np.full(len(corpus), np.nan))
+
+
+def _revealing(corpus: Corpus, dialogues: Ints) -> Corpus:
+    votes, shown = corpus.votes, np.isin(np.arange(len(corpus)), dialogues)
+    kept = shown[group_of_rows(votes.offsets)]
+    offsets = offsets_of(np.diff(votes.offsets) * shown)
+    return replace(corpus, votes=Votes(offsets, votes.values[kept], votes.raters[kept]))
+
+
+def _picks(
+    corpus: Corpus, budgets: list[int], chosen: bool, rng: np.random.Generator
+) -> Iterator[Corpus]:
+    """The corpus with more and more of its ratings shown."""
+    rated, unrated = sample_rated(corpus, rng)
+    corpus, order = corpus.take(np.append(rated, unrated)), rng.permutation(len(rated))
+    known: Ints = np.empty(0, np.int64)
+    for budget in budgets:
+        if chosen:
+            offered = _revealing(corpus, known).take(slice(len(rated)))
+            known = np.append(known, choose(offered, budget - len(known), int(order[0])))
+        yield _revealing(corpus, known if chosen else order[:budget])
+
+
+def _by_length(training: Corpus, judged: Corpus) -> Floats:
+    rated = training.rated
+    trend = np.cov(training.require_steps().lengths[rated], training.ratings[rated])[0, 1]
+    return np.asarray(np.copysign(judged.require_steps().lengths, trend))
+
+
+def _by_counts(training: Corpus, judged: Corpus) -> Floats:
+    rated = training.take(sample_rated(training, np.random.default_rng(0))[0])
+    known, unknown = (act_counts(corpus.require_turns()) for corpus in (rated, judged))
+    return predict_from_counts(known, unknown, rated.ratings)

@@ -1,0 +1,217 @@
+"""Fit a user and a channel to a corpus, and report how real the simulator then is."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from dialgym.arrays import Array, Bools, Floats, Ints
+from dialgym.corpus import Corpus
+from dialgym.domain import DomainLike
+from dialgym.errors import DialgymError
+from dialgym.experiments.fitting.realism import draw_network, draw_side_by_side, side_by_side
+from dialgym.experiments.reports.report import Report, Row
+from dialgym.experiments.statistics import Estimate, bootstrap
+from dialgym.files import PathLike, new_folder
+from dialgym.simulation.channel import CHANNEL_FILE, USER_KINDS, Channel
+from dialgym.simulation.channel_fitting import fit_channel
+from dialgym.simulation.compiler import Node
+from dialgym.simulation.fitting import (
+    bigram_log_likelihoods,
+    columns_of,
+    fit_nodes,
+    log_likelihoods,
+    observe_corpus,
+    probabilities,
+)
+from dialgym.simulation.network import USER_FILE, save_user, to_pgmpy
+from dialgym.simulation.observations import Observations
+from dialgym.simulation.script import slots_to_track
+from dialgym.simulation.variables import STATES
+
+if TYPE_CHECKING:
+    from pgmpy.models import DiscreteBayesianNetwork
+
+LEAST_DIALOGUES = 10
+_FOLDS = 5
+
+
+@dataclass(frozen=True)
+class FittedUser:
+    """A user network with its report, and a channel if the corpus had true acts."""
+
+    network: "DiscreteBayesianNetwork"
+    channel: Channel | None
+    report: Report
+
+    def save(self, folder: PathLike, overwrite: bool = False) -> None:
+        """Write a folder that `user=` and `channel=` accept."""
+        with new_folder(folder, overwrite) as draft:
+            save_user(self.network, draft / USER_FILE)
+            # A user fitted to what was understood already makes the recogniser's errors.
+            (draft / CHANNEL_FILE).write_bytes((self.channel or Channel()).to_json())
+            self.report.write(draft)
+
+
+def fit_and_report(
+    corpus: Corpus, test: Corpus | None = None, domain: DomainLike = None, seed: int = 0
+) -> FittedUser:
+    """Fit to the whole corpus. Judge on `test`, or else by cross-validation over callers."""
+    turns = corpus.require_turns()
+    slots = slots_to_track(turns, domain)
+    seen = observe_corpus(corpus, slots)
+    if (usable := len(np.unique(seen.dialogues))) < LEAST_DIALOGUES:
+        raise DialgymError(
+            f"{usable} dialogues with a user's turn are too few: {LEAST_DIALOGUES} are needed"
+        )
+    nodes = fit_nodes(seen)
+    channel = fit_channel(corpus, slots) if turns.transcribed.any() else None
+
+    judged = corpus if test is None else test
+    held_out = seen if test is None else observe_corpus(test, slots)
+    if not len(held_out.turns):
+        raise DialgymError("the test corpus has no user's turn to judge by")
+    callers = _caller_numbers(judged)[held_out.dialogues]
+    if test is None:
+        folds = np.random.default_rng(seed).permutation(callers.max() + 1)[callers] % _FOLDS
+        splits = [(seen.take(folds != k), folds == k) for k in np.unique(folds)]
+    else:
+        splits = [(seen, np.ones(len(callers), dtype=np.bool_))]
+    estimates, agreement = _judge(held_out, callers, splits)
+    network = to_pgmpy(nodes)
+    comparison = side_by_side(judged, held_out, network, channel, slots, domain, seed)
+    caveats = _caveats(corpus)
+    report = Report(
+        "Fitted user",
+        {
+            "log_likelihood": estimates["fitted user"].mean,
+            "baseline_log_likelihood": estimates["bigram"].mean,
+            "dialogues": len(corpus),
+            "slots": slots,
+            "precision": agreement[-1]["precision"],
+            "recall": agreement[-1]["recall"],
+            "turns": {name: float(side.lengths.mean()) for name, side in comparison.items()},
+            "acts": {name: side.acts for name, side in comparison.items()},
+            "not_estimated": caveats,
+        },
+    )
+    where = "the test corpus" if test is not None else f"{_FOLDS} folds that share no caller"
+    report.text(
+        f"Fitted to {len(corpus):,} dialogues over the slots {', '.join(slots)}; "
+        f"judged on {len(callers):,} turns of {where}."
+    )
+    for caveat in caveats:
+        report.text(caveat)
+    report.table(
+        "likelihood",
+        [{"model": name, "log-likelihood": value} for name, value in estimates.items()],
+        "Nats a turn for the main act and the slots mentioned, with 95% intervals over callers.",
+    )
+    shares = {name: side.acts for name, side in comparison.items()}
+    report.table(
+        "acts",
+        [{**row, **{name: shares[name].get(row["act"]) for name in shares}} for row in agreement],
+        "Precision and recall of a reply drawn in each real context; and each act's share of "
+        "turns, real and simulated.",
+    )
+    report.table(
+        "lengths",
+        [
+            {"dialogues": name, "turns": bootstrap(side.lengths[:5000])}
+            for name, side in comparison.items()
+        ],
+        "System turns a dialogue. Simulated users talk to an imitation of the logged system.",
+    )
+    report.figure("realism", partial(draw_side_by_side, comparison), "Real beside simulated.")
+    if channel is not None:
+        report.table("channel", _error_rates(channel), "Errors of the best hypothesis.")
+    report.figure("network", partial(draw_network, nodes), "The user network.", (7.5, 4.6))
+    return FittedUser(network, channel, report)
+
+
+def _judge(
+    held_out: Observations, callers: Ints, splits: list[tuple[Observations, Bools]]
+) -> tuple[dict[str, Estimate], list[Row]]:
+    """Log-likelihoods and agreement. A split is what to fit to, and which turns to judge."""
+    ours, bigram = np.zeros((2, len(callers)))
+    acts = np.zeros((len(callers), len(STATES["act"])))
+    mentions = np.zeros(held_out.slots.shape[:2])
+    for training, rows in splits:
+        fitted, part = fit_nodes(training), held_out.take(rows)
+        ours[rows] = log_likelihoods(fitted, part)
+        bigram[rows] = bigram_log_likelihoods(training, part)
+        acts[rows], mentions[rows] = _predictions(fitted, part)
+
+    def mean(values: Floats) -> Estimate:
+        """Over turns, with an interval that resamples callers (by the delta method)."""
+        counts, centre = np.bincount(callers), values.mean()
+        spread = np.bincount(callers, values - centre)[counts > 0] / counts[counts > 0].mean()
+        return bootstrap(centre + spread)._replace(mean=float(centre))
+
+    estimates = {"fitted user": mean(ours), "bigram": mean(bigram), "gain": mean(ours - bigram)}
+    return estimates, _agreement(held_out, acts, mentions)
+
+
+def _caller_numbers(corpus: Corpus) -> Ints:
+    """A number for each dialogue's caller; for each dialogue, where callers are unknown or few."""
+    names = np.where(corpus.callers == "", corpus.ids, corpus.callers)
+    numbers = np.unique(names.astype(str), return_inverse=True)[1]
+    return numbers if numbers.max() >= _FOLDS else np.arange(len(corpus))
+
+
+def _predictions(nodes: list[Node], seen: Observations) -> tuple[Floats, Floats]:
+    """Each turn's distribution of acts, and each slot's chance of a mention given the real act."""
+    _, turns, slots = columns_of(seen)
+    tables = {node.name: node for node in nodes}
+    return probabilities(tables["act"], turns), probabilities(tables["mention"], slots)[..., 1]
+
+
+def _agreement(seen: Observations, acts: Floats, mentions: Floats) -> list[Row]:
+    """The expected precision and recall of drawn replies, over their acts and mentioned slots."""
+    _, turns, slots = columns_of(seen)
+    happened = np.eye(acts.shape[1])[turns["act"]]
+    pairs: dict[str, tuple[Array, Array]] = {
+        name: (acts[:, k], happened[:, k]) for k, name in enumerate(STATES["act"])
+    }
+    pairs["slot mentions"] = mentions, slots["mention"]
+    sums = {name: [(p * real).sum(), p.sum(), real.sum()] for name, (p, real) in pairs.items()}
+    sums["all"] = np.sum(list(sums.values()), axis=0).tolist()
+    return [
+        {
+            "act": name,
+            "precision": float(both / drawn) if real else None,
+            "recall": float(both / real) if real else None,
+        }
+        for name, (both, drawn, real) in sums.items()
+    ]
+
+
+def _error_rates(channel: Channel) -> list[Row]:
+    errors = channel.best
+    return [
+        {
+            "act": kind,
+            "deleted": errors.deletion[kind],
+            "substituted": errors.substitution.get(kind),
+            "inserted a turn": errors.insertion if kind == "inform" else None,
+        }
+        for kind in USER_KINDS
+    ]
+
+
+def _caveats(corpus: Corpus) -> list[str]:
+    turns, caveats = corpus.require_turns(), []
+    if not turns.transcribed.any():
+        caveats.append(
+            "The corpus has no true acts, so the channel's error rates cannot be estimated. The "
+            "user is fitted to what was understood: a lost reply counts as silence, and a misheard "
+            "value as a change of goal. The saved channel adds no errors of its own."
+        )
+    if not len(turns.goals.values):
+        caveats.append(
+            "The corpus has no goals, so wishes and questions that were never voiced cannot be "
+            "estimated. Each goal is gathered from its whole dialogue, which flatters the "
+            "log-likelihood."
+        )
+    return caveats

@@ -1,0 +1,1 @@
+"""Reports as text, pages, tables and plots."""

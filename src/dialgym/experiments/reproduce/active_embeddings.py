@@ -1,0 +1,82 @@
+"""How well the dialogue embeddings hold success and length, apart from any policy."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from dialgym.arrays import Bools, Floats, Ints
+from dialgym.experiments.reports.plots import COLOURS
+from dialgym.experiments.reports.report import Report
+from dialgym.pretraining import simulate
+from dialgym.rewards.online.active import Embedding
+from dialgym.rewards.online.frugal import PlainFeatures
+from dialgym.rewards.turns import split_dialogues
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_DIALOGUES, _NEIGHBOURS = 1000, 10
+
+
+def report_embeddings(
+    report: Report, networks: Mapping[str, Embedding], env_id: str, seed: int
+) -> None:
+    """Add their scores on fresh dialogues, beside those of plain features, and t-SNE plots."""
+    corpus = simulate(env_id, {}, _DIALOGUES, seed)
+    steps, successes = corpus.require_steps(), corpus.successes > 0
+    dialogues = split_dialogues(steps)
+    embeddings: dict[str, Embedding] = {**networks, "plain": PlainFeatures(steps.layout)}
+    vectors = {
+        name: np.array([embed(*dialogue) for dialogue in dialogues])
+        for name, embed in embeddings.items()
+    }
+    rows = [
+        {"embedding": name, **embedding_scores(points, successes, steps.lengths)}
+        for name, points in vectors.items()
+    ]
+    report.fields["embeddings"] = rows
+    report.table(
+        "embeddings",
+        rows,
+        f"On {_DIALOGUES:,} fresh dialogues, {successes.mean():.0%} of them successes: five-fold "
+        f"linear probes for success and for length, and the share of each dialogue's {_NEIGHBOURS} "
+        "nearest neighbours that ended as it did, with both outcomes weighted alike.",
+    )
+    draw = partial(_draw, {name: vectors[name] for name in networks}, successes, steps.lengths)
+    report.figure("embeddings", draw, "t-SNE of the embeddings.", (7.5, 6.0))
+
+
+def embedding_scores(points: Floats, successes: Bools, lengths: Ints) -> dict[str, float]:
+    """A useless embedding scores about 0.5 in AUC and purity, and 0 in R²."""
+    from sklearn.linear_model import LogisticRegression, Ridge
+    from sklearn.model_selection import cross_val_score
+    from sklearn.neighbors import NearestNeighbors
+    from sklearn.preprocessing import scale
+
+    scaled, probe = scale(points), LogisticRegression(C=0.1, max_iter=1000)
+    neighbours = NearestNeighbors(n_neighbors=_NEIGHBOURS).fit(points).kneighbors()[1]
+    alike = (successes[neighbours] == successes[:, None]).mean(axis=1)
+    return {
+        "success_auc": float(cross_val_score(probe, scaled, successes, scoring="roc_auc").mean()),
+        "length_r2": float(cross_val_score(Ridge(), scaled, lengths).mean()),
+        "purity": float((alike[successes].mean() + alike[~successes].mean()) / 2),
+    }
+
+
+def _draw(vectors: Mapping[str, Floats], successes: Bools, lengths: Ints, figure: "Figure") -> None:
+    from sklearn.manifold import TSNE
+
+    panels = figure.subplots(len(vectors), 2, subplot_kw={"xticks": [], "yticks": []})
+    for (left, right), (name, points) in zip(panels, vectors.items(), strict=True):
+        flat = TSNE(max_iter=500, random_state=0).fit_transform(points)
+        left.scatter(*flat[successes].T, s=5, color=COLOURS[0], label="success")
+        left.scatter(*flat[~successes].T, s=5, color=COLOURS[1], label="failure")
+        dots = right.scatter(*flat.T, s=5, c=lengths)
+        left.set_title(f"{name}, by success")
+        right.set_title(f"{name}, by length")
+    figure.legend(
+        *left.get_legend_handles_labels(), loc="outside lower left", ncols=2, markerscale=2
+    )
+    figure.colorbar(dots, ax=panels[:, 1], label="turns", shrink=0.5)

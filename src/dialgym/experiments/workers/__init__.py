@@ -1,0 +1,1 @@
+"""Where runs are done, and how their results are kept."""

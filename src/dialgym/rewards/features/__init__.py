@@ -1,0 +1,1 @@
+"""What a reward sees of a dialogue."""

@@ -1,0 +1,1 @@
+"""Regression, Gaussian processes and planning. They know nothing of dialogues."""

@@ -1,0 +1,1 @@
+"""Rewards that are fitted to a rated corpus."""

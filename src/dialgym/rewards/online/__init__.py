@@ -1,0 +1,1 @@
+"""Rewards that are learnt while the agent talks."""

@@ -1,0 +1,10 @@
+from .learnt import DistanceMinimisedReward as DistanceMinimisedReward
+from .learnt import LearntReward as LearntReward
+from .learnt import PotentialShapedReward as PotentialShapedReward
+from .learnt import SparseReward as SparseReward
+from .online import ActiveReward as ActiveReward
+from .online import JudgedReward as JudgedReward
+from .online import RNNReward as RNNReward
+from .online import RNNShapedReward as RNNShapedReward
+from .online import SubjectiveReward as SubjectiveReward
+from .summary import LearntSummary as LearntSummary
