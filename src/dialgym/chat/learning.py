@@ -24,14 +24,10 @@ from dialgym.chat.store import Lesson, Store
 from dialgym.corpus import Layout
 from dialgym.plugins import Agent, agent_class
 from dialgym.rewards.online.active import ActiveLearner, Corrections
-from dialgym.rewards.online.frugal import FrugalClassifier, PlainFeatures
-from dialgym.rewards.online.queries import InformationGain
+from dialgym.rewards.online.frugal import frugal_learner
 from dialgym.simulation.turn import TURN_REWARD
 
 _SECONDS_BETWEEN_CHECKPOINTS = 2.0  # Of learning, which a restart may have to do again.
-# Simulated callers hang up when they give up, but people say goodbye. A reward that trusted a
-# goodbye as much as in simulation, and asked as seldom, would pay the policy for annoying them.
-_LEAN, _PACE = 2.0, 2.5
 
 Answer = TypeVar("Answer")
 
@@ -56,8 +52,7 @@ class Learning:
         self.agent_name: str = settings["agent_name"]
         with _file_of(settings["agent"]) as path:
             self._agent = agent_class(self.agent_name).load(path)
-        model = FrugalClassifier(lean=_LEAN)
-        self._reward = ActiveLearner(PlainFeatures(layout), model, InformationGain(_PACE))
+        self._reward = frugal_learner(layout)
         if "reward" in settings:
             with _file_of(settings["reward"]) as path:
                 self._reward.restore(path)
@@ -69,7 +64,7 @@ class Learning:
         self._unsaved_seconds = 0.0
         for lesson in store.lessons(after=self._taught):
             self._study(lesson)
-        self._judge = self._frozen_reward()
+        self._judge = copy.deepcopy(self._reward)
         self._thread = ThreadPoolExecutor(1, "dialgym-learning")
 
     @property
@@ -101,7 +96,7 @@ class Learning:
     def _study_live(self, lesson: Lesson) -> None:
         self._study(lesson)
         if lesson.rating is not None:
-            self._judge = self._frozen_reward()
+            self._judge = copy.deepcopy(self._reward)
         if self._unsaved_seconds > _SECONDS_BETWEEN_CHECKPOINTS:
             self._checkpoint()
 
@@ -123,11 +118,6 @@ class Learning:
                     self._pupil.learn_dialogue(states, actions, rewards, number=number)
         self._taught = lesson.number
         self._unsaved_seconds += time.thread_time() - started
-
-    def _frozen_reward(self) -> ActiveLearner:
-        frozen = copy.copy(self._reward)
-        frozen.model = copy.deepcopy(self._reward.model)
-        return frozen
 
     def _checkpoint(self) -> None:
         models = {"reward": saved_bytes(self._reward)}
