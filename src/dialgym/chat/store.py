@@ -243,7 +243,7 @@ def _uri(path: PathLike) -> str:
 
 def _connect(uri: str, timeout: float = 5.0) -> closing[sqlite3.Connection]:
     options: dict[str, Any] = {"isolation_level": None, "check_same_thread": False, "uri": True}
-    return closing(sqlite3.connect(uri, timeout, **options))
+    return closing(sqlite3.connect(uri, timeout=timeout, **options))
 
 
 def _is_blank(database: sqlite3.Connection) -> bool:
