@@ -1,6 +1,7 @@
 """Fixtures that the whole suite shares."""
 
 import json
+import os
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,23 @@ SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 settings.register_profile("dialgym", derandomize=True, deadline=None, max_examples=40)
 settings.load_profile("dialgym")
+
+
+def _unskipped(report):
+    """With CI=true a skip is a failure, so that nothing missing can make the suite pass."""
+    if report.skipped and os.environ.get("CI") == "true":
+        report.outcome, report.longrepr = "failed", f"CI may skip nothing: {report.longrepr}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_make_collect_report():
+    return _unskipped((yield))
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport():
+    return _unskipped((yield))
 
 
 @pytest.fixture(scope="session", autouse=True)
