@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from dialgym import DialgymError
-from dialgym.rewards.raters import SimulatedRater, rate_scores, rate_successes
+from dialgym.rewards.raters import ScoreRater, SimulatedRater, rate_scores, rate_successes
 
 
 @pytest.mark.parametrize(
@@ -37,8 +37,49 @@ def test_lenient_scores_are_five_points_bunched_at_the_top():
     assert rate_scores(-5.0, "lenient", 0, reference=scores) == 1
 
 
+SCORES = np.random.default_rng(0).normal(-40, 70, 4000)
+
+
+def one_by_one(rater, scores):
+    return np.array([rater({"score": score}) for score in scores])
+
+
+@pytest.mark.parametrize("rate", [ScoreRater.rate, one_by_one])
+@pytest.mark.parametrize(("name", "noise"), [("noisy", 0.5), ("careless", 1), ("shuffled", np.inf)])
+def test_a_score_is_reported_on_the_raters_own_scale(rate, name, noise):
+    ratings = rate(ScoreRater(name, 1, SCORES), SCORES)
+    assert np.corrcoef(SCORES, ratings)[0, 1] == pytest.approx(1 / np.hypot(1, noise), abs=0.04)
+    assert 4 < ratings.mean() < 7
+    assert 1 < ratings.std() < 3.6
+
+
+def test_scales_differ_between_raters_and_say_nothing_of_the_scores_unit():
+    def ratings(seed, scores):
+        return ScoreRater("noisy", seed, scores).rate(scores)
+
+    assert ratings(0, SCORES) == pytest.approx(ratings(0, 3 + SCORES / 100))
+    assert np.std([ratings(seed, SCORES).mean() for seed in range(20)]) > 0.5
+
+
+def test_honest_gives_the_score_and_lenient_five_steady_points():
+    assert np.array_equal(one_by_one(ScoreRater("honest", 0, SCORES), SCORES), SCORES)
+    together = ScoreRater("lenient", 0, SCORES).rate(SCORES[:500])
+    assert np.array_equal(together, one_by_one(ScoreRater("lenient", 0, SCORES), SCORES[:500]))
+    assert set(together) == {1, 2, 3, 4, 5}
+
+
+def test_shuffled_verdicts_keep_their_share_and_tell_nothing():
+    truth, rater = np.random.default_rng(0).random(8000) < 0.8, SimulatedRater("shuffled", 0)
+    streamed = np.array([rater({"is_success": success}) for success in truth])
+    for ratings in streamed, rate_successes(truth, "shuffled", 0):
+        shares = [ratings[truth].mean(), ratings[~truth].mean()]
+        assert shares == pytest.approx([0.8 * 0.85 + 0.2 * 0.15] * 2, abs=0.03)
+
+
 def test_refusals():
     with pytest.raises(DialgymError, match="unknown rater 'kind'"):
         SimulatedRater("kind")
     with pytest.raises(DialgymError, match="is_success"):
         SimulatedRater()({})
+    with pytest.raises(DialgymError, match="'score'"):
+        ScoreRater("noisy", 0, SCORES)({})

@@ -97,8 +97,8 @@ def test_a_seed_pairs_the_corpus_and_keeps_test_dialogues_apart():
 def test_a_noisy_rater_changes_the_ratings_but_not_the_corpus(trial_plugins):
     honest, noisy = (spy("distance", "corpus", TOWN, rater=name) for name in (None, "noisy"))
     assert np.array_equal(honest.agent.corpus.ratings, noisy.corpus.ratings)
-    noise = noisy.agent.corpus.ratings - noisy.corpus.ratings
-    assert noise.std() / noisy.corpus.ratings.std() == pytest.approx(0.5, abs=0.15)
+    agreement = np.corrcoef(noisy.agent.corpus.ratings, noisy.corpus.ratings)[0, 1]
+    assert agreement == pytest.approx(1 / np.hypot(1, 0.5), abs=0.06)
 
 
 def test_another_librarys_env_can_be_trained_on():

@@ -17,7 +17,6 @@ from dialgym.experiments.run.training import Trained
 from dialgym.experiments.statistics import bootstrap, paired
 from dialgym.files import PathLike
 from dialgym.pretraining import EMBEDDINGS, pretrained_embedding
-from dialgym.rewards.raters import RATERS
 from dialgym.simulation.turn import SUCCESS_REWARD, TURN_REWARD
 
 if TYPE_CHECKING:
@@ -28,6 +27,7 @@ ENV, DIALOGUES = "Restaurants-v0", 850
 
 _EARLY, _LATE = slice(400, 500), slice(500, DIALOGUES)
 _COLLAPSE = 0.7
+RATERS = ("honest", "noisy", "careless", "lenient")
 _LONG_SEEDS, _LONG_DIALOGUES = 3, 10 * DIALOGUES
 
 # Each method's settings. The first four never ask, so one run serves for every rater.

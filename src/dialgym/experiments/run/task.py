@@ -26,7 +26,7 @@ from dialgym.experiments.run.spec import Run
 from dialgym.experiments.workers.inputs import reward_file
 from dialgym.plugins import Agent, AnyEnv, CorpusReward, OnlineReward, Terms, reward_plugin
 from dialgym.rewards.model import RewardModel
-from dialgym.rewards.raters import Rater, SimulatedRater, rate_scores
+from dialgym.rewards.raters import Rater, ScoreRater, SimulatedRater
 
 #: The size of a simulated corpus unless another is given: the larger of El Asri et al.'s two.
 CORPUS_SIZE = 2300
@@ -164,11 +164,8 @@ class RunTask:
         run = self._run
         if live.asks == "success":
             return SimulatedRater(run.rater or "noisy", run.seed_for("rater"))
-        rng = np.random.default_rng(run.seed_for("rater"))
-        if run.rater in (None, "honest"):
-            return _score
         usual = self._simulate(_REFERENCE_SIZE).ratings
-        return lambda info: float(rate_scores(_score(info), str(run.rater), rng, usual))
+        return ScoreRater(run.rater or "honest", run.seed_for("rater"), usual)
 
     def _metered(self, rater: Rater) -> Rater:
         def rate(info: Mapping[str, Any]) -> float | None:
@@ -210,7 +207,7 @@ class RunTask:
         corpus = _visible(self._source())
         if run.rater is not None:
             votes = corpus.votes
-            felt = rate_scores(votes.values, run.rater, run.seed_for("rater"))
+            felt = ScoreRater(run.rater, run.seed_for("rater"), votes.values).rate(votes.values)
             corpus = replace(corpus, votes=replace(votes, values=felt))
         if run.rated is not None and run.rated < corpus.rated.sum():
             corpus = _keep_ratings(corpus, self._picks(plugin, model, corpus, run.rated))
@@ -263,12 +260,6 @@ def _take_fitted(file: Path, run: Run, agent: Agent, layout: Layout) -> RewardMo
         raise DialgymError(f"the reward was fitted for γ = {model.gamma}, so the agent needs that")
     agent.gamma = model.gamma
     return model
-
-
-def _score(info: Mapping[str, Any]) -> float:
-    if "score" not in info:
-        raise DialgymError("simulated raters need info['score'] at each ending: this env has none")
-    return float(info["score"])
 
 
 def _visible(corpus: Corpus) -> Corpus:
