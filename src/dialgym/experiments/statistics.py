@@ -1,6 +1,7 @@
-"""Means over seeds with bootstrap intervals, and differences paired by seed."""
+"""95% intervals for means, paired differences and ratios, and tests for many comparisons."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +10,10 @@ from numpy.typing import ArrayLike
 from dialgym.arrays import Floats
 from dialgym.errors import DialgymError
 
-_ENDS = (0.025, 0.975)
-_RESAMPLES = 2000
-_MOST_ROWS = 2000  # Beyond this, resampled means are as good as normal, and are not drawn.
+#: The chance that an interval misses the truth, or that a test finds what is not there.
+ALPHA = 0.05
+
+_RESAMPLES = 500
 _DRAWS_AT_ONCE = 1_000_000
 
 
@@ -22,9 +24,18 @@ class Estimate(NamedTuple):
     low: float
     high: float
 
+    @classmethod
+    def around(cls, mean: float, error: float, count: float = math.inf) -> "Estimate":
+        """Student's interval, mean ± t · error, for a standard error from `count` values."""
+        reach = _student(count) * error
+        return cls(float(mean), float(mean - reach), float(mean + reach))
+
+    def within(self, least: float, most: float) -> "Estimate":
+        """With its interval cut off at the values that are possible."""
+        return Estimate(*np.clip(self, least, most).tolist())
+
     def as_share(self) -> "Estimate":
-        """With its interval cut off at 0 and 1."""
-        return Estimate(*np.clip(self, 0.0, 1.0).tolist())
+        return self.within(0.0, 1.0)
 
     def __str__(self) -> str:
         return format(self)
@@ -37,45 +48,110 @@ class Estimate(NamedTuple):
         return mean if math.isnan(self.low) else f"{mean} [{low}, {high}]"
 
 
+_UNKNOWN = Estimate(math.nan, math.nan, math.nan)
+
+
 def decimals_for(number: float) -> str:
     """A format that shows about as many digits as an experiment can support."""
     return "z.3f" if abs(number) < 2 else "z.2f" if abs(number) < 100 else "z,.0f"
 
 
-def bootstrap(values: ArrayLike) -> Estimate:
-    """The mean of independent values, such as one a seed, with its 95% interval."""
-    column = np.asarray(values, dtype=np.float64).reshape(-1, 1)
-    return Estimate(*(float(row[0]) for row in bootstrap_columns(column)))
+def mean_interval(values: ArrayLike) -> Estimate:
+    """The mean of n independent values, such as one a seed: mean ± t · s / √n."""
+    x = np.asarray(values, dtype=np.float64).ravel()
+    if len(x) < 2:
+        return _UNKNOWN._replace(mean=float(x[0])) if len(x) else _UNKNOWN
+    return Estimate.around(x.mean(), x.std(ddof=1) / math.sqrt(len(x)), len(x))
 
 
 def paired(values: ArrayLike, baseline: ArrayLike) -> Estimate:
     """How far `values` lie above `baseline`, where entries at the same place share a seed."""
-    if np.shape(values) != np.shape(baseline):
-        raise DialgymError(f"cannot pair {np.size(values)} values with {np.size(baseline)}")
-    return bootstrap(np.subtract(values, baseline, dtype=np.float64))
+    x, y = _pairs(values, baseline)
+    return mean_interval(x - y)
 
 
-def bootstrap_columns(values: Floats) -> tuple[Floats, Floats, Floats]:
-    """The mean of each column of [n, k] and the two ends of its interval, resampling rows.
+def paired_ratio(numerators: ArrayLike, denominators: ArrayLike) -> Estimate:
+    """mean(x) / mean(y), where entries at the same place share a seed (Fieller, 1954).
 
-    The plain percentile interval is far too narrow for few rows. It is stretched about the mean,
-    as Student's t stretches a normal interval, and then holds its level from two rows up.
+    The interval holds each ratio r at which the t interval of x - r y holds 0. With V the
+    covariance of the two means, its ends solve (x̄ - r ȳ)² = t² (Vxx - 2 r Vxy + r² Vyy).
+    They are infinite unless ȳ is clearly other than 0.
     """
-    from scipy.special import ndtri, stdtrit
+    x, y = _pairs(numerators, denominators)
+    if not y.sum():
+        return _UNKNOWN
+    means, ratio = np.array([x.mean(), y.mean()]), float(x.sum() / y.sum())
+    if len(x) < 2:
+        return _UNKNOWN._replace(mean=ratio)
+    # a r² - 2 b r + c = 0
+    (c, b), (_, a) = np.outer(means, means) - _student(len(x)) ** 2 * np.cov(x, y) / len(x)
+    if a <= 0:
+        return Estimate(ratio, -math.inf, math.inf)
+    root = math.sqrt(max(b * b - a * c, 0.0))
+    return Estimate(ratio, float((b - root) / a), float((b + root) / a))
 
-    rows, columns = values.shape
-    unknown = np.full(columns, np.nan)
-    if rows < 2:
-        return values[0] if rows else unknown, unknown, unknown
-    mean, normal = values.mean(axis=0), ndtri(_ENDS)
-    if rows > _MOST_ROWS:
-        gaps = np.outer(normal, values.std(axis=0) / math.sqrt(rows))
-    else:
-        rng, block = np.random.default_rng(0), max(1, _DRAWS_AT_ONCE // values.size)
-        means = [
-            values[rng.integers(rows, size=(min(block, _RESAMPLES - start), rows))].mean(axis=1)
-            for start in range(0, _RESAMPLES, block)
-        ]
-        gaps = np.quantile(np.concatenate(means), _ENDS, axis=0) - mean
-    low, high = mean + gaps * math.sqrt(rows / (rows - 1)) * stdtrit(rows - 1, _ENDS[1]) / normal[1]
-    return mean, low, high
+
+def bootstrap(
+    values: ArrayLike, statistic: Callable[..., ArrayLike] = np.mean, seed: int = 0
+) -> Estimate:
+    """Any statistic of independent values, in a t interval whose error is found by resampling.
+
+    For the mean, `mean_interval` gives the same without the noise of resampling.
+
+    Args:
+        statistic: Called as `statistic(samples, axis=-1)` on [resamples, n], like `np.median`.
+    """
+    from scipy import stats
+
+    x = np.asarray(values, dtype=np.float64).ravel()
+    if not (n := len(x)):
+        return _UNKNOWN
+    centre = np.asarray(statistic(x[None], axis=-1)).item()
+    if n < 2 or math.isnan(centre):
+        return _UNKNOWN._replace(mean=centre)
+    error = stats.bootstrap(
+        (x,),
+        statistic,
+        n_resamples=_RESAMPLES,
+        batch=max(1, _DRAWS_AT_ONCE // n),
+        method="percentile",
+        rng=seed,
+    ).standard_error
+    # Resampling finds a variance that is too small by the factor (n - 1) / n.
+    return Estimate.around(centre, float(error) * math.sqrt(n / (n - 1)), n)
+
+
+def paired_p_value(values: ArrayLike, baseline: ArrayLike) -> float:
+    """The two-sided paired t test: below 5% just where `paired`'s interval leaves out 0."""
+    from scipy.special import stdtr
+
+    x, y = _pairs(values, baseline)
+    if (n := len(x)) < 2:
+        return math.nan
+    mean, error = (x - y).mean(), (x - y).std(ddof=1) / math.sqrt(n)
+    return float(2 * stdtr(n - 1, -abs(mean) / error) if error else mean == 0)
+
+
+def holm(p_values: ArrayLike) -> Floats:
+    """P-values raised so that all m tests together err with a chance of 5% at most (Holm, 1979).
+
+    The kth smallest becomes the most of (m - j + 1) · p_j over j ≤ k. NaN is no test.
+    """
+    p = np.array(p_values, dtype=np.float64)
+    m = np.count_nonzero(~np.isnan(p))
+    order = np.argsort(p)[:m]
+    p[order] = np.minimum(np.maximum.accumulate((m - np.arange(m)) * p[order]), 1.0)
+    return p
+
+
+def _student(count: float) -> float:
+    """How many standard errors an interval reaches to each side."""
+    from scipy.special import stdtrit
+
+    return float(stdtrit(count - 1, 1 - ALPHA / 2))
+
+
+def _pairs(values: ArrayLike, others: ArrayLike) -> tuple[Floats, Floats]:
+    if np.shape(values) != np.shape(others):
+        raise DialgymError(f"cannot pair {np.size(values)} values with {np.size(others)}")
+    return np.asarray(values, np.float64).ravel(), np.asarray(others, np.float64).ravel()

@@ -12,7 +12,7 @@ from dialgym.corpus import UNMAPPED, Corpus
 from dialgym.experiments.fitting.reward_quality import FOLDS, Trial, pair_agreement, sample_rated
 from dialgym.experiments.reports.plots import COLOURS, band, forest, log_axis
 from dialgym.experiments.reports.report import Report, flatten
-from dialgym.experiments.statistics import Estimate, bootstrap, paired
+from dialgym.experiments.statistics import Estimate, mean_interval, paired
 from dialgym.rewards.model import RewardModel
 from dialgym.rewards.offline.bayesian import MOST_LEVELS
 from dialgym.rewards.offline.linear import Influence, LinearReward
@@ -60,7 +60,7 @@ def add_quality(report: Report, name: str, fit: Fit, trial: Trial, measures: lis
 def add_agreement(report: Report, corpus: Corpus, pairs: Ints, seed: int) -> None:
     """How often `preference`, and the turn count, agree with pairs that were held out."""
     found = pair_agreement(corpus, pairs, seed)
-    rows = [{"model": name, "agreement": bootstrap(agreed)} for name, agreed in found.items()]
+    rows = [{"model": name, "agreement": mean_interval(agreed)} for name, agreed in found.items()]
     report.fields |= flatten({"agreement": rows[0]["agreement"]})
     report.fields["baselines"] = [*map(flatten, rows[1:])]
     report.heading("Quality on held-out pairs", printed=False)
@@ -129,7 +129,7 @@ def add_growth(report: Report, fit: Fit, trial: Trial, measure: str, choosing: i
     rows = []
     for budget, random in curves["random picks"].items():
         row = {"ratings": budget} | {
-            name: bootstrap(curve[budget]) for name, curve in curves.items()
+            name: mean_interval(curve[budget]) for name, curve in curves.items()
         }
         gain = {"gain": paired(curves["chosen picks"][budget], random)} if choosing else {}
         rows.append(row | gain)
@@ -166,8 +166,8 @@ def _draw_predictions(given: Floats, predictions: Floats, figure: "Figure") -> N
 def _draw_influences(influences: list[Influence], figure: "Figure") -> None:
     estimates = {}
     for name, _, swing, deviation in sorted(influences, key=lambda found: -found.swing):
-        reach = 1.96 * deviation
-        estimates[name[:60]] = Estimate(swing, swing - reach, swing + reach)
+
+        estimates[name[:60]] = Estimate.around(swing, deviation)
     axes = figure.subplots()
     axes.axvline(0, color=COLOURS[-1], linewidth=1)
     forest(axes, estimates)

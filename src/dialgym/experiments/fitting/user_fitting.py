@@ -12,7 +12,7 @@ from dialgym.domain import DomainLike
 from dialgym.errors import DialgymError
 from dialgym.experiments.fitting.realism import draw_network, draw_side_by_side, side_by_side
 from dialgym.experiments.reports.report import Report, Row
-from dialgym.experiments.statistics import Estimate, bootstrap
+from dialgym.experiments.statistics import Estimate, mean_interval
 from dialgym.files import PathLike, new_folder
 from dialgym.simulation.channel import CHANNEL_FILE, USER_KINDS, Channel
 from dialgym.simulation.channel_fitting import fit_channel
@@ -118,7 +118,7 @@ def fit_and_report(
     report.table(
         "lengths",
         [
-            {"dialogues": name, "turns": bootstrap(side.lengths[:5000])}
+            {"dialogues": name, "turns": mean_interval(side.lengths[:5000])}
             for name, side in comparison.items()
         ],
         "System turns a dialogue. Simulated users talk to an imitation of the logged system.",
@@ -147,7 +147,7 @@ def _judge(
         """Over turns, with an interval that resamples callers (by the delta method)."""
         counts, centre = np.bincount(callers), values.mean()
         spread = np.bincount(callers, values - centre)[counts > 0] / counts[counts > 0].mean()
-        return bootstrap(centre + spread)._replace(mean=float(centre))
+        return mean_interval(centre + spread)._replace(mean=float(centre))
 
     estimates = {"fitted user": mean(ours), "bigram": mean(bigram), "gain": mean(ours - bigram)}
     return estimates, _agreement(held_out, acts, mentions)

@@ -18,7 +18,7 @@ from dialgym.experiments.reports.plots import band, forest, line_style
 from dialgym.experiments.reports.publishing import check_resumable, publish, settings_of
 from dialgym.experiments.reports.report import Report, flatten
 from dialgym.experiments.run.spec import Curve, Result
-from dialgym.experiments.statistics import Estimate, bootstrap, paired
+from dialgym.experiments.statistics import Estimate, mean_interval, paired
 from dialgym.files import PathLike
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ class _Cell:
     results: list[Result]
 
     def estimate(self, outcome: str) -> Estimate:
-        estimate = bootstrap(column(self.results, outcome))
+        estimate = mean_interval(column(self.results, outcome))
         return estimate.as_share() if outcome == "success" else estimate
 
     @property
@@ -106,7 +106,7 @@ def _report(grid: Grid, results: list[Result]) -> Report:
     exact = {k: "g" for cell in cells for k, v in cell.settings.items() if isinstance(v, float)}
     caption = (
         f"True outcomes on {grid.test_dialogues:,} fresh dialogues a run: means over seeds, with "
-        "95% bootstrap intervals."
+        "95% intervals."
     )
     report.table("summary", rows, caption, exact | _FORMATS)
     if len(cells) <= _MOST_ROWS:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dialgym.experiments.statistics import Estimate, bootstrap_columns
+from dialgym.experiments.statistics import Estimate, mean_interval
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -66,7 +66,7 @@ def line_style(number: int) -> dict[str, str]:
 def band(axes: "Axes", x: ArrayLike, runs: ArrayLike, **style: Any) -> "Line2D":
     """Plot the mean of several runs [seeds, len(x)] as a line, inside its 95% interval."""
     values = np.asarray(runs, dtype=np.float64)
-    mean, low, high = bootstrap_columns(values)
+    mean, low, high = np.transpose([mean_interval(column) for column in values.T])
     (line,) = axes.plot(x, mean, **style)
     seen = axes.dataLim.frozen()
     axes.fill_between(np.asarray(x), low, high, color=line.get_color(), alpha=0.15, linewidth=0)
