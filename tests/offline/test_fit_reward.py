@@ -10,9 +10,9 @@ from sklearn.metrics import roc_auc_score
 from dialgym import Corpus
 from dialgym.corpus import Dialogue, Turn, Vote
 from dialgym.domain import Hypothesis, parse_acts
-from dialgym.experiments.fitting.rating_baseline import act_counts
 from dialgym.experiments.fitting.reward_quality import ACT_COUNTS, Trial, auc, spearman
 from dialgym.rewards import Bayesian, RewardModel
+from dialgym.rewards.features.acts import ActCounts
 
 
 def turn(system, user, confidence=1.0, words=""):
@@ -50,12 +50,19 @@ def test_the_baseline_counts_acts_repeats_and_confidences():
         turn("offer(name=x) inform(a=1, b=2)", "bye()", 0.9),
     )
     corpus = Corpus.from_dialogues([Dialogue("a", [ask, ask, offer]), Dialogue("b", [offer])])
-    counts = {name: column.tolist() for name, column in act_counts(corpus.turns).items()}
+    features = ActCounts.of(corpus)
+    counts = dict(
+        zip(features.names, features.totals(corpus, np.arange(2)).T.tolist(), strict=True)
+    )
     assert counts["turns"] == [3, 1]
     assert counts["system request"] == counts["user silent"] == counts["doubtful turns"] == [2, 0]
     assert counts["system inform"] == [2, 2]
     assert counts["system repeats"] == counts["user repeats"] == [1, 0]
     assert counts["mean confidence"] == pytest.approx([0.5, 0.9])
+    # Another corpus numbers its kinds of act differently, and has some of its own.
+    other = Corpus.from_dialogues([Dialogue("c", [turn("joke()", "laugh()")] * 2 + [ask])])
+    counts = dict(zip(features.names, features.totals(other, np.arange(1))[0], strict=True))
+    assert (counts["turns"], counts["system request"], counts["system offer"]) == (3, 1, 0)
 
 
 def test_folds_share_no_caller(calls):

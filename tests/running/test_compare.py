@@ -36,7 +36,9 @@ def test_rows_are_means_of_single_runs_and_differences_are_paired(cli, tmp_path)
     gaps = np.subtract(scores[1:], scores[0])
     for row, gap in zip(found["differences"], gaps, strict=True):
         assert row["baseline"] == "lspi, sparse"
-        assert (row["score"], row["score_low"], row["score_high"]) == pytest.approx(mean_interval(gap))
+        assert (row["score"], row["score_low"], row["score_high"]) == pytest.approx(
+            mean_interval(gap)
+        )
     assert [float(row["score"]) for row in rows(tmp_path / "runs.csv")] == [*np.ravel(scores, "F")]
     assert {row["agent"] for row in rows(tmp_path / "curves.csv")} == {"gp-sarsa"}
     page = (tmp_path / "report.html").read_text()

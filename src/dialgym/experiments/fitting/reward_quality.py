@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,20 +10,20 @@ from tqdm import tqdm
 from dialgym.arrays import Floats, Ints, group_of_rows, offsets_of
 from dialgym.corpus import Corpus, Votes
 from dialgym.errors import DialgymError
-from dialgym.experiments.fitting.rating_baseline import act_counts, predict_from_counts
-from dialgym.experiments.statistics import Estimate
+from dialgym.experiments.fitting.folds import FOLDS, caller_numbers, deal
+from dialgym.experiments.statistics import Estimate, bootstrap
+from dialgym.rewards.features.acts import ActCounts
 from dialgym.rewards.model import RewardModel
 from dialgym.rewards.offline.choosing import choose
 from dialgym.rewards.offline.linear import LEAST_RATINGS
 from dialgym.rewards.offline.preference import Preference
 
 TURN_COUNT, ACT_COUNTS = "turn count", "act counts"
-FOLDS = 5
 #: Past these, quality is measured on a sample: more would not narrow the intervals usefully.
 MOST_RATED, _MOST_UNRATED = 4000, 2000
 
 _LEAST_RATED, _LEAST_DIFFERENT = 15, 3
-_RESAMPLES = 500
+_PENALTIES = np.logspace(0, 3, 4)
 _BUDGETS, _ENOUGH_JUDGED = (25, 50, 100, 200, 400, 800, 1600), 2000
 
 
@@ -52,15 +51,16 @@ class Trial:
     def cross_validation(cls, corpus: Corpus, seed: int = 0) -> "Trial":
         """Five folds that share no caller, or folds of dialogues where callers are too few."""
         check_learnable(corpus)
-        rng = np.random.default_rng(seed)
-        rated, unrated = sample_rated(corpus, rng)
+        rated, unrated = sample_rated(corpus, np.random.default_rng(seed))
         held_out = corpus.take(rated)
-        callers = _callers(held_out)
-        folds, by = _deal(callers, rng), "caller" if any(held_out.callers) else "dialogue"
-        rests = [held_out.ratings[folds != fold] for fold in range(FOLDS)]
+        ratings, callers = held_out.ratings, caller_numbers(held_out)
+        strata = np.sign(ratings - np.quantile(ratings, 0.5, method="lower"))
+        folds = deal(callers, seed, strata)
+        rests = [ratings[folds != fold] for fold in range(FOLDS)]
         if not all(LEAST_RATINGS <= len(rest) < len(rated) and np.ptp(rest) for rest in rests):
-            folds[np.lexsort([rng.random(len(rated)), held_out.ratings])] = np.arange(len(rated))
-            folds, by = folds % FOLDS, "dialogue (the callers are too few)"
+            callers = np.arange(len(rated))
+            folds = deal(callers, seed, strata)
+        by = "caller" if callers.max() + 1 < len(rated) else "dialogue"
         splits = [
             Split(corpus.take(np.append(rated[folds != k], unrated)), np.flatnonzero(folds == k))
             for k in range(FOLDS)
@@ -96,11 +96,18 @@ class Trial:
 
     def quality(self, predictions: Floats, measure: str, minus: Floats | None = None) -> Estimate:
         """The "spearman" or "auc", less that of `minus`; its interval resamples callers."""
-        values = _MEASURES[measure](predictions, self.held_out.ratings, self._resamples)
-        if minus is not None:
-            values -= _MEASURES[measure](minus, self.held_out.ratings, self._resamples)
-        low, high = np.nanquantile(values[1:], [0.025, 0.975])
-        return Estimate(float(values[0]), float(low), float(high))
+        ratings, callers = self.held_out.ratings, caller_numbers(self.held_out)
+        count, of = callers.max() + 1, _MEASURES[measure]
+
+        def on_resamples(drawn: Floats, axis: int) -> Floats:
+            weights = np.array([np.bincount(row.astype(int), None, count) for row in drawn])
+            weights = weights[:, callers].astype(np.float64)
+            return of(predictions, ratings, weights) - (
+                0 if minus is None else of(minus, ratings, weights)
+            )
+
+        estimate = bootstrap(np.arange(count), on_resamples, self.seed)
+        return estimate.within(-1, 1) if minus is None else estimate
 
     def growth(
         self, fit: Callable[[Corpus], RewardModel], measure: str, repeats: int, chosen: bool
@@ -143,16 +150,6 @@ class Trial:
         for training, judged in self.splits:
             predictions[judged] = predict(training, _unrated(self.held_out.take(judged)))
         return predictions
-
-    @cached_property
-    def _resamples(self) -> Floats:
-        """How often each dialogue is drawn [1 + resamples, dialogues]; in the first row, once."""
-        callers = _callers(self.held_out)
-        if callers.max() + 1 < FOLDS:
-            callers = np.arange(len(callers))
-        count, rng = callers.max() + 1, np.random.default_rng(self.seed)
-        drawn = rng.multinomial(count, np.full(count, 1 / count), _RESAMPLES)
-        return np.vstack([np.ones(count), drawn])[:, callers]
 
 
 def pair_agreement(corpus: Corpus, pairs: Ints, seed: int = 0) -> dict[str, Floats]:
@@ -206,11 +203,11 @@ def spearman(predictions: Floats, ratings: Floats, weights: Floats) -> Floats:
 
 
 def auc(predictions: Floats, ratings: Floats, weights: Floats) -> Floats:
-    """The area under the ROC curve, likewise; NaN where a row holds only one of the two ratings."""
+    """The area under the ROC curve, likewise; ½ where a row holds only one of the two ratings."""
     good = weights * (ratings == ratings.max())
     pairs = good.sum(axis=1) * (weights - good).sum(axis=1)
     lead = (good * _centred_ranks(predictions, weights)).sum(axis=1)
-    return np.asarray(0.5 + lead / np.where(pairs, pairs, np.nan))
+    return np.asarray(0.5 + lead / np.maximum(pairs, 1))
 
 
 _MEASURES = {"spearman": spearman, "auc": auc}
@@ -221,21 +218,6 @@ def _centred_ranks(values: Floats, weights: Floats) -> Floats:
     ties = np.add.reduceat(weights[:, np.argsort(places)], offsets_of(counts)[:-1], axis=1)
     ranks = ties.cumsum(axis=1) - ties / 2
     return np.asarray(ranks[:, places] - weights.sum(axis=1, keepdims=True) / 2)
-
-
-def _callers(corpus: Corpus) -> Ints:
-    """A number for each caller. A dialogue of an unknown caller has a number to itself."""
-    numbers: dict[object, int] = {}
-    keys = (caller or place for place, caller in enumerate(corpus.callers))
-    return np.array([numbers.setdefault(key, len(numbers)) for key in keys])
-
-
-def _deal(callers: Ints, rng: np.random.Generator) -> Ints:
-    """Each dialogue's fold: callers are dealt out in turn, the busiest first."""
-    sizes = np.bincount(callers)
-    folds = np.empty(len(sizes), np.int64)
-    folds[np.lexsort([rng.random(len(sizes)), -sizes])] = np.arange(len(sizes)) % FOLDS
-    return folds[callers]
 
 
 def _unrated(corpus: Corpus) -> Corpus:
@@ -270,6 +252,17 @@ def _by_length(training: Corpus, judged: Corpus) -> Floats:
 
 
 def _by_counts(training: Corpus, judged: Corpus) -> Floats:
+    """Regress on standardised log(1 + count), with a cross-validated penalty."""
+    from sklearn.linear_model import LogisticRegression, RidgeCV
+    from sklearn.model_selection import GridSearchCV
+
     rated = training.take(sample_rated(training, np.random.default_rng(0))[0])
-    known, unknown = (act_counts(corpus.require_turns()) for corpus in (rated, judged))
-    return predict_from_counts(known, unknown, rated.ratings)
+    counts, ratings = ActCounts.of(rated), rated.ratings
+    tables = [np.log1p(counts.totals(corpus, np.arange(len(corpus)))) for corpus in (rated, judged)]
+    known, unknown = ((x - tables[0].mean(axis=0)) / (tables[0].std(axis=0) + 1e-3) for x in tables)
+    levels, sizes = np.unique(ratings, return_counts=True)
+    if len(levels) > 2 or sizes.min() < 3:
+        return np.asarray(RidgeCV(_PENALTIES).fit(known, ratings).predict(unknown))
+    logistic = LogisticRegression(solver="newton-cholesky")
+    search = GridSearchCV(logistic, {"C": 1 / _PENALTIES}, scoring="neg_log_loss", cv=3)
+    return np.asarray(search.fit(known, ratings == levels[1]).decision_function(unknown))

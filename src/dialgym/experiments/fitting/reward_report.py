@@ -9,7 +9,8 @@ import numpy as np
 
 from dialgym.arrays import Floats, Ints
 from dialgym.corpus import UNMAPPED, Corpus
-from dialgym.experiments.fitting.reward_quality import FOLDS, Trial, pair_agreement, sample_rated
+from dialgym.experiments.fitting.folds import FOLDS
+from dialgym.experiments.fitting.reward_quality import Trial, pair_agreement, sample_rated
 from dialgym.experiments.reports.plots import COLOURS, band, forest, log_axis
 from dialgym.experiments.reports.report import Report, flatten
 from dialgym.experiments.statistics import Estimate, mean_interval, paired
@@ -166,7 +167,6 @@ def _draw_predictions(given: Floats, predictions: Floats, figure: "Figure") -> N
 def _draw_influences(influences: list[Influence], figure: "Figure") -> None:
     estimates = {}
     for name, _, swing, deviation in sorted(influences, key=lambda found: -found.swing):
-
         estimates[name[:60]] = Estimate.around(swing, deviation)
     axes = figure.subplots()
     axes.axvline(0, color=COLOURS[-1], linewidth=1)

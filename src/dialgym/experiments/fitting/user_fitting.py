@@ -10,9 +10,10 @@ from dialgym.arrays import Array, Bools, Floats, Ints
 from dialgym.corpus import Corpus
 from dialgym.domain import DomainLike
 from dialgym.errors import DialgymError
+from dialgym.experiments.fitting.folds import FOLDS, caller_numbers, deal
 from dialgym.experiments.fitting.realism import draw_network, draw_side_by_side, side_by_side
 from dialgym.experiments.reports.report import Report, Row
-from dialgym.experiments.statistics import Estimate, mean_interval
+from dialgym.experiments.statistics import Estimate, mean_interval, paired_ratio
 from dialgym.files import PathLike, new_folder
 from dialgym.simulation.channel import CHANNEL_FILE, USER_KINDS, Channel
 from dialgym.simulation.channel_fitting import fit_channel
@@ -34,7 +35,6 @@ if TYPE_CHECKING:
     from pgmpy.models import DiscreteBayesianNetwork
 
 LEAST_DIALOGUES = 10
-_FOLDS = 5
 
 
 @dataclass(frozen=True)
@@ -72,9 +72,9 @@ def fit_and_report(
     held_out = seen if test is None else observe_corpus(test, slots)
     if not len(held_out.turns):
         raise DialgymError("the test corpus has no user's turn to judge by")
-    callers = _caller_numbers(judged)[held_out.dialogues]
+    callers = caller_numbers(judged)[held_out.dialogues]
     if test is None:
-        folds = np.random.default_rng(seed).permutation(callers.max() + 1)[callers] % _FOLDS
+        folds = deal(callers, seed)
         splits = [(seen.take(folds != k), folds == k) for k in np.unique(folds)]
     else:
         splits = [(seen, np.ones(len(callers), dtype=np.bool_))]
@@ -96,7 +96,7 @@ def fit_and_report(
             "not_estimated": caveats,
         },
     )
-    where = "the test corpus" if test is not None else f"{_FOLDS} folds that share no caller"
+    where = "the test corpus" if test is not None else f"{FOLDS} folds that share no caller"
     report.text(
         f"Fitted to {len(corpus):,} dialogues over the slots {', '.join(slots)}; "
         f"judged on {len(callers):,} turns of {where}."
@@ -144,20 +144,12 @@ def _judge(
         acts[rows], mentions[rows] = _predictions(fitted, part)
 
     def mean(values: Floats) -> Estimate:
-        """Over turns, with an interval that resamples callers (by the delta method)."""
-        counts, centre = np.bincount(callers), values.mean()
-        spread = np.bincount(callers, values - centre)[counts > 0] / counts[counts > 0].mean()
-        return mean_interval(centre + spread)._replace(mean=float(centre))
+        """Over turns, with an interval that takes callers, not turns, as independent."""
+        counts = np.bincount(callers)
+        return paired_ratio(np.bincount(callers, values)[counts > 0], counts[counts > 0])
 
     estimates = {"fitted user": mean(ours), "bigram": mean(bigram), "gain": mean(ours - bigram)}
     return estimates, _agreement(held_out, acts, mentions)
-
-
-def _caller_numbers(corpus: Corpus) -> Ints:
-    """A number for each dialogue's caller; for each dialogue, where callers are unknown or few."""
-    names = np.where(corpus.callers == "", corpus.ids, corpus.callers)
-    numbers = np.unique(names.astype(str), return_inverse=True)[1]
-    return numbers if numbers.max() >= _FOLDS else np.arange(len(corpus))
 
 
 def _predictions(nodes: list[Node], seen: Observations) -> tuple[Floats, Floats]:

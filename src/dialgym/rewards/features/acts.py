@@ -1,28 +1,55 @@
-"""The linear baseline for real ratings: ridge or logistic regression on counts of acts."""
+"""Dialogue features from acts: how often each side did each kind of thing.
+
+They need no states, actions or slots, so they serve any logs that have acts or intents.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
 
 from dialgym.arrays import Array, Floats, Ints, group_of_rows, place_in_group
-from dialgym.corpus import Ragged, Turns
+from dialgym.corpus import Corpus, Ragged, Turns
 from dialgym.domain.vocabulary import FIELD_MASK
 
-_STRENGTHS = np.logspace(0, 3, 4)
-_DOUBTFUL = 0.5
+_DOUBTFUL = 0.5  # A best hypothesis with less confidence than this.
 
 
-def act_counts(turns: Turns) -> dict[str, Floats]:
-    """By dialogue: turns, each kind of system and understood act, repeats and confidences."""
+@dataclass(frozen=True)
+class ActCounts:
+    """Turns, confidences, and each speaker's silences, repeats and acts of each kind.
+
+    The user's acts are the understood ones, from each turn's best hypothesis.
+
+    Attributes:
+        names: Such as "turns", "system request" and "user repeats".
+    """
+
+    names: list[str]
+
+    @classmethod
+    def of(cls, corpus: Corpus) -> "ActCounts":
+        """The features for the kinds of act that occur in a corpus. No rating is read."""
+        return cls(list(_counts(corpus.require_turns())))
+
+    def totals(self, corpus: Corpus, dialogues: Ints) -> Floats:
+        """[dialogues, features], in any corpus: a kind that it lacks counts 0."""
+        counts, absent = _counts(corpus.require_turns().take(dialogues)), np.zeros(len(dialogues))
+        return np.column_stack([counts.get(name, absent) for name in self.names])
+
+
+def _counts(turns: Turns) -> dict[str, Floats]:
     dialogues, count = group_of_rows(turns.offsets), len(turns.offsets) - 1
     answered = np.flatnonzero(np.diff(turns.n_best))
     best = turns.n_best[answered]
 
     def total(places: Ints, values: Array | None = None) -> Floats:
+        """By dialogue, the number of these turns, or the sum of their values."""
         return np.bincount(dialogues[places], values, count).astype(np.float64)
 
     lengths, confidences = np.diff(turns.offsets).astype(np.float64), turns.confidences[best]
     counts = {
         "turns": lengths,
-        "mean confidence": total(answered, confidences) / lengths,
+        "mean confidence": total(answered, confidences) / np.maximum(lengths, 1),
         "doubtful turns": total(answered, confidences < _DOUBTFUL),
     }
     speakers = (
@@ -39,28 +66,6 @@ def act_counts(turns: Turns) -> dict[str, Floats]:
         repeats = (keys == np.roll(keys, 1)) & (place_in_group(turns.offsets) > 0)
         counts[f"{speaker} repeats"] = total(np.flatnonzero(repeats))
     return counts
-
-
-def predict_from_counts(
-    rated: dict[str, Floats], others: dict[str, Floats], ratings: Floats
-) -> Floats:
-    """Regress on standardised log(1 + count), with a cross-validated penalty; score `others`."""
-    from sklearn.linear_model import LogisticRegression, RidgeCV
-    from sklearn.model_selection import GridSearchCV
-
-    absent = np.zeros_like(others["turns"])
-    columns = [np.append(rated[name], others.get(name, absent)) for name in rated]
-    table = np.log1p(np.column_stack(columns))
-    known = table[: len(ratings)]
-    known, unknown = np.split(
-        (table - known.mean(axis=0)) / (known.std(axis=0) + 1e-3), [len(known)]
-    )
-    levels, sizes = np.unique(ratings, return_counts=True)
-    if len(levels) > 2 or sizes.min() < 3:
-        return np.asarray(RidgeCV(_STRENGTHS).fit(known, ratings).predict(unknown))
-    logistic = LogisticRegression(solver="newton-cholesky")
-    search = GridSearchCV(logistic, {"C": 1 / _STRENGTHS}, scoring="neg_log_loss", cv=3)
-    return np.asarray(search.fit(known, ratings == levels[1]).decision_function(unknown))
 
 
 def _utterance_keys(acts: Ragged) -> Array:
