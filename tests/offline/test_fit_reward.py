@@ -77,10 +77,13 @@ def test_folds_share_no_caller(calls):
 )
 def test_bayesian_beats_the_linear_baseline_on_dstc2(calls, target, measure, least):
     corpus = calls.with_ratings(getattr(calls, target), calls.callers).visible()
-    trial = Trial.cross_validation(corpus)
-    predictions, baseline = trial.predict(Bayesian().fit), trial.baselines()[ACT_COUNTS]
-    assert trial.quality(predictions, measure).mean > least
-    assert trial.quality(predictions, measure, minus=baseline).mean > 0.01
+    leads = []
+    for seed in range(3):  # Another dealing of the folds moves the lead by up to 0.01.
+        trial = Trial.cross_validation(corpus, seed)
+        predictions, baseline = trial.predict(Bayesian().fit), trial.baselines()[ACT_COUNTS]
+        assert trial.quality(predictions, measure).mean > least
+        leads.append(trial.quality(predictions, measure, minus=baseline).mean)
+    assert np.mean(leads) > 0.01
 
 
 def test_shuffled_ratings_are_not_predicted(restaurants):
