@@ -10,8 +10,7 @@ from typing import Any
 import msgspec
 
 from dialgym.errors import DialgymError, check_choice, check_count
-from dialgym.experiments.run.spec import Run, checked
-from dialgym.experiments.workers.inputs import reward_file
+from dialgym.experiments.run.spec import Run, checked, reward_file
 from dialgym.files import PathLike
 from dialgym.plugins import AGENTS, REWARDS, installed
 from dialgym.saved import named_files

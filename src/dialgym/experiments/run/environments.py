@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import lru_cache
 from importlib import import_module
+from inspect import signature
 from typing import Any, TypeVar
 
 import gymnasium
 import msgspec
+from gymnasium.envs.registration import load_env_creator
 from gymnasium.vector import AutoresetMode, VectorEnv
 
 from dialgym.errors import DialgymError
@@ -23,9 +25,10 @@ _WIDEST, _WIDEST_LOOP = 512, 16
 def _blaming(env_id: str) -> Iterator[None]:
     try:
         yield
-    except (gymnasium.error.Error, ModuleNotFoundError, TypeError) as error:
-        cause = str(error).partition(" was raised from")[0]
-        raise DialgymError(f"cannot make {env_id}: {cause}") from None
+    except TypeError as error:  # Gymnasium wraps a constructor's in one that lists every argument.
+        raise DialgymError(f"cannot make {env_id}: {error.__cause__ or error}") from None
+    except (gymnasium.error.Error, ModuleNotFoundError) as error:
+        raise DialgymError(f"cannot make {env_id}: {error}") from None
 
 
 def make_env(env_id: str, settings: Mapping[str, Any]) -> AnyEnv:
@@ -39,29 +42,29 @@ def make_vector_env(
     num_envs: int,
     mode: AutoresetMode = AutoresetMode.NEXT_STEP,
 ) -> VectorEnv:
+    """The env's own vector env, or else a loop over single ones."""
     keywords: dict[str, Any] = {} if mode is AutoresetMode.NEXT_STEP else {"autoreset_mode": mode}
     with _blaming(env_id):
-        if _has_own_vector_env(env_id):
-            try:
-                return gymnasium.make_vec(env_id, num_envs, **keywords, **settings)
-            except TypeError as error:
-                if "autoreset_mode" not in str(error):  # CartPole's, for one, has a fixed mode.
-                    raise
+        own = _own_vector_env(env_id)
+        # CartPole's, for one, has a fixed mode.
+        if own is not None and keywords.keys() <= signature(own).parameters.keys():
+            return gymnasium.make_vec(env_id, num_envs, **keywords, **settings)
         return gymnasium.make_vec(env_id, num_envs, "sync", keywords, **settings)
 
 
 def make_batch(env_id: str, settings: Mapping[str, Any], dialogues: int) -> VectorEnv:
     """A vector env of the width at which this many dialogues are soonest collected or scored."""
     with _blaming(env_id):
-        widest = _WIDEST if _has_own_vector_env(env_id) else _WIDEST_LOOP
+        widest = _WIDEST if _own_vector_env(env_id) else _WIDEST_LOOP
     return make_vector_env(env_id, settings, min(dialogues, widest))
 
 
-def _has_own_vector_env(env_id: str) -> bool:
+def _own_vector_env(env_id: str) -> Callable[..., Any] | None:
     module, _, name = env_id.rpartition(":")
     if module:
         import_module(module)
-    return gymnasium.spec(name).vector_entry_point is not None
+    creator = gymnasium.spec(name).vector_entry_point
+    return load_env_creator(creator) if isinstance(creator, str) else creator
 
 
 def for_env(make: Callable[..., Made], run: Run, share: bool, *arguments: Any) -> Made:

@@ -1,18 +1,22 @@
 """The settings of one training run, and what comes of it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args
 
 import msgspec
 import numpy as np
 
 from dialgym.errors import DialgymError, check_choice, check_count
+from dialgym.plugins import REWARDS, installed
 from dialgym.rewards.raters import RATERS
+from dialgym.saved import REWARD_FILE
 
 MOST_DIALOGUES = 100_000_000
 
 Settings = TypeVar("Settings")
-Stream = Literal["corpus", "rater", "picks", "reward", "agent", "test"]
+Made = TypeVar("Made")
+Stream = Literal["corpus", "rater", "picks", "reward", "agent", "test", "global"]
 
 
 class Run(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -76,6 +80,26 @@ def checked(settings: Mapping[str, Any], kind: type[Settings]) -> Settings:
         return msgspec.convert(msgspec.to_builtins(settings, enc_hook=plain), kind)
     except msgspec.ValidationError as error:
         raise DialgymError(str(error).replace("`$.", "`")) from None
+
+
+def with_settings(what: str, make: Callable[..., Made], settings: Mapping[str, Any]) -> Made:
+    """Call a plugin's constructor, and blame the user's settings if it cannot take them."""
+    try:
+        return make(**settings)
+    except TypeError as error:
+        if not settings:
+            raise
+        raise DialgymError(f"{what} cannot take {dict(settings)}: {error}") from None
+
+
+def reward_file(reward: str) -> Path | None:
+    """The fitted model that a run's `reward` names; None for a plugin's name."""
+    if reward in installed(REWARDS):
+        return None
+    path = Path(reward)
+    if not path.exists():
+        check_choice("reward", reward, [*installed(REWARDS), "or the path of a fitted one"])
+    return path / REWARD_FILE if path.is_dir() else path
 
 
 def plain(value: Any) -> Any:

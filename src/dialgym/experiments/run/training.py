@@ -1,11 +1,15 @@
 """One training run: an agent learns from a reward, and is then scored on the truth."""
 
+import random
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from gymnasium.vector import VectorEnv
 from tqdm import tqdm
 
@@ -14,9 +18,10 @@ from dialgym.envs.logs import TrackingReport
 from dialgym.experiments.run.environments import for_env, make_batch, make_vector_env
 from dialgym.experiments.run.evaluation import Evaluation, evaluate
 from dialgym.experiments.run.history import History
-from dialgym.experiments.run.spec import Result, Run
-from dialgym.experiments.run.task import RunTask, with_settings
-from dialgym.experiments.workers.inputs import library_versions
+from dialgym.experiments.run.reward_tasks import task_for
+from dialgym.experiments.run.spec import Result, Run, with_settings
+from dialgym.experiments.run.task import RunState, RunTask
+from dialgym.experiments.run.versions import library_versions
 from dialgym.files import PathLike, new_folder
 from dialgym.plugins import Agent, AnyEnv, agent_class
 from dialgym.rewards.model import RewardModel
@@ -76,20 +81,32 @@ def train(run: Run, progress: bool = False, fixed_inputs: bool = False) -> Train
     layout = Layout.of(test_env)
     create = partial(agent_class(run.agent).create, layout, run.seed_for("agent"))
     agent = with_settings(f"the {run.agent} agent", create, run.agent_settings)
-    history = History()
-    task = RunTask(run, layout, agent, history, fixed_inputs)
-    with one_thread():
+    state = RunState(run, layout, agent, fixed_inputs)
+    task, history = task_for(state), state.history
+    with one_thread(), _global_generators_seeded(run.seed_for("global")):
         if progress:
-            _train_showing_progress(agent, task, history)
+            _train_showing_progress(state, task)
         else:
             agent.train(task)
         evaluation = evaluate(agent, test_env, run.test_dialogues, run.seed_for("test"))
     outcomes = means_of(evaluation) | {"ratings": history.ratings_used}
-    curve = history.curve(task.dialogues if task.interacted else 0)
+    curve = history.curve(task.dialogues if state.request == "env" else 0)
     result = Result(run, outcomes, curve, time.perf_counter() - started)
-    return Trained(
-        run, agent, result, evaluation, history, task.model, task.source, task.tracking, task.paying
-    )
+    made = state.model, state.source, state.tracking, state.paying
+    return Trained(run, agent, result, evaluation, history, *made)
+
+
+@contextmanager
+def _global_generators_seeded(seed: int) -> Iterator[None]:
+    """For plugins that draw from them, as scikit-learn's models do by default."""
+    before = random.getstate(), np.random.get_state()  # noqa: NPY002
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002
+    try:
+        yield
+    finally:
+        random.setstate(before[0])
+        np.random.set_state(before[1])  # noqa: NPY002
 
 
 def evaluate_saved(
@@ -119,12 +136,13 @@ def means_of(evaluation: Evaluation) -> dict[str, Any]:
     return {"score": means["score"], "success": means.pop("is_success")} | means
 
 
-def _train_showing_progress(agent: Agent, task: RunTask, history: History) -> None:
+def _train_showing_progress(state: RunState, task: RunTask) -> None:
+    history = state.history
     with tqdm(desc="training", unit=" dialogues", delay=0.5, leave=False) as bar:
 
         def advance() -> None:
-            bar.total = task.dialogues if task.interacted else None
-            bar.update(min(len(history), bar.total or len(history)) - bar.n)
+            bar.total = task.dialogues
+            bar.update(min(len(history), task.dialogues) - bar.n)
 
         history.on_ending = advance
-        agent.train(task)
+        state.agent.train(task)
