@@ -143,7 +143,7 @@ REFUSALS = {
     "limit of 10,000,000 bytes": "x" * 10_000_001,
     "limit of 10,000$": {"id": "b", "turns": LINE["turns"] * 10_001},
     "20,000 characters": {"id": "b", "turns": [{"system": "bye() " * 4000, "user": ""}]},
-    "format version 2": {"version": 2, "id": "b", "turns": "in some later form"},
+    "format version 3": {"version": 3, "id": "b", "turns": "in some later form"},
     "has the id 'a' too": LINE,
     "required field `id`": {"turns": LINE["turns"]},
     "no turns": {"id": "b"},
@@ -214,3 +214,24 @@ def test_a_simulated_corpus_reads_back(tmp_path_factory, env):
     for position in range(60):
         ours, read = (replace(c.dialogue(position), steps=None) for c in (corpus, loaded))
         assert read == ours
+
+
+def test_a_callers_kind_is_a_truth_and_alone_raises_the_version(tmp_path):
+    records = [Dialogue(kind or "none", (Turn(()),), caller_kind=kind) for kind in ("terse", "")]
+    Corpus.from_dialogues(records).save(path := tmp_path / "kinds.jsonl")
+    assert [json.loads(line)["version"] for line in path.read_bytes().splitlines()] == [2, 1]
+    corpus = Corpus.load(path)
+    assert [corpus.dialogue(0), corpus.dialogue(1)] == records
+    assert corpus.take([1, 0]).caller_kinds.tolist() == ["", "terse"]
+    assert corpus.visible().caller_kinds is None
+    for stranger in ("premium", 3):
+        assert load(tmp_path, LINE | {"caller_kind": stranger}).caller_kinds is None
+
+
+@pytest.mark.parametrize("picks", [[2, 0, 2], [True, False, True], slice(0, 3, 2)])
+def test_only_the_picked_dialogues_keep_their_votes(picks):
+    votes = [(Vote(1, "a"), Vote(2, "b")), (Vote(3),), (Vote(4, "c"),)]
+    corpus = Corpus.from_dialogues(Dialogue(str(v), [Turn(())], votes=v) for v in votes)
+    kept = corpus.keep_ratings(picks)
+    assert [kept.dialogue(n).votes for n in range(3)] == [votes[0], (), votes[2]]
+    assert not corpus.keep_ratings([]).rated.any()

@@ -1,6 +1,7 @@
 """Dialogues in columns, with their ratings; and the readers and writers of corpora."""
 
-from dialgym.corpus.corpus import Corpus, Votes
+from dialgym.corpus.columns import Votes
+from dialgym.corpus.corpus import Corpus
 from dialgym.corpus.records import Dialogue, Episode, Turn, Vote
 from dialgym.corpus.steps import UNMAPPED, Layout, Steps, Transitions
 from dialgym.corpus.turns import Ragged, Turns

@@ -1,6 +1,7 @@
 """From lines to columns, a dialogue at a time, in little more memory than the result takes."""
 
 import math
+import sys
 from array import array
 from collections.abc import Iterable
 from functools import partial
@@ -10,7 +11,7 @@ import msgspec
 import numpy as np
 
 from dialgym.arrays import Array, group_of_rows, offsets_of
-from dialgym.corpus.corpus import Corpus, Votes
+from dialgym.corpus.columns import Columns, Votes
 from dialgym.corpus.memo import Memo
 from dialgym.corpus.records import Dialogue
 from dialgym.corpus.schema import LayoutLine, Line, StepsLine, read_masks
@@ -30,7 +31,7 @@ _KINDS = {*Vocabulary().kinds, "ack"}
 _pack = msgspec.msgpack.Encoder().encode
 
 
-def build_from_records(dialogues: Iterable[Dialogue]) -> Corpus:
+def build_from_records(dialogues: Iterable[Dialogue]) -> Columns:
     builder = CorpusBuilder()
     for dialogue in dialogues:
         try:
@@ -45,6 +46,7 @@ class CorpusBuilder:
 
     def __init__(self) -> None:
         self._callers_by_id: dict[str, str] = {}
+        self._caller_kinds: list[str] = []
         self._successes = array("d")
         self._vote_counts, self._votes = array("q"), array("d")
         self._raters: list[str] = []
@@ -70,6 +72,7 @@ class CorpusBuilder:
         if self._steps is not None and line.steps is not None:
             self._steps.add(line.steps)
         self._callers_by_id[line.id] = line.caller
+        self._caller_kinds.append(sys.intern(line.caller_kind))
         self._successes.append(math.nan if line.success is None else line.success)
         votes = line.all_votes()
         self._vote_counts.append(len(votes))
@@ -79,19 +82,20 @@ class CorpusBuilder:
             self._votes.append(vote.rating)
             self._raters.append(vote.rater)
 
-    def finish(self) -> Corpus:
+    def finish(self) -> Columns:
         votes = Votes(
             offsets_of(np.asarray(self._vote_counts)),
             np.asarray(self._votes),
             _objects(self._raters),
         )
-        return Corpus(
+        return Columns(
             _objects(self._callers_by_id),
             _objects(self._callers_by_id.values()),
             votes,
             np.asarray(self._successes),
             None if self._steps is None else self._steps.finish(),
             None if self._turns is None else self._turns.finish(),
+            _objects(self._caller_kinds) if any(self._caller_kinds) else None,
         )
 
 

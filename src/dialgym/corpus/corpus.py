@@ -7,46 +7,22 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dialgym.arrays import Array, Bools, Floats, Ints, group_of_rows, offsets_of, take_groups
+from dialgym.arrays import Bools, Floats, Ints, offsets_of
+from dialgym.corpus.building import build_from_records
+from dialgym.corpus.columns import Columns, Votes
+from dialgym.corpus.jsonl import read_columns, write_lines
 from dialgym.corpus.records import Dialogue
 from dialgym.corpus.steps import Steps
 from dialgym.corpus.turns import Turns
+from dialgym.corpus.writing import lines_of
 from dialgym.errors import DialgymError
 from dialgym.files import PathLike
 
-
-@dataclass(frozen=True, eq=False)
-class Votes:
-    """Every single rating: dialogue i has votes offsets[i]:offsets[i + 1], often none.
-
-    Attributes:
-        raters: Who gave each vote; "" where nobody knows.
-    """
-
-    offsets: Ints
-    values: Floats
-    raters: Array
-
-    @classmethod
-    def one_each(cls, ratings: ArrayLike, raters: ArrayLike = "") -> "Votes":
-        """From one rating for each dialogue, NaN where there is none."""
-        values = np.asarray(ratings, dtype=np.float64)
-        given = ~np.isnan(values)
-        names = np.broadcast_to(np.asarray(raters, dtype=object), values.shape)
-        return cls(offsets_of(given.astype(np.int64)), values[given], names[given])
-
-    @property
-    def dialogues(self) -> Ints:
-        """The dialogue that each vote is about."""
-        return group_of_rows(self.offsets)
-
-    def take(self, dialogues: Ints) -> "Votes":
-        rows, offsets = take_groups(self.offsets, dialogues)
-        return Votes(offsets, self.values[rows], self.raters[rows])
+_BATCH = 100  # Dialogues that are turned into Python objects at a time.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Corpus:
+class Corpus(Columns):
     """Dialogues in columns. `ids`, `callers` and `successes` have one entry for each.
 
     Attributes:
@@ -54,21 +30,13 @@ class Corpus:
         successes: 1, 0 or NaN: the simulator's verdict or, in real logs, the caller's own.
         steps: States and actions. Logs have none until they are tracked.
         turns: Acts. An env that is no dialogue, such as FrozenLake, has none.
+        caller_kinds: The name of each simulated caller's hidden kind. No learner may read them.
     """
-
-    ids: Array
-    callers: Array
-    votes: Votes
-    successes: Floats
-    steps: Steps | None = None
-    turns: Turns | None = None
 
     @staticmethod
     def from_dialogues(dialogues: Iterable[Dialogue]) -> "Corpus":
         """Build a corpus from plain records."""
-        from dialgym.corpus.building import build_from_records
-
-        return build_from_records(dialogues)
+        return Corpus(**vars(build_from_records(dialogues)))
 
     @staticmethod
     def load(path: PathLike, recognised: bool = True) -> "Corpus":
@@ -78,28 +46,24 @@ class Corpus:
             recognised: Whether to keep the speech recogniser's N-best text. No model reads it,
                 and it can take most of the memory.
         """
-        from dialgym.corpus.jsonl import read_corpus
-
-        return read_corpus(path, recognised)
+        return Corpus(**vars(read_columns(path, recognised)))
 
     def save(self, path: PathLike, overwrite: bool = False) -> None:
         """Write the corpus as JSON Lines, one dialogue a line."""
-        from dialgym.corpus.jsonl import write_corpus
-
-        write_corpus(self, path, overwrite)
+        if (steps := self.steps) is not None:
+            for numbers in (steps.states, () if steps.rewards is None else steps.rewards):
+                if not np.isfinite(numbers).all():
+                    raise DialgymError(f"{path}: a corpus file cannot hold steps with NaN or inf")
+        batches = (self.take(slice(at, at + _BATCH)) for at in range(0, len(self), _BATCH))
+        write_lines(lines_of(batches), len(self), path, overwrite)
 
     def dialogue(self, position: int) -> Dialogue:
         """One dialogue, as plain records."""
-        from dialgym.corpus.writing import lines_of
-
-        return next(lines_of(self.take([position]))).record()
+        return next(lines_of([self.take([position])])).record()
 
     def transcript(self, position: int) -> list[str]:
         """One dialogue as readable lines: its words where there are any, else its acts."""
         return self.dialogue(position).transcript()
-
-    def __len__(self) -> int:
-        return len(self.ids)
 
     def __repr__(self) -> str:
         return f"<Corpus of {len(self):,} dialogues, {self.rated.sum():,} rated>"
@@ -132,8 +96,7 @@ class Corpus:
 
     def take(self, dialogues: ArrayLike | slice) -> "Corpus":
         """The dialogues picked by positions, a Boolean mask or a slice."""
-        picks = dialogues if isinstance(dialogues, slice) else np.asarray(dialogues)
-        rows = self._positions[picks if isinstance(picks, slice) or picks.size else slice(0)]
+        rows = self._picked(dialogues)
         return Corpus(
             self.ids[rows],
             self.callers[rows],
@@ -141,7 +104,16 @@ class Corpus:
             self.successes[rows],
             None if self.steps is None else self.steps.take(rows),
             None if self.turns is None else self.turns.take(rows),
+            None if self.caller_kinds is None else self.caller_kinds[rows],
         )
+
+    def keep_ratings(self, dialogues: ArrayLike | slice) -> "Corpus":
+        """The same dialogues, of which only those picked, as for `take`, keep their votes."""
+        kept = np.zeros(len(self), dtype=np.bool_)
+        kept[self._picked(dialogues)] = True
+        votes = self.votes.take(np.flatnonzero(kept))
+        offsets = offsets_of(np.diff(self.votes.offsets) * kept)
+        return replace(self, votes=replace(votes, offsets=offsets))
 
     def with_ratings(self, ratings: ArrayLike, raters: ArrayLike = "") -> "Corpus":
         """The same dialogues with these ratings in place of their own; NaN means unrated."""
@@ -150,10 +122,15 @@ class Corpus:
         return replace(self, votes=Votes.one_each(ratings, raters))
 
     def visible(self) -> "Corpus":
-        """What a deployed system would have: no goals, true acts, true rewards or successes."""
+        """What a deployed system would have: no goals, kinds, true acts, rewards or successes."""
         return replace(
             self,
             successes=np.full(len(self), np.nan),
             steps=None if self.steps is None else replace(self.steps, rewards=None),
             turns=None if self.turns is None else self.turns.visible(),
+            caller_kinds=None,
         )
+
+    def _picked(self, dialogues: ArrayLike | slice) -> Ints:
+        picks = dialogues if isinstance(dialogues, slice) else np.asarray(dialogues)
+        return self._positions[picks if isinstance(picks, slice) or picks.size else slice(0)]

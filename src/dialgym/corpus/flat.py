@@ -21,7 +21,7 @@ from dialgym.domain.vocabulary import FIELD_MASK, Kind
 from dialgym.errors import DialgymError, check_choice
 from dialgym.files import PathLike
 from dialgym.tables.cells import is_unknown, read_number
-from dialgym.tables.reading import Names, Table, open_table
+from dialgym.tables.reading import InputTable, Names, open_table
 
 MAX_ROWS = 20_000_000
 
@@ -106,7 +106,7 @@ def read_flat_log(
             builder.add(line)
         except DialgymError as error:
             raise DialgymError(f"{table.place(_first_bad(rows))}: {error}") from None
-    corpus = builder.finish()
+    corpus = Corpus(**vars(builder.finish()))
     turns = corpus.require_turns()
     for role, acts in (("system", turns.system), ("user", turns.heard)):
         if not np.any(acts.values & FIELD_MASK < len(Kind)):
@@ -117,7 +117,7 @@ def read_flat_log(
     return corpus
 
 
-def _group_rows(table: Table, columns: list[int]) -> dict[str, list[_Row]]:
+def _group_rows(table: InputTable, columns: list[int]) -> dict[str, list[_Row]]:
     dialogues: dict[str, list[_Row]] = defaultdict(list)
     pick = itemgetter(*columns)
     rows = tqdm(table.rows, "Reading", leave=False, unit=" rows", disable=None, delay=1)
@@ -155,7 +155,7 @@ def _acts(cell: str) -> str:
 
 
 class _RowReader:
-    def __init__(self, table: Table, ratings: dict[str, float]) -> None:
+    def __init__(self, table: InputTable, ratings: dict[str, float]) -> None:
         self._table, self._ratings = table, ratings
         self._turn_numbers = Memo(read_number)
 

@@ -2,19 +2,17 @@
 
 import codecs
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
 import msgspec
-import numpy as np
 from tqdm import tqdm
 
 from dialgym.corpus.building import CorpusBuilder
-from dialgym.corpus.corpus import Corpus
-from dialgym.corpus.schema import VERSION, Line, TurnLine, VoteLine
-from dialgym.corpus.writing import lines_of
+from dialgym.corpus.columns import Columns
+from dialgym.corpus.schema import VERSIONS, Line, TurnLine, VoteLine
 from dialgym.errors import DialgymError
 from dialgym.files import PathLike, check_version, new_file
 from dialgym.tables.cells import name_key
@@ -31,34 +29,31 @@ _NAMES = ("id", "caller", "rater")
 _NULLS = {"system": "", "user": (), "rating": None}
 
 
-def write_corpus(corpus: Corpus, path: PathLike, overwrite: bool) -> None:
-    if (steps := corpus.steps) is not None:
-        for numbers in (steps.states, () if steps.rewards is None else steps.rewards):
-            if not np.isfinite(numbers).all():
-                raise DialgymError(f"{path}: a corpus file cannot hold NaN or infinity in steps")
+def write_lines(lines: Iterable[Line], count: int, path: PathLike, overwrite: bool) -> None:
     encode = msgspec.json.Encoder().encode
-    lines = tqdm(lines_of(corpus), "Writing", len(corpus), False, disable=None, delay=1)
     with new_file(path, overwrite) as draft, draft.open("wb") as file:
-        for line in lines:
+        for line in tqdm(lines, "Writing", count, False, disable=None, delay=1):
             text = encode(line) + b"\n"
             if len(text) > MAX_LINE_BYTES:
                 raise _too_long(f"dialogue {line.id!r}")
             file.write(text)
 
 
-def read_corpus(path: PathLike, recognised: bool) -> Corpus:
+def read_columns(path: PathLike, recognised: bool) -> Columns:
     builder = CorpusBuilder()
     for number, text in _numbered_lines(Path(path)):
         try:
             line = _decode(text)
             for turn in () if recognised else line.turns:
                 turn.recognised = ()
-            if line.version in (None, VERSION):
+            if line.version in (None, 1):
+                line.caller_kind = ""  # In version 1 it is a key like any other unknown one.
+            if line.version in (None, *VERSIONS):
                 builder.add(line)
                 continue
         except (ValueError, RecursionError, msgspec.DecodeError) as error:
             raise DialgymError(f"{path}, line {number}: {_cause(error)}") from None
-        check_version(f"{path}, line {number}", "corpus", line.version, VERSION)
+        check_version(f"{path}, line {number}", "corpus", line.version, VERSIONS[-1])
     corpus = builder.finish()
     if not len(corpus):
         raise DialgymError(f"{path}: the corpus has no dialogues")
@@ -91,8 +86,11 @@ def _standardise(content: Any) -> Any:
     if not isinstance(content, dict):
         raise DialgymError("each line must be one dialogue, as a JSON object")
     line = _known_fields(content, Line)
-    if line.setdefault("version", VERSION) not in (VERSION, str(VERSION)):
-        return {"version": line["version"], "id": ""}
+    version = line.get("version", 1)
+    if version not in (*VERSIONS, *map(str, VERSIONS)):
+        return {"version": version, "id": ""}
+    if version in (1, "1"):
+        line.pop("caller_kind", None)
     if isinstance(line.get("votes"), list):
         votes = [_known_fields(vote, VoteLine) for vote in line["votes"]]
         line["votes"] = [vote for vote in votes if not _is_blank_vote(vote)]

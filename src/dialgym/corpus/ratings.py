@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dialgym.arrays import offsets_of
-from dialgym.corpus.corpus import Corpus, Votes
+from dialgym.corpus.columns import Votes
+from dialgym.corpus.corpus import Corpus
 from dialgym.corpus.scales import read_ratings
 from dialgym.errors import DialgymError
 from dialgym.files import PathLike
 from dialgym.tables.cells import fold, is_unknown, name_key, read_number, tidy
-from dialgym.tables.reading import Table, open_table
+from dialgym.tables.reading import InputTable, open_table
 
 MAX_RATINGS = 2_000_000
 
@@ -153,7 +154,7 @@ def join_ratings(
     )
 
 
-def _rating_columns(table: Table) -> list[int]:
+def _rating_columns(table: InputTable) -> list[int]:
     """`rating`, or a column for each rater: `rater 1`, `rater 2`, or `rating (Ann)`."""
     keys = list(map(name_key, table.columns))
     plain = table.find(RATING_COLUMNS)

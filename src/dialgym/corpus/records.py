@@ -67,6 +67,7 @@ class Dialogue:
     Attributes:
         success: The simulator's verdict or, in real logs, the caller's own.
         goal: The caller's final goal, as `inform` and `request` acts.
+        caller_kind: A simulated caller's hidden kind.
     """
 
     id: str
@@ -76,6 +77,7 @@ class Dialogue:
     success: bool | None = None
     goal: tuple[Act, ...] = ()
     steps: Episode | None = None
+    caller_kind: str = ""
 
     def transcript(self) -> list[str]:
         """Readable lines, each starting with its speaker; without turns, one for each action."""

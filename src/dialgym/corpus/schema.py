@@ -12,7 +12,8 @@ from dialgym.corpus.steps import Layout, numbered
 from dialgym.domain import Hypothesis, format_acts, parse_acts
 from dialgym.errors import DialgymError
 
-VERSION = 1
+#: Version 2 adds `caller_kind`. Each line is written in the lowest version that can hold it.
+VERSIONS = (1, 2)
 MAX_CONFIDENCE = 1.001  # A sum of probabilities may pass 1 by a rounding error.
 
 Confidence = Annotated[float, msgspec.Meta(ge=0, le=MAX_CONFIDENCE)]
@@ -145,6 +146,7 @@ class Line(_Object, kw_only=True):
     version: int | None = None
     id: str
     caller: str = ""
+    caller_kind: str = ""
     rating: float | None = None
     votes: list[VoteLine] = []
     success: bool | None = None
@@ -157,6 +159,7 @@ class Line(_Object, kw_only=True):
         return cls(
             id=str(dialogue.id),
             caller=dialogue.caller,
+            caller_kind=dialogue.caller_kind,
             votes=[VoteLine(float(rating), rater) for rating, rater in dialogue.votes],
             success=dialogue.success,
             goal=_format(tuple(dialogue.goal)),
@@ -177,6 +180,7 @@ class Line(_Object, kw_only=True):
             self.success,
             parse_acts(self.goal),
             None if self.steps is None else self.steps.record(),
+            self.caller_kind,
         )
 
 

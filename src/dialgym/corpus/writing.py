@@ -1,7 +1,7 @@
 """From columns to lines."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise, repeat
 from typing import TypeVar
 
@@ -9,47 +9,44 @@ import msgspec
 import numpy as np
 
 from dialgym.arrays import Array, Ints
-from dialgym.corpus.corpus import Corpus
+from dialgym.corpus.columns import Columns
 from dialgym.corpus.memo import Memo
-from dialgym.corpus.schema import (
-    VERSION,
-    LayoutLine,
-    Line,
-    StepsLine,
-    TurnLine,
-    VoteLine,
-    write_masks,
-)
+from dialgym.corpus.schema import LayoutLine, Line, StepsLine, TurnLine, VoteLine, write_masks
 from dialgym.corpus.steps import Steps
 from dialgym.corpus.turns import Ragged, Turns
 from dialgym.domain import Vocabulary, format_acts
 
 Item = TypeVar("Item")
 
-_BATCH = 100
 _unpack = msgspec.msgpack.Decoder(tuple[str, str, str, tuple[tuple[str, float], ...]]).decode
 
 
-def lines_of(corpus: Corpus) -> Iterator[Line]:
-    """Each dialogue as a line. Columns become Python objects a batch at a time."""
-    notation = _Notation(Vocabulary() if corpus.turns is None else corpus.turns.vocabulary)
-    for start in range(0, len(corpus), _BATCH):
-        batch = corpus.take(slice(start, start + _BATCH))
+def lines_of(batches: Iterable[Columns]) -> Iterator[Line]:
+    """Each dialogue as a line, from the parts of one corpus."""
+    notations = Memo(_Notation)
+    for batch in batches:
+        goals: Iterable[str] = repeat("")
+        spoken: Iterable[list[TurnLine]] = repeat([])
+        if batch.turns is not None:
+            notation = notations[batch.turns.vocabulary]
+            goals, spoken = notation.of(batch.turns.goals), _turn_lines(batch.turns, notation)
         votes = list(map(VoteLine, batch.votes.values.tolist(), batch.votes.raters.tolist()))
-        for name, caller, own_votes, success, goal, turns, steps in zip(
+        for name, caller, kind, own_votes, success, goal, turns, steps in zip(
             batch.ids.tolist(),
             batch.callers.tolist(),
+            repeat("") if batch.caller_kinds is None else batch.caller_kinds.tolist(),
             _grouped(votes, batch.votes.offsets),
             batch.successes.tolist(),
-            repeat("") if batch.turns is None else notation.of(batch.turns.goals),
-            repeat([]) if batch.turns is None else _turn_lines(batch.turns, notation),
+            goals,
+            spoken,
             repeat(None) if batch.steps is None else _steps_lines(batch.steps),
             strict=False,
         ):
             yield Line(
-                version=VERSION,
+                version=2 if kind else 1,
                 id=str(name),
                 caller=str(caller),
+                caller_kind=kind,
                 votes=own_votes,
                 success=None if math.isnan(success) else bool(success),
                 goal=goal,

@@ -13,7 +13,7 @@ from dialgym.domain.spelling import is_dont_care
 from dialgym.errors import DialgymError
 from dialgym.files import PathLike
 from dialgym.tables.cells import fold, is_unknown, name_key, read_number, tidy
-from dialgym.tables.reading import Table, open_table
+from dialgym.tables.reading import InputTable, open_table
 
 MAX_VENUES = 200_000
 MAX_CELLS = 5_000_000
@@ -196,7 +196,7 @@ def _items(cell: str) -> list[str]:
     return [tidy(item) for item in items if not is_unknown(item)]
 
 
-def _read_columns(table: Table) -> list[_Column]:
+def _read_columns(table: InputTable) -> list[_Column]:
     rows: list[list[str]] = []
     for number, cells in table.rows:
         rows.append(cells)

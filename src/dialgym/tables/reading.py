@@ -25,7 +25,7 @@ _UNIT = re.compile(r"-|\(.*\)|\[[^\"']*\]|")
 
 
 @dataclass(frozen=True)
-class Table:
+class InputTable:
     """Column names, and rows that can be read once: (number, one stripped text for each column).
 
     Attributes:
@@ -66,7 +66,7 @@ class Table:
 @contextmanager
 def open_table(
     path: PathLike, expected: Sequence[Names], sheet: str | None = None, encoding: str | None = None
-) -> Iterator[Table]:
+) -> Iterator[InputTable]:
     """Open a CSV, xlsx, JSON or SQLite table.
 
     The `expected` columns tell the header from titles above it, and the right sheet from others.
@@ -89,7 +89,7 @@ def open_table(
             if len(header.columns) > MAX_COLUMNS:
                 raise DialgymError(f"{source}: over the limit of {MAX_COLUMNS:,} columns")
             body = _body(rows, header, f"{source}, {unit}", unit == "line")
-            yield Table(source, header.columns, body, unit, name == ";")
+            yield InputTable(source, header.columns, body, unit, name == ";")
     except UnicodeError:
         raise DialgymError(
             f"{source}: this is not {encoding or 'UTF-8'} text: save it as UTF-8, or name its "
