@@ -1,4 +1,4 @@
-"""Corpus rewards: stepping under each wrapper, and fitting the paper's."""
+"""Rewards: stepping under each wrapper beside the bare env, and fitting the paper's."""
 
 from functools import partial
 
@@ -17,25 +17,22 @@ ENVS = 256
 def afresh(env):
     """Every round replays the same dialogues, whose rewards the wrapper must not remember."""
     steps = stepping.single(env)
-    return lambda: (env._remembered.clear(), steps())
+    return lambda: (env.payer._remembered.clear(), steps())
 
 
 def run(bench):
-    lake = stepping.single(gym.make("FrozenLake-v1"))
-    poles = stepping.vector(gym.make_vec("CartPole-v1", ENVS), masked=False)
     for env in "TownInfo-v0", "Restaurants-v0":
         large = dialgym.collect(env, 23_000, seed=0).visible()
         small = large.take(slice(2300))
+        bare, batch = stepping.single(gym.make(env)), stepping.vector(gym.make_vec(env, ENVS))
+        aim = 0.5 if env == "Restaurants-v0" else None
         for name in REWARDS:
             model = reward_plugin(name).model().fit(small)
             job = afresh(LearntReward(gym.make(env), model))
-            aim = 1 if env == "TownInfo-v0" else None
-            bench.versus(
-                f"{env}, {name}", job, "FrozenLake-v1", lake, stepping.STEPS, "steps", aim=aim
-            )
+            bench.versus(f"{env}, {name}", job, "bare", bare, stepping.STEPS, "steps", aim=aim)
             job = stepping.vector(vector.LearntReward(gym.make_vec(env, ENVS), model))
-            work = ENVS * stepping.BATCHES
-            bench.versus(f"{env}, {name}, {ENVS} envs", job, "CartPole-v1", poles, work, "steps")
+            what, work = f"{env}, {name}, {ENVS} envs", ENVS * stepping.BATCHES
+            bench.versus(what, job, "bare", batch, work, "steps", aim=aim)
         for model in PotentialShaping(), DistanceMinimisation():
             for corpus in small, large:
                 what = f"Fit {model.name}, {env}, {len(corpus):,} dialogues"

@@ -8,9 +8,9 @@ from dialgym.rewards.offline.paradise import Paradise
 from dialgym.rewards.offline.preference import Preference
 from dialgym.rewards.offline.sparse import Sparse
 
-from . import learnt, learnt_vector, rated
+from . import rated, rewards, vector
 
-_WRAPPERS = learnt.LearntReward, learnt_vector.LearntReward
+_WRAPPERS = rewards.LearntReward, vector.LearntReward
 
 SPARSE = CorpusReward(
     "the rating itself, at the end of each rated dialogue",
@@ -19,7 +19,7 @@ SPARSE = CorpusReward(
     live=OnlineReward(
         "a rating of every dialogue",
         rated.pay_ratings,
-        rated.pay_vector_ratings,
+        rated.pay_ratings,
         asks="score",
         rates_every_dialogue=True,
     ),

@@ -1,19 +1,21 @@
-"""The plugins of the on-line rewards. Each makes a judge, which either wrapper takes."""
+"""The plugins of the on-line rewards. Each makes a judge, whose verdicts are paid."""
 
 import inspect
 from collections.abc import Callable
 from typing import Any
+
+from gymnasium.vector import VectorEnv
 
 from dialgym.corpus import Layout
 from dialgym.errors import check_choice
 from dialgym.plugins import OnlineReward, Terms
 from dialgym.rewards.online.active import gp_learner
 from dialgym.rewards.online.frugal import frugal_learner
+from dialgym.rewards.online.judges import ActiveJudge, Judge, RatingJudge, RNNJudge
 from dialgym.rewards.online.queries import AtRandom, InformationGain
 from dialgym.simulation.turn import SUCCESS_REWARD
 
-from . import online, online_vector
-from .judges import ActiveJudge, Judge, RatingJudge, RNNJudge
+from . import rewards, vector
 
 _USUAL_RATINGS = 70
 
@@ -24,16 +26,13 @@ def _check_settings(terms: Terms, known: list[str]) -> None:
 
 
 def _plugin(summary: str, judge: Callable[..., Judge], every: bool = False) -> OnlineReward:
-    def make(env: Any, terms: Terms) -> Judge:
+    def wrap(env: Any, terms: Terms) -> Any:
         _check_settings(terms, list(inspect.signature(judge).parameters)[2:])
-        return judge(Layout.of(env), terms, **terms.settings)
+        wrapper = vector.JudgedReward if isinstance(env, VectorEnv) else rewards.JudgedReward
+        return wrapper(env, judge(Layout.of(env), terms, **terms.settings))
 
     return OnlineReward(
-        summary,
-        lambda env, terms: online.JudgedReward(env, make(env, terms)),
-        lambda env, terms: online_vector.JudgedReward(env, make(env, terms)),
-        rates_every_dialogue=every,
-        shows=("dialogue", "discard"),
+        summary, wrap, wrap, rates_every_dialogue=every, shows=("dialogue", "discard")
     )
 
 
@@ -53,14 +52,14 @@ def _subjective(layout: Layout, terms: Terms) -> Judge:
 def _rnn(layout: Layout, terms: Terms, target: str = "binary") -> Judge:
     from dialgym.pretraining import pretrained_rnn
 
-    return RNNJudge(layout, pretrained_rnn(terms.env_id, terms.env_settings, target))
+    return RNNJudge(pretrained_rnn(terms.env_id, terms.env_settings, target))
 
 
 def _gp(layout: Layout, terms: Terms, embedding: str = "unsupervised") -> Judge:
     from dialgym.pretraining import pretrained_embedding
 
     network = pretrained_embedding(terms.env_id, terms.env_settings, embedding)
-    return ActiveJudge(layout, terms.rater, gp_learner(network), None)
+    return ActiveJudge(gp_learner(network), terms.rater)
 
 
 def _frugal(
@@ -75,7 +74,7 @@ def _frugal(
     rule = InformationGain(pace) if random_share is None else AtRandom(random_share, terms.seed)
     learner = frugal_learner(layout, rule=rule)
     learner.success_reward = success_reward
-    return ActiveJudge(layout, terms.rater, learner, None)
+    return ActiveJudge(learner, terms.rater)
 
 
 TRUE = OnlineReward("the environment's own reward", _bare, _bare, reveals_truth=True)

@@ -7,14 +7,14 @@ from gymnasium.utils.env_checker import check_env
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
 import dialgym
-from dialgym import DialgymError
+from dialgym import DialgymError, wrappers
 from dialgym.agents.gp_sarsa import GPSarsa
 from dialgym.corpus import Layout
 from dialgym.pretraining import simulate
 from dialgym.rewards.online.active import gp_learner
 from dialgym.rewards.online.frugal import frugal_learner
 from dialgym.rewards.online.recurrent import SuccessRNN
-from dialgym.wrappers import online, online_vector
+from dialgym.wrappers import vector
 
 ENV = "Restaurants-v0"
 
@@ -28,7 +28,7 @@ def network():
 def wrap(request, network):
     settings = {"network": network} if "RNN" in request.param else {"rater": "honest"}
 
-    def wrapped(env, module=online):
+    def wrapped(env, module=wrappers):
         if request.param == "ActiveReward":
             settings["learner"] = frugal_learner(Layout.of(gym.make(ENV)))
         return getattr(module, request.param)(env, **settings)
@@ -51,19 +51,22 @@ def play(env, dialogues, seed=0):
 
 
 def test_an_honest_rating_is_the_true_reward():
-    paid, true = play(online.SubjectiveReward(gym.make(ENV), "honest"), 50), play(gym.make(ENV), 50)
+    paid, true = (
+        play(wrappers.SubjectiveReward(gym.make(ENV), "honest"), 50),
+        play(gym.make(ENV), 50),
+    )
     assert [rewards for rewards, _ in paid] == [rewards for rewards, _ in true]
 
 
 def test_agreed_discards_exactly_the_wrong_ratings():
-    env = online.SubjectiveReward(gym.make(ENV), lambda info: True, agreed=True)
+    env = wrappers.SubjectiveReward(gym.make(ENV), lambda info: True, agreed=True)
     for rewards, info in play(env, 50):
         assert info["discard"] == (not info["is_success"])
         assert info["discard"] or rewards[-1] == 19
 
 
 def test_gp_sarsa_learns_nothing_from_discarded_dialogues():
-    env = online.SubjectiveReward(gym.make(ENV), lambda info: None)
+    env = wrappers.SubjectiveReward(gym.make(ENV), lambda info: None)
     assert not GPSarsa(Layout.of(env)).learn(env, 20, seed=0).weights.any()
 
 
@@ -74,7 +77,7 @@ def test_active_reward_reports_its_questions_and_pays_its_belief():
         shown.append(info)
         return info["is_success"] if len(shown) % 3 else None
 
-    env = online.ActiveReward(gym.make(ENV), rater)
+    env = wrappers.ActiveReward(gym.make(ENV), rater)
     played = play(env, 150)
     for rewards, info in played:
         assert rewards == pytest.approx([-1] * (info["turns"] - 1) + [20 * info["probability"] - 1])
@@ -98,9 +101,9 @@ def test_the_goal_reaches_a_learnt_reward_only_through_the_ratings(reward, netwo
     def rewards(env):
         learner = gp_learner(network) if reward == "gp" else None
         env = (
-            online.RNNReward(env, network)
+            wrappers.RNNReward(env, network)
             if reward == "rnn"
-            else online.ActiveReward(env, lambda info: len(info["actions"]) < 12, learner)
+            else wrappers.ActiveReward(env, lambda info: len(info["actions"]) < 12, learner)
         )
         return [paid for paid, _ in play(env, 60)]
 
@@ -110,7 +113,7 @@ def test_the_goal_reaches_a_learnt_reward_only_through_the_ratings(reward, netwo
 
 
 def test_shaping_moves_reward_within_a_dialogue_but_keeps_its_return(network):
-    shaped = play(online.RNNShapedReward(gym.make(ENV), network, gamma=0.9), 30)
+    shaped = play(wrappers.RNNShapedReward(gym.make(ENV), network, gamma=0.9), 30)
     for (moved, _), (bare, _) in zip(shaped, play(gym.make(ENV), 30), strict=True):
         discounts = 0.9 ** np.arange(len(bare))
         assert discounts @ moved == pytest.approx(discounts @ bare)
@@ -122,10 +125,10 @@ def test_shaping_moves_reward_within_a_dialogue_but_keeps_its_return(network):
 def test_a_vector_twin_pays_and_tells_what_single_wrappers_do(wrap, mode, limit):
     singles = [wrap(gym.make(ENV, max_episode_steps=limit)) for _ in range(3)]
     if hasattr(singles[0], "judge"):
-        singles = [online.JudgedReward(single.env, singles[0].judge) for single in singles]
+        singles = [wrappers.JudgedReward(single.env, singles[0].judge) for single in singles]
     expected = SyncVectorEnv([lambda env=env: env for env in singles], autoreset_mode=mode)
     bare = SyncVectorEnv([lambda: gym.make(ENV, max_episode_steps=limit)] * 3, autoreset_mode=mode)
-    twin, rng = wrap(bare, online_vector), np.random.default_rng(0)
+    twin, rng = wrap(bare, vector), np.random.default_rng(0)
     _, info = expected.reset(seed=0)
     twin.reset(seed=0)
     for _ in range(100):
@@ -145,7 +148,7 @@ def test_a_vector_twin_pays_and_tells_what_single_wrappers_do(wrap, mode, limit)
 def test_the_native_vector_env_with_long_dialogues(mode):
     bare = gym.make_vec("TownInfo-v0", 4, autoreset_mode=mode, max_turns=70)
     lengths = []
-    env = online_vector.SubjectiveReward(
+    env = vector.SubjectiveReward(
         bare, lambda info: lengths.append((len(info["actions"]), info["turns"]))
     )
     env.reset(seed=0)
@@ -166,7 +169,7 @@ def test_conformance_masks_and_pickling(wrap):
 
 
 def test_a_late_rating_reaches_the_agent():
-    env = online.ActiveReward(gym.make(ENV), lambda info: None)
+    env = wrappers.ActiveReward(gym.make(ENV), lambda info: None)
     agent = GPSarsa(Layout.of(env)).learn(env, 30, seed=0)
     start = env.reset(seed=0)[0][None]
     before = agent.posterior(start)[0].mean()
@@ -178,7 +181,7 @@ def test_a_late_rating_reaches_the_agent():
 
 def test_it_teaches_a_task_that_is_no_dialogue():
     lake = gym.make("FrozenLake-v1", desc=["SFF", "FHF", "FFG"], is_slippery=False)
-    env = online.ActiveReward(lake, lambda info: info["states"][-1] == 8)
+    env = wrappers.ActiveReward(lake, lambda info: info["states"][-1] == 8)
     agent = GPSarsa(Layout.of(env), prior=10).learn(env, 400, seed=0)
     assert dialgym.evaluate(agent, lake, 5, seed=0).score == 1
     assert env.learner.ratings < 100
@@ -186,18 +189,18 @@ def test_it_teaches_a_task_that_is_no_dialogue():
 
 def test_a_learner_can_go_on_in_another_env():
     learner = frugal_learner(Layout.of(gym.make(ENV)))
-    play(online.ActiveReward(gym.make(ENV), learner=learner), 7)
-    ((_, info),) = play(online.ActiveReward(gym.make(ENV), learner=learner), 1)
+    play(wrappers.ActiveReward(gym.make(ENV), learner=learner), 7)
+    ((_, info),) = play(wrappers.ActiveReward(gym.make(ENV), learner=learner), 1)
     assert info["dialogue"] == 7
 
 
 def test_refusals(network):
     for call, cause in [
-        (lambda: online.ActiveReward(gym.make(ENV), "kind"), "unknown rater"),
-        (lambda: online.ActiveReward(gym.make(ENV), 0.15), "a name or a function"),
-        (lambda: online.RNNReward(gym.make("TownInfo-v0"), network), "was made for"),
-        (lambda: play(online.SubjectiveReward(gym.make(ENV), lambda info: 4), 1), "True, False"),
-        (lambda: play(online.ActiveReward(gym.make("FrozenLake-v1")), 5), "is_success"),
+        (lambda: wrappers.ActiveReward(gym.make(ENV), "kind"), "unknown rater"),
+        (lambda: wrappers.ActiveReward(gym.make(ENV), 0.15), "a name or a function"),
+        (lambda: wrappers.RNNReward(gym.make("TownInfo-v0"), network), "was made for"),
+        (lambda: play(wrappers.SubjectiveReward(gym.make(ENV), lambda info: 4), 1), "True, False"),
+        (lambda: play(wrappers.ActiveReward(gym.make("FrozenLake-v1")), 5), "is_success"),
     ]:
         with pytest.raises(DialgymError, match=cause):
             call()

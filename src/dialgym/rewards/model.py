@@ -14,6 +14,7 @@ from dialgym.corpus import Corpus, Layout, Steps, Transitions
 from dialgym.errors import DialgymError
 from dialgym.files import PathLike, check_version, load_arrays, save_arrays
 from dialgym.rewards.layouts import blank_observation, stored_layout
+from dialgym.rewards.payment import Kernel, settle
 from dialgym.threads import one_thread
 
 #: The default discount of rewards and agents alike. It is also that of stable-baselines3.
@@ -53,6 +54,7 @@ class RewardModel(ABC):
         name: Stored in the model's file, so that `load` finds the class. Use the plugin's name.
         version: Of the subclass's stored state.
         stationary: Whether `turn_rewards` reads no more of the time than whether it is 0.
+        reads_observations: Whether `turn_rewards` reads them at all.
         env_reward: Whether the environment's reward is "replaced", "kept" beside the model's, or
             "deferred" to the last transition. In a corpus, ratings stand in for it.
         masked_cap: The most that a masked action earns. A corpus shows none, so a model whose
@@ -64,6 +66,7 @@ class RewardModel(ABC):
     name: ClassVar[str]
     version: ClassVar[int] = 1
     stationary: bool = False
+    reads_observations: bool = True
     env_reward: Literal["replaced", "kept", "deferred"] = "replaced"
     masked_cap: float = math.inf
     ratings_used: int = 0
@@ -71,6 +74,8 @@ class RewardModel(ABC):
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):
             _CLASSES[cls.name] = cls
+        if "turn_rewards" in vars(cls) and "kernel" not in vars(cls):
+            cls.kernel = RewardModel.kernel  # type: ignore[method-assign]  # It would pay the old.
 
     def __init__(self, gamma: float = GAMMA) -> None:
         self.gamma = check_gamma(gamma)
@@ -83,6 +88,22 @@ class RewardModel(ABC):
     @abstractmethod
     def turn_rewards(self, transitions: Transitions) -> Floats:
         """The reward [n] for each of a batch of transitions. Actions may be `UNMAPPED`."""
+
+    def kernel(self) -> Kernel | None:
+        """`turn_rewards` as compiled code, for speed. A model need not have one."""
+        return None
+
+    def run_kernel(self, transitions: Transitions) -> Floats:
+        """The `turn_rewards` of a model that has a kernel."""
+        layout, count, compiled = self.fitted_layout, len(transitions.actions), self.kernel()
+        assert compiled
+        seen = (count,) if layout.discrete else (count, len(layout.features))
+        columns = Transitions._make(map(np.ascontiguousarray, transitions))
+        if [column.shape for column in columns] != [seen, (count,), seen, (count,), (count,)]:
+            shape = columns.observations.shape
+            raise DialgymError(f"this {self.name} reward was made for {layout}, not shape {shape}")
+        compiled.bound(columns, rewards := np.zeros(count))()
+        return rewards
 
     def opening_reward(self, observations: Array) -> Floats | float:
         """The part of the first reward that is paid for starting in these states, whatever is done.
@@ -131,13 +152,14 @@ class RewardModel(ABC):
         """
         steps = corpus.require_steps()
         self.check_fits(steps.layout)
-        rewards = np.array(self.turn_rewards(steps.transitions()), dtype=np.float64)
-        if self.masked_cap < math.inf:
-            masked = _masked(steps)
-            rewards[masked] = np.minimum(rewards[masked], self.masked_cap)
-        if self.env_reward != "replaced":
-            rewards[steps.offsets[1:] - 1] += corpus.ratings * self.gamma ** (1 - steps.lengths)
-            rewards[np.repeat(~corpus.rated, steps.lengths)] = np.nan
+        transitions, deferred = steps.transitions(), self.env_reward != "replaced"
+        rewards = np.array(self.turn_rewards(transitions), dtype=np.float64)
+        # In place of the environment's own reward there is the rating, which comes at the end.
+        ratings, last = np.repeat(corpus.ratings, steps.lengths), np.zeros(len(steps), np.bool_)
+        last[steps.offsets[1:] - 1] = True
+        rule = float(self.masked_cap), False, deferred, self.gamma
+        settle(*rule, _masked(steps), ratings, ratings, transitions.times, last, rewards)
+        rewards[np.isnan(ratings) & deferred] = np.nan
         return rewards
 
     def relabel(self, corpus: Corpus) -> Corpus:

@@ -10,6 +10,7 @@ from gymnasium.vector import VectorEnv, VectorWrapper
 from dialgym.arrays import Floats, Ints
 from dialgym.experiments.run.spec import Curve
 from dialgym.plugins import AnyEnv
+from dialgym.rewards.payer import Payer, Step
 
 _STRETCHES = 50
 
@@ -63,6 +64,49 @@ class History:
             for values in (self.scores, self.successes)
         )
         return Curve(edges[1:].tolist(), score, success, self.ratings[edges[1:] - 1].tolist())
+
+
+class Recording(Payer):
+    """Notes each dialogue's true return and success, and changes no reward."""
+
+    reads_observations = False
+
+    def __init__(self, history: History) -> None:
+        self._history = history
+
+    def pay(self, step: Step) -> Floats:
+        if rows := step.done.nonzero()[0].tolist():
+            successes = [step.info(row).get("is_success", np.nan) for row in rows]
+            self._history.add([step.own_totals.item(row) for row in rows], successes)
+        return step.own
+
+
+class InfoHider(Payer):
+    """Keeps in `info` only the mask and the keys in `shows`, or all of it for None.
+
+    Attributes:
+        discarded: For each ended dialogue, whether its reward said not to learn from it.
+    """
+
+    reads_observations = False
+
+    def __init__(self, shows: Iterable[str] | None) -> None:
+        keys = () if shows is None else ("action_mask", "final_obs", "final_info", *shows)
+        self._shown = {*keys, *(f"_{key}" for key in keys)}
+        self.discarded: list[bool] = []
+
+    def pay(self, step: Step) -> Floats:
+        for row in step.done.nonzero()[0].tolist():
+            self.discarded.append(bool(step.info(row).get("discard")))
+        return step.own
+
+    def show(self, info: dict[str, Any]) -> dict[str, Any]:
+        if not self._shown:
+            return info
+        kept = {key: value for key, value in info.items() if key in self._shown}
+        if "final_info" in kept:
+            kept["final_info"] = self.show(kept["final_info"])
+        return kept
 
 
 class Recorder(gymnasium.Wrapper[Any, Any, Any, Any]):

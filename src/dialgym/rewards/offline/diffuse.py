@@ -7,13 +7,14 @@ import numpy as np
 from scipy import sparse
 
 from dialgym.arrays import Array, Bools, Floats, Ints, group_of_rows, place_in_group
-from dialgym.compiled import compiled
+from dialgym.compiled import kernel
 from dialgym.corpus import Corpus, Steps, Transitions
 from dialgym.errors import DialgymError, check_choice
 from dialgym.rewards.features.bases import (
     UNSEEN,
     Basis,
     BasisLike,
+    Linear,
     adapt,
     as_basis,
     pack_basis,
@@ -24,6 +25,7 @@ from dialgym.rewards.inference.ridge import ridge
 from dialgym.rewards.inference.values import UNTRIED, cell_values
 from dialgym.rewards.model import GAMMA, RewardModel
 from dialgym.rewards.offline.sparse import Sparse
+from dialgym.rewards.payment import Kernel
 
 # Where good play earns 0, any cost deters stalling, and a high one only deters exploring.
 _GENTLENESS = 0.1
@@ -53,13 +55,18 @@ class _OnBasis(RewardModel):
         return steps, corpus.ratings[corpus.rated]
 
     def turn_rewards(self, transitions: Transitions) -> Floats:
-        observations, _, next_observations, times, ended = transitions
+        observations, actions, next_observations, times, ended = transitions
         before, after = self.basis(observations), self.basis(next_observations)
         if after.ndim == 1:
             return self._cell_rewards(before, after, times, ended)
         if before.shape != after.shape or after.shape != (len(times), self.weights[3].size - 1):
             raise DialgymError(f"{self.basis.size} features are needed, not shape {after.shape}")
-        return _feature_rewards(self.weights, before, after, times, ended)
+        rewards = np.empty(len(times))
+        _feature_rewards(self.weights, before, actions, after, times, ended, rewards)
+        return rewards
+
+    def kernel(self) -> Kernel | None:
+        return Kernel(_feature_rewards, (self.weights,)) if type(self.basis) is Linear else None
 
     def _cell_rewards(self, before: Ints, after: Ints, times: Ints, ended: Bools) -> Floats:
         rewards: Floats = self.weights[1 * ended, after] + self.weights[2 + (times == 0), before]
@@ -215,15 +222,20 @@ class DistanceMinimisation(_OnBasis):
         return super()._cell_rewards(before, after, times, ended) + self.pair_weights[pairs]
 
 
-@compiled
+@kernel
 def _feature_rewards(
-    weights: Floats, before: Floats, after: Floats, times: Ints, ended: Bools
-) -> Floats:
-    rewards = np.empty(len(times))
+    weights: Floats,
+    before: Floats,
+    actions: Ints,
+    after: Floats,
+    times: Ints,
+    ended: Bools,
+    rewards: Floats,
+) -> None:
     for row in range(len(times)):
         reaching, leaving = weights[int(ended[row])], weights[2 + (times[row] == 0)]
-        total = reaching[-1] + leaving[-1]
+        reached, left = reaching[-1], leaving[-1]
         for k in range(after.shape[1]):
-            total += reaching[k] * after[row, k] + leaving[k] * before[row, k]
-        rewards[row] = total
-    return rewards
+            reached += reaching[k] * after[row, k]
+            left += leaving[k] * before[row, k]
+        rewards[row] = reached + left

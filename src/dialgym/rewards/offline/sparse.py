@@ -2,9 +2,11 @@
 
 import numpy as np
 
-from dialgym.arrays import Floats
+from dialgym.arrays import Array, Bools, Floats, Ints
+from dialgym.compiled import kernel
 from dialgym.corpus import Corpus, Layout, Transitions
 from dialgym.rewards.model import RewardModel
+from dialgym.rewards.payment import Kernel
 
 
 class Sparse(RewardModel):
@@ -16,6 +18,7 @@ class Sparse(RewardModel):
 
     name = "sparse"
     stationary = True
+    reads_observations = False
     env_reward = "deferred"
 
     def learn(self, corpus: Corpus) -> None:
@@ -26,3 +29,13 @@ class Sparse(RewardModel):
 
     def turn_rewards(self, transitions: Transitions) -> Floats:
         return np.zeros(len(transitions.actions))
+
+    def kernel(self) -> Kernel:
+        return Kernel(_nothing)
+
+
+@kernel
+def _nothing(
+    before: Array, actions: Ints, after: Array, times: Ints, ended: Bools, rewards: Floats
+) -> None:
+    rewards[:] = 0.0

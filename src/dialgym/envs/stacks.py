@@ -1,0 +1,69 @@
+"""Questions about a stack of Gymnasium wrappers, single or vector."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, TypeAlias
+
+import gymnasium
+from gymnasium.vector import (
+    AsyncVectorEnv,
+    AutoresetMode,
+    SyncVectorEnv,
+    VectorEnv,
+    VectorObservationWrapper,
+    VectorWrapper,
+)
+from gymnasium.wrappers import FlattenObservation
+from gymnasium.wrappers import vector as vector_wrappers
+
+Layer: TypeAlias = gymnasium.Env[Any, Any] | VectorEnv
+
+_OBSERVATION_WRAPPERS = gymnasium.ObservationWrapper, VectorObservationWrapper
+_FLATTENERS = FlattenObservation, vector_wrappers.FlattenObservation
+
+
+def layers(env: Layer) -> Iterator[Layer]:
+    """Each wrapper from the outermost in, and then the env that they wrap."""
+    yield env
+    if isinstance(env, gymnasium.Wrapper | VectorWrapper):
+        yield from layers(env.env)
+
+
+def holder(env: Layer, name: str) -> Layer:
+    """The outermost layer that has an attribute; else the innermost, which will say so."""
+    return next((layer for layer in layers(env) if hasattr(layer, name)), env.unwrapped)
+
+
+def autoreset_mode(envs: VectorEnv) -> AutoresetMode:
+    """When a vector env begins its next episodes."""
+    # Gymnasium 1.2 keeps the mode in the metadata of the env's class, which all its envs share.
+    declared = envs.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)
+    return AutoresetMode(getattr(envs.unwrapped, "autoreset_mode", declared))
+
+
+def observation_changers(
+    env: Layer,
+) -> Iterator[gymnasium.Wrapper[Any, Any, Any, Any] | VectorWrapper]:
+    """The wrappers that change the observation, down to the first layer that names its own."""
+    for layer in layers(env):
+        if "layout" in vars(layer):
+            return
+        if isinstance(layer, SyncVectorEnv):
+            for single in layer.envs:
+                yield from observation_changers(single)
+        elif isinstance(layer, AsyncVectorEnv):
+            with layer.env_fns[0]() as single:  # The others are in other processes.
+                yield from observation_changers(single)
+        elif isinstance(layer, gymnasium.Wrapper | VectorWrapper) and (
+            layer.observation_space != layer.env.observation_space
+            or (isinstance(layer, _OBSERVATION_WRAPPERS) and not isinstance(layer, _FLATTENERS))
+        ):
+            yield layer
+
+
+def info_of_row(info: Mapping[str, Any], row: int) -> dict[str, Any]:
+    """One env's own part of a vector env's `info`."""
+    return {
+        key: info_of_row(values, row) if isinstance(values, dict) else values[row]
+        for key, values in info.items()
+        if key[0] != "_" and (f"_{key}" not in info or info[f"_{key}"][row])
+    }

@@ -1,0 +1,234 @@
+"""The two Gymnasium wrappers, single and vector, through which any payer pays."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, SupportsFloat, overload
+
+import gymnasium
+import numpy as np
+from gymnasium.utils import RecordConstructorArgs
+from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
+
+from dialgym.arrays import Array, Bools
+from dialgym.corpus import Layout
+from dialgym.envs.stacks import Layer, autoreset_mode, holder, observation_changers
+from dialgym.errors import DialgymError
+from dialgym.rewards.payer import Payer, Step
+
+_EVERY_ROW = slice(None)
+_IDLE = Payer()
+
+
+class _Adapter(RecordConstructorArgs):
+    """What the two have in common. It keeps the env's own reward in `info["original_reward"]`."""
+
+    env: Any
+
+    def _open(self, payer: Payer, count: int, space: gymnasium.Space[Any]) -> None:
+        layout = _layout_for(payer, self.env) if payer.reads_observations else None
+        self.payer = self._paying = payer
+        self._step = Step(layout, count, space.dtype if layout else np.float32)
+        self._masks: Array | None = None
+        payer.open(self._step)
+
+    @property
+    def action_masks(self) -> Callable[[], Array]:
+        """The environment's own method, where it has one."""
+        masks: Callable[[], Array] = self._beneath("action_masks")
+        return masks
+
+    @property
+    def corrections(self) -> Callable[[], Any]:
+        """Gives what is owed on earlier dialogues since the last call, if the reward learns."""
+        owed: Callable[[], Any] = getattr(self.payer, "corrections", None) or self._beneath(
+            "corrections"
+        )
+        return owed
+
+    def suspend_payer(self, suspended: bool) -> None:
+        """While it is suspended the env's own reward is paid: nothing is rated, learnt or noted."""
+        self._paying = _IDLE if suspended else self.payer
+        suspend_payers(self.env, suspended)
+
+    def _beneath(self, name: str) -> Any:
+        return getattr(holder(self.env, name), name)
+
+
+class Paid(_Adapter, gymnasium.Wrapper[Any, Any, Any, Any]):
+    """An environment that pays a payer's rewards, as a batch of one."""
+
+    def __init__(self, env: gymnasium.Env[Any, Any], payer: Payer) -> None:
+        RecordConstructorArgs.__init__(self, payer=payer, _disable_deepcopy=True)
+        self._wrap(env, payer)
+
+    def _wrap(self, env: gymnasium.Env[Any, Any], payer: Payer) -> None:
+        gymnasium.Wrapper.__init__(self, env)
+        self._open(payer, 1, env.observation_space)
+        self._view()
+
+    def _view(self) -> None:
+        # One number is written to a memoryview in a third of the time that an array takes.
+        step = self._step
+        columns = step.before, step.after, step.actions, step.masked, step.times
+        self._views = [
+            column.data.cast("B") if column.size else bytearray() for column in columns[:2]
+        ]
+        self._views += [column.data for column in (*columns[2:], step.own, step.own_totals)]
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        observation, info = self.env.reset(seed=seed, options=options)
+        step = self._step
+        if step.layout is not None:
+            step.before[0] = observation
+        step.times[0], step.own_totals[0] = 0, 0.0
+        step.ended[0] = step.done[0] = False
+        self._masks = info.get("action_mask")
+        self._paying.begin(_EVERY_ROW)
+        return observation, self._paying.show(info)
+
+    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+        observation, own, terminated, truncated, info = self.env.step(action)
+        step, payer, masks = self._step, self._paying, self._masks
+        before, after, actions, masked, times, owns, own_totals = self._views
+        if after:
+            step.after[0] = observation
+        actions[0] = action = int(action)
+        masked[0] = masks is not None and not masks[action]
+        owns[0] = own
+        own_totals[0] += owns[0]
+        if terminated or truncated:
+            step.ended[0], step.done[0], step.ending = terminated, True, info
+        reward = payer.pay(step).item()
+        if step.facts:
+            info.update(step.facts.pop(0))
+        before[:] = after
+        times[0] += 1
+        self._masks = info.get("action_mask")
+        info.setdefault("original_reward", own)
+        return observation, reward, terminated, truncated, payer.show(info)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_views": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._view()
+
+
+class VectorPaid(_Adapter, VectorWrapper):
+    """A vector env that pays a payer's rewards, in any autoreset mode.
+
+    A step that only resets earns nothing. What the payer says about an ending goes where the env
+    puts its own facts: in `info`, or under SAME_STEP in `info["final_info"]`.
+    """
+
+    def __init__(self, env: VectorEnv, payer: Payer) -> None:
+        self._wrap(env, payer)
+
+    def _wrap(self, env: VectorEnv, payer: Payer) -> None:
+        VectorWrapper.__init__(self, env)
+        self._open(payer, env.num_envs, env.single_observation_space)
+        self._mode, self._step.vector = autoreset_mode(env), True
+        self._rows, self._everyone = np.arange(env.num_envs), np.ones(env.num_envs, np.bool_)
+        self._resetting = ~self._everyone
+
+    def get_wrapper_attr(self, name: str) -> Any:
+        """The outermost layer's attribute of this name, as single envs offer."""
+        return getattr(holder(self, name), name)
+
+    def has_wrapper_attr(self, name: str) -> bool:
+        """Whether any layer has an attribute of this name."""
+        return hasattr(holder(self, name), name)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        # Read first, as Gymnasium's own vector envs take the mask out of the options.
+        fresh = np.asarray((options or {}).get("reset_mask", self._everyone))
+        observations, info = self.env.reset(seed=seed, options=options)
+        masks = info.get("action_mask")
+        if masks is not None and self._masks is not None:
+            masks = np.where(fresh[:, None], masks, self._masks)
+        self._resetting[fresh] = False
+        self._go_on(observations, masks, fresh)
+        return observations, self._paying.show(info)
+
+    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        observations, own, terminated, truncated, info = self.env.step(actions)
+        step, done = self._step, terminated | truncated
+        final = self._mode is AutoresetMode.SAME_STEP and done.any()
+        step.ending = ending = info["final_info"] if final else info
+        if step.layout is not None:
+            step.after[:] = observations
+            if final:
+                reached = info["final_obs"][done]
+                step.after[done] = list(reached) if reached.dtype == object else reached
+        step.actions[:], step.ended[:], step.done[:], step.own[:] = actions, terminated, done, own
+        step.own_totals += step.own
+        if self._masks is not None:
+            np.logical_not(self._masks[self._rows, step.actions], out=step.masked)
+        rewards = np.where(self._resetting, 0.0, self._paying.pay(step))
+        if step.facts:
+            self._tell(ending)
+        step.times += 1
+        if self._mode is AutoresetMode.NEXT_STEP:
+            done, self._resetting = self._resetting, done
+        self._go_on(observations, info.get("action_mask"), done)
+        info.setdefault("original_reward", own)
+        info["_original_reward"] = self._everyone.copy()
+        return observations, rewards, terminated, truncated, self._paying.show(info)
+
+    def _go_on(self, observations: Any, masks: Array | None, fresh: Bools) -> None:
+        """Note where the next turn starts. The `fresh` rows start new dialogues there."""
+        step, self._masks = self._step, masks
+        if step.layout is not None:
+            step.before[:] = observations
+        step.times[fresh] = step.own_totals[fresh] = 0
+        self._paying.begin(fresh)
+
+    def _tell(self, ending: dict[str, Any]) -> None:
+        """Move the payer's facts into a vector `info`: a column for each, beside its mask."""
+        rows, facts = np.array(list(self._step.facts)), list(self._step.facts.values())
+        told = ~self._everyone
+        told[rows] = True
+        for name in facts[0]:
+            values = np.array([of_row[name] for of_row in facts])
+            ending[name], ending[f"_{name}"] = np.zeros(len(told), values.dtype), told.copy()
+            ending[name][rows] = values
+        self._step.facts.clear()
+
+
+@overload
+def paid(env: VectorEnv, payer: Payer) -> VectorPaid: ...
+@overload
+def paid(env: gymnasium.Env[Any, Any], payer: Payer) -> Paid: ...
+def paid(env: Layer, payer: Payer) -> Paid | VectorPaid:
+    """Make a single or vector env pay this payer's rewards."""
+    return VectorPaid(env, payer) if isinstance(env, VectorEnv) else Paid(env, payer)
+
+
+def suspend_payers(env: Layer, suspended: bool) -> None:
+    """Suspend, or resume, every payer in a stack of wrappers."""
+    layer: Any = holder(env, "suspend_payer")
+    if isinstance(layer, _Adapter):
+        layer.suspend_payer(suspended)
+    elif hasattr(layer, "call") and all(layer.call("has_wrapper_attr", "suspend_payer")):
+        layer.call("suspend_payer", suspended)
+
+
+def _layout_for(payer: Payer, env: Layer) -> Layout:
+    """The env's layout, unless the payer would pay otherwise further down the same stack."""
+    for changer in observation_changers(env):
+        beneath = None
+        with suppress(DialgymError):
+            beneath = Layout.of(changer.env)
+        if beneath and (payer.layout is None or payer.layout.shape == beneath.shape):
+            name = type(changer).__name__
+            raise DialgymError(
+                f"{name} changes the observations that this reward reads: put the reward's wrapper "
+                f"inside it. If the reward is meant for what {name} shows, declare that first, "
+                "with wrapper.layout = Layout.of(wrapper)"
+            )
+    return Layout.of(env)

@@ -1,0 +1,114 @@
+"""The payer: a reward, written once for a batch of dialogues, whoever holds them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from dialgym.arrays import Array, Bools, Floats, Ints
+from dialgym.corpus import Layout, Transitions
+from dialgym.envs.stacks import info_of_row
+from dialgym.errors import DialgymError
+
+
+class Step:
+    """The latest turn of each of n dialogues. The same arrays are written over at every turn.
+
+    Attributes:
+        layout: Of the observations and actions; None for a payer that reads no observations.
+        before, after: [n, features], or [n] if they are Discrete. The observations.
+        actions: [n]
+        masked: [n] Whether the action was not allowed.
+        times: [n] The turns before this one.
+        ended: [n] Whether the dialogue terminated here.
+        done: [n] Whether it terminated, or was truncated.
+        own, own_totals: [n] The environment's own reward, and its sum over the dialogue so far.
+        facts: What the payer wants in the `info` of a row that is done. It adds them by row.
+    """
+
+    def __init__(self, layout: Layout | None, count: int, dtype: DTypeLike = np.float32) -> None:
+        self.layout = layout
+        self.before: Array = np.zeros((count, len(layout.features) if layout else 0), dtype)
+        if layout and layout.discrete:
+            self.before = np.zeros(count, np.int64)
+        self.after = self.before.copy()
+        self.actions: Ints = np.zeros(count, np.int64)
+        self.masked: Bools = np.zeros(count, np.bool_)
+        self.times: Ints = np.zeros(count, np.int64)
+        self.ended: Bools = np.zeros(count, np.bool_)
+        self.done: Bools = np.zeros(count, np.bool_)
+        self.own: Floats = np.zeros(count)
+        self.own_totals: Floats = np.zeros(count)
+        self.facts: dict[int, Mapping[str, Any]] = {}
+        self.ending: Mapping[str, Any] = {}
+        self.vector = False
+
+    def __len__(self) -> int:
+        return len(self.actions)
+
+    @property
+    def transitions(self) -> Transitions:
+        return Transitions(self.before, self.actions, self.after, self.times, self.ended)
+
+    def info(self, row: int) -> Mapping[str, Any]:
+        """The environment's last `info` about a dialogue that is done."""
+        return info_of_row(self.ending, row) if self.vector else self.ending
+
+
+class Payer:
+    """Begins and pays a batch of dialogues. A reward is a subclass that writes `pay`.
+
+    `paid(env, payer)` makes a single or vector env pay it, and `pay_dialogue` pays logs and chats.
+    A payer serves one batch at a time. This one pays the environment's own reward.
+
+    Attributes:
+        reads_observations: If not, any observations will do, and `step` holds none.
+        layout: That which it was fitted to, if any.
+    """
+
+    reads_observations = True
+    layout: Layout | None = None
+
+    def open(self, step: Step) -> None:
+        """Make ready for a new batch, all of whose turns will come in this `step`."""
+
+    def begin(self, rows: Bools | slice) -> None:
+        """These rows start new dialogues."""
+
+    def pay(self, step: Step) -> Floats:
+        """The reward [n] for each row's turn. The array may be reused."""
+        return step.own
+
+    def show(self, info: dict[str, Any]) -> dict[str, Any]:
+        """What the agent gets to see of an `info`, single or vector."""
+        return info
+
+    def pay_dialogue(
+        self,
+        layout: Layout,
+        states: ArrayLike,
+        actions: ArrayLike,
+        info: Mapping[str, Any] | None = None,
+    ) -> Floats:
+        """The rewards [T] of a finished dialogue of T + 1 states and T allowed actions.
+
+        Args:
+            info: What a rater is told about its ending.
+        """
+        states, actions = np.asarray(states), np.asarray(actions)
+        step = Step(layout, 1, states.dtype)
+        if states.shape != (len(actions) + 1, *step.before.shape[1:]):
+            raise DialgymError(
+                f"{len(actions)} actions and states of shape {states.shape} do not fit {layout}"
+            )
+        step.ending, step.before[0] = info or {}, states[0]
+        self.open(step)
+        self.begin(slice(None))
+        rewards = np.empty(len(actions))
+        for time, action in enumerate(actions):
+            step.before[0], step.actions[0], step.after[0] = states[time], action, states[time + 1]
+            step.times[0] = time
+            step.ended[0] = step.done[0] = time == len(actions) - 1
+            rewards[time] = self.pay(step)[0]
+        return rewards

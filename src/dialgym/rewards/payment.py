@@ -1,0 +1,133 @@
+"""How a reward model's rewards are paid, in an environment and on a corpus alike."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from dialgym.arrays import Bools, Floats, Ints
+from dialgym.compiled import kernel
+from dialgym.corpus import Transitions
+from dialgym.rewards.payer import Payer, Step
+
+if TYPE_CHECKING:
+    from dialgym.rewards.model import RewardModel
+
+# Summary states have a few hundred transitions. Continuous ones never repeat, and stop here.
+_MOST_REMEMBERED = 20_000
+
+
+class Kernel(NamedTuple):
+    """A model's `turn_rewards` as compiled code, which a wrapper calls with no NumPy in between.
+
+    `function(*parameters, before, actions, after, times, ended, rewards)` writes `rewards` [n].
+    `before` and `after` are [n, features], or [n, 1] if they are Discrete. An action may be any
+    whole number: one that the model does not know is `UNMAPPED`.
+    """
+
+    function: Callable[..., None]
+    parameters: tuple[Any, ...] = ()
+
+    def bound(self, transitions: Transitions, rewards: Floats) -> Callable[[], None]:
+        """The call that writes the rewards of whatever these arrays then hold."""
+        before, actions, after, times, ended = transitions
+        if after.ndim == 1:
+            before, after = before[:, None], after[:, None]
+        return partial(
+            self.function, *self.parameters, before, actions, after, times, ended, rewards
+        )
+
+
+@kernel
+def settle(
+    cap: float,
+    kept: bool,
+    deferred: bool,
+    gamma: float,
+    masked: Bools,
+    own: Floats,
+    own_totals: Floats,
+    times: Ints,
+    done: Bools,
+    rewards: Floats,
+) -> None:
+    """The payment rule. It turns the model's rewards r [n] into what is paid, in place.
+
+    paid_t = min(r_t, cap) if the action was masked, and else r_t
+             + own_t                  if the environment's own reward is kept
+             + γ^−t · Σ_k own_k       if that is deferred, and t is the last turn
+    """
+    for row in range(len(rewards)):
+        if masked[row] and rewards[row] > cap:
+            rewards[row] = cap
+        if kept:
+            rewards[row] += own[row]
+        if deferred and done[row]:
+            rewards[row] += own_totals[row] * gamma ** -float(times[row])
+
+
+class ModelPayer(Payer):
+    """Pays a fitted reward model's rewards."""
+
+    def __init__(self, model: RewardModel) -> None:
+        self.model, self.layout = model, model.layout
+        self.reads_observations = model.reads_observations
+
+    def open(self, step: Step) -> None:
+        model, self._step = self.model, step
+        if step.layout is not None:
+            model.check_fits(step.layout)
+        self._rewards = np.zeros(len(step))
+        self._remembered: dict[tuple[Any, ...], float] = {}
+        self._calls = [self._recall if len(step) == 1 else self._work_out]
+        if compiled := model.kernel():
+            self._calls = [compiled.bound(step.transitions, self._rewards)]
+        kept, deferred = model.env_reward == "kept", model.env_reward == "deferred"
+        if kept or deferred or model.masked_cap < math.inf:
+            rule = float(model.masked_cap), kept, deferred, model.gamma
+            turn = step.masked, step.own, step.own_totals, step.times, step.done
+            self._calls.append(partial(settle, *rule, *turn, self._rewards))
+
+    def pay(self, step: Step) -> Floats:
+        for call in self._calls:
+            call()
+        return self._rewards
+
+    def _work_out(self) -> None:
+        self._rewards[:] = self.model.turn_rewards(self._step.transitions)
+
+    def _recall(self) -> None:
+        """NumPy is slow on one row, so each transition is worked out once."""
+        step, time = self._step, self._step.times.item()
+        when = min(time, 1) if self.model.stationary else time
+        key = (
+            step.before.tobytes(),
+            step.actions.item(),
+            step.after.tobytes(),
+            when,
+            step.ended.item(),
+        )
+        if (reward := self._remembered.get(key)) is not None:
+            self._rewards[0] = reward
+            return
+        self._work_out()
+        if len(self._remembered) < _MOST_REMEMBERED:
+            self._remembered[key] = self._rewards.item()
+
+    def __getstate__(self) -> tuple[RewardModel, Step | None]:
+        return self.model, vars(self).get("_step")
+
+    def __setstate__(self, state: tuple[RewardModel, Step | None]) -> None:
+        model, step = state
+        ModelPayer.__init__(self, model)
+        if step is not None:
+            self.open(step)
+
+
+def as_payer(reward: Payer | RewardModel) -> Payer:
+    """The payer of a fitted model; or the payer itself."""
+    return reward if isinstance(reward, Payer) else ModelPayer(reward)
