@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from dialgym.arrays import Floats, Ints, group_of_rows, offsets_of
-from dialgym.corpus import Corpus, Votes
+from dialgym.arrays import Floats, Ints
+from dialgym.corpus import Corpus
 from dialgym.envs.collection import collect
 from dialgym.errors import DialgymError
 from dialgym.experiments.run.spec import reward_file, with_settings
-from dialgym.experiments.run.task import CORPUS_SIZE, Payment, RunState, RunTask, without_ratings
+from dialgym.experiments.run.task import CORPUS_SIZE, Payment, RunState, RunTask
 from dialgym.plugins import CorpusReward, OnlineReward, Terms, reward_plugin
 from dialgym.rewards.model import RewardModel
 from dialgym.rewards.raters import Rater, ScoreRater, SimulatedRater
@@ -61,7 +61,7 @@ class OnlineTask(RunTask):
         owed = env.has_wrapper_attr("corrections") and env.get_wrapper_attr("corrections")()
         if owed:
             rewards[steps.offsets[1:][owed.first :][: len(owed.changes)] - 1] += owed.changes
-        paid = replace(without_ratings(corpus.visible()), steps=replace(steps, rewards=rewards))
+        paid = replace(corpus.visible().keep_ratings([]), steps=replace(steps, rewards=rewards))
         return paid.take(~np.array(env.discarded))
 
     def _payment(self) -> Payment:
@@ -145,7 +145,7 @@ class CorpusTask(RunTask):
             corpus = replace(corpus, votes=replace(votes, values=rater.rate(votes.values)))
         if run.rated is None or run.rated >= corpus.rated.sum():
             return corpus
-        return _keep_ratings(corpus, self._picks(model, corpus, run.rated))
+        return corpus.keep_ratings(self._picks(model, corpus, run.rated))
 
     def _picks(self, model: RewardModel, corpus: Corpus, budget: int) -> Ints:
         run, choose = self._run, self._plugin.choose
@@ -161,7 +161,7 @@ class CorpusTask(RunTask):
                 raise DialgymError(f"the {run.reward} reward asked for over {budget} ratings")
             return pool.ratings[positions]
 
-        choose(model, without_ratings(pool), budget, ask, seed)
+        choose(model, pool.keep_ratings([]), budget, ask, seed)
         return ratable[asked]
 
 
@@ -205,11 +205,3 @@ class FittedTask(RunTask):
         self._state.model = self._model
         self._state.history.spend(self._model.ratings_used)
         return self._model
-
-
-def _keep_ratings(corpus: Corpus, dialogues: Ints) -> Corpus:
-    votes, kept = corpus.votes, np.zeros(len(corpus), np.bool_)
-    kept[dialogues] = True
-    rows = kept[group_of_rows(votes.offsets)]
-    offsets = offsets_of(np.diff(votes.offsets) * kept)
-    return replace(corpus, votes=Votes(offsets, votes.values[rows], votes.raters[rows]))

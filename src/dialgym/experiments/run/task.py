@@ -6,7 +6,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
-import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 
 from dialgym.corpus import Corpus, Layout
@@ -115,7 +114,7 @@ class RunTask(ABC):
         self._grant("corpus")
         if self._run.corpus is None:
             raise DialgymError(f"{self._run.agent} learns from logs: name them with --corpus")
-        return without_ratings(self._state.visible_corpus())
+        return self._state.visible_corpus().keep_ratings([])
 
     def env(self) -> Blindfold:
         self._grant("env")
@@ -154,10 +153,6 @@ class RunTask(ABC):
         if self._state.request is not None:
             raise DialgymError("an agent may ask its task once, for a corpus or for an env")
         self._state.request = request
-
-
-def without_ratings(corpus: Corpus) -> Corpus:
-    return corpus.with_ratings(np.full(len(corpus), np.nan))
 
 
 def _simulated(
