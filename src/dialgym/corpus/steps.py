@@ -1,84 +1,16 @@
 """Dialogues as a learner meets them: observations, masks and actions."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import gymnasium
 import numpy as np
-from gymnasium import spaces
-from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv
 
 from dialgym.arrays import Array, Bools, Floats, Ints, group_of_rows, place_in_group, take_groups
-from dialgym.errors import DialgymError
+from dialgym.corpus.layout import Layout as Layout
+from dialgym.corpus.layout import numbered as numbered
 
 #: The action of a logged system turn that is none of the environment's actions.
 UNMAPPED = -1
-
-
-@dataclass(frozen=True)
-class Layout:
-    """What an environment's actions and observations mean.
-
-    Attributes:
-        actions: The name of each action.
-        features: The name of each entry of a Box observation, or of each Discrete state.
-        discrete: Whether an observation is a state's number, not a vector.
-    """
-
-    actions: tuple[str, ...]
-    features: tuple[str, ...]
-    discrete: bool = False
-
-    @classmethod
-    def of(cls, env: gymnasium.Env[Any, Any] | VectorEnv) -> "Layout":
-        """The layout of any env with Discrete actions, and Discrete or flat Box observations."""
-        if isinstance(env, VectorEnv):
-            actions, observations = env.single_action_space, env.single_observation_space
-        else:
-            actions, observations = env.action_space, env.observation_space
-        if not isinstance(actions, spaces.Discrete) or actions.start:
-            raise DialgymError(f"actions must be Discrete and start at 0, not {actions}")
-        if isinstance(observations, spaces.Discrete) and not observations.start:
-            plain = numbered(int(actions.n), int(observations.n), True)
-        elif isinstance(observations, spaces.Box) and len(observations.shape) == 1:
-            plain = numbered(int(actions.n), observations.shape[0], False)
-        else:
-            raise DialgymError(f"observations must be Discrete or a flat Box, not {observations}")
-        named = _declared(env) or plain
-        # Unless a wrapper has changed the observations since.
-        return named if named.shape == plain.shape else plain
-
-    @property
-    def shape(self) -> tuple[int, int, bool]:
-        """What two layouts must share for a model of one to run on the other."""
-        return len(self.actions), len(self.features), self.discrete
-
-    def check_fits(self, other: "Layout", what: str) -> None:
-        """Refuse to use something made for this layout on another that differs."""
-        if self.shape != other.shape:
-            raise DialgymError(f"{what} was made for {self}, but is used on {other}")
-
-    def __str__(self) -> str:
-        noun = "states" if self.discrete else "features"
-        return f"{len(self.features)} {noun} and {len(self.actions)} actions"
-
-
-def _declared(env: Any) -> Layout | None:
-    """The layout of the outermost layer that has one."""
-    found: Layout | None = vars(env).get("layout")
-    if found is None and isinstance(env, SyncVectorEnv | AsyncVectorEnv):
-        return env.get_attr("layout")[0] if env.call("has_wrapper_attr", "layout")[0] else None
-    return found if found or not hasattr(env, "env") else _declared(env.env)
-
-
-def numbered(actions: int, features: int, discrete: bool) -> Layout:
-    """The layout of an environment that names neither its actions nor its features."""
-    noun = "state" if discrete else "feature"
-    return Layout(
-        tuple(f"action {number}" for number in range(actions)),
-        tuple(f"{noun} {number}" for number in range(features)),
-        discrete,
-    )
 
 
 class Transitions(NamedTuple):
