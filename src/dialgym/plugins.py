@@ -8,11 +8,13 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
-from typing import TYPE_CHECKING, Any, Literal, Protocol, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, Self, TypeAlias
 
+import msgspec
 import numpy as np
 from gymnasium import Env
 from gymnasium.vector import AutoresetMode, VectorEnv
@@ -20,7 +22,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from dialgym.arrays import Array, Bools, Floats, Ints
 from dialgym.corpus import Corpus, Layout
 from dialgym.errors import DialgymError, check_choice
-from dialgym.files import PathLike, load_arrays, save_arrays
+from dialgym.stored import Fields, Format, Stored
 
 if TYPE_CHECKING:
     from dialgym.rewards import RewardModel
@@ -58,23 +60,33 @@ class Task(Protocol):
     ) -> VectorEnv: ...
 
 
-class Agent(ABC):
+class Agent(Stored, ABC):
     """A policy and its way of learning. A plugin is a subclass with `act`, and usually `train`.
 
     Attributes:
         gamma: Its discount, which the reward is given too.
         dialogues: How many dialogues it interacts for, unless it is told a number.
+        needs_reward: If not, `task.corpus()` gives it the logs as they are, and costs no rating.
+        file_format: What `save` writes. By default that is every public attribute, each of which
+            must be an array, a number, text, or a list or a dict of those.
     """
 
     gamma: float = 0.99
     dialogues: int = 1000
+    needs_reward: ClassVar[bool] = True
+    file_format = Format("agent")
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if "file_format" not in vars(cls) and cls.file_format.fields is None:
+            cls.file_format = replace(cls.file_format, kind=f"{cls.__name__} agent")
 
     @classmethod
     def create(cls, layout: Layout, seed: int, **settings: Any) -> Self:
         """An untrained agent. Override this if the constructor needs the layout or a seed."""
         return cls(**settings)
 
-    def train(self, task: Task) -> None:  # noqa: B027
+    def train(self, task: Task) -> None:
         """Learn from the task. A fixed policy has nothing to do here."""
 
     @abstractmethod
@@ -97,22 +109,29 @@ class Agent(ABC):
         actions = self.act(observations[None] if single else observations, masks, deterministic)
         return actions[0] if single else actions, None
 
-    def save(self, path: PathLike, overwrite: bool = False) -> None:
-        """Write one file that loads without running code.
+    def for_layout(self, layout: Layout) -> Self:
+        """The agent that acts in an env of this layout, or an error that says why there is none.
 
-        By default it holds the public attributes, which must be arrays or plain JSON values.
+        By default it is this one, if its attribute `layout` fits. One that is stated by role
+        gives a copy for the new slots.
         """
-        public = {name: value for name, value in vars(self).items() if not name.startswith("_")}
-        arrays = {name: value for name, value in public.items() if isinstance(value, np.ndarray)}
-        plain = {name: value for name, value in public.items() if name not in arrays}
-        save_arrays(path, f"{type(self).__name__} agent", 1, plain, arrays, overwrite)
+        if isinstance(own := getattr(self, "layout", None), Layout):
+            own.check_fits(layout, "this policy")
+        return self
+
+    def to_fields(self) -> Fields:
+        if self.file_format.fields is not None:
+            return super().to_fields()
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
     @classmethod
-    def load(cls, path: PathLike) -> Self:
-        """Read back what `save` wrote."""
-        plain, arrays = load_arrays(path, f"{cls.__name__} agent", 1)
+    def from_fields(cls, fields: Fields) -> Self:
+        if cls.file_format.fields is not None:
+            return super().from_fields(fields)
         agent = cls.__new__(cls)
-        vars(agent).update(plain, **arrays)
+        vars(agent).update(fields)
+        with suppress(msgspec.ValidationError, KeyError):  # A layout is stored as a plain dict.
+            vars(agent)["layout"] = msgspec.convert(fields["layout"], Layout)
         return agent
 
 
@@ -127,6 +146,7 @@ class Terms:
         budget: How many ratings may be had, if there is a limit.
         env_id, env_settings: For a reward that first trains on simulated dialogues of its own.
         settings: The user's own keyword arguments for this reward.
+        dialogues: How many dialogues the reward will be shown, so that it can pace a budget.
     """
 
     gamma: float
@@ -136,6 +156,7 @@ class Terms:
     env_id: str
     env_settings: Mapping[str, Any] = field(default_factory=dict)
     settings: Mapping[str, Any] = field(default_factory=dict)
+    dialogues: int | None = None
 
 
 @dataclass(frozen=True)
