@@ -1,15 +1,12 @@
-"""Wrappers on either side of a reward: one notes the truth, and one hides it from the agent."""
+"""Payers on either side of a reward: one notes the truth, and one hides it from the agent."""
 
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, SupportsFloat
+from collections.abc import Callable, Iterable
+from typing import Any
 
-import gymnasium
 import numpy as np
-from gymnasium.vector import VectorEnv, VectorWrapper
 
 from dialgym.arrays import Floats, Ints
 from dialgym.experiments.run.spec import Curve
-from dialgym.plugins import AnyEnv
 from dialgym.rewards.payer import Payer, Step
 
 _STRETCHES = 50
@@ -107,114 +104,3 @@ class InfoHider(Payer):
         if "final_info" in kept:
             kept["final_info"] = self.show(kept["final_info"])
         return kept
-
-
-class Recorder(gymnasium.Wrapper[Any, Any, Any, Any]):
-    """Note each dialogue's true return and success."""
-
-    def __init__(self, env: AnyEnv, history: History) -> None:
-        super().__init__(env)
-        self._history, self._score = history, 0.0
-
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Any, dict[str, Any]]:
-        self._score = 0.0
-        return self.env.reset(seed=seed, options=options)
-
-    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
-        _, reward, terminated, truncated, info = step = self.env.step(action)
-        self._score += float(reward)
-        if terminated or truncated:
-            self._history.add([self._score], [info.get("is_success", np.nan)])
-        return step
-
-
-class VectorRecorder(VectorWrapper):
-    """`Recorder`, for a vector env in any autoreset mode."""
-
-    def __init__(self, env: VectorEnv, history: History) -> None:
-        super().__init__(env)
-        self._history, self._scores = history, np.zeros(env.num_envs)
-
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Any, dict[str, Any]]:
-        self._scores[(options or {}).get("reset_mask", slice(None))] = 0.0
-        return self.env.reset(seed=seed, options=options)
-
-    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
-        _, rewards, terminated, truncated, info = step = self.env.step(actions)
-        self._scores += rewards
-        ended = np.flatnonzero(terminated | truncated)
-        if len(ended):
-            known = info.get("final_info", info).get("is_success")
-            successes = [np.nan] * len(ended) if known is None else known[ended].tolist()
-            self._history.add(self._scores[ended].tolist(), successes)
-            self._scores[ended] = 0.0
-        return step
-
-
-def _visible(shows: Iterable[str] | None) -> Callable[[dict[str, Any]], dict[str, Any]]:
-    if shows is None:
-        return lambda info: info
-    keys = {"action_mask", "final_obs", "final_info", *shows}
-    keys |= {f"_{key}" for key in keys}
-
-    def keep(info: Mapping[str, Any]) -> dict[str, Any]:
-        kept = {key: value for key, value in info.items() if key in keys}
-        if "final_info" in kept:
-            kept["final_info"] = keep(kept["final_info"])
-        return kept
-
-    return keep
-
-
-class Blindfold(gymnasium.Wrapper[Any, Any, Any, Any]):
-    """Keep in `info` only the mask and the keys in `shows`, or all of it for None.
-
-    Attributes:
-        discarded: For each ended dialogue, whether its reward said not to learn from it.
-    """
-
-    def __init__(self, env: AnyEnv, shows: Iterable[str] | None) -> None:
-        super().__init__(env)
-        self._keep = _visible(shows)
-        self.discarded: list[bool] = []
-
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Any, dict[str, Any]]:
-        observation, info = self.env.reset(seed=seed, options=options)
-        return observation, self._keep(info)
-
-    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
-        observation, reward, terminated, truncated, info = self.env.step(action)
-        if terminated or truncated:
-            self.discarded.append(bool(info.get("discard")))
-        return observation, reward, terminated, truncated, self._keep(info)
-
-
-class VectorBlindfold(VectorWrapper):
-    """`Blindfold`, for a vector env."""
-
-    def __init__(self, env: VectorEnv, shows: Iterable[str] | None) -> None:
-        super().__init__(env)
-        self._keep = _visible(shows)
-
-    def get_wrapper_attr(self, name: str) -> Any:
-        """The outermost layer's attribute of this name, as single envs offer."""
-        layer: Any = self.env
-        while not hasattr(layer, name) and isinstance(layer, VectorWrapper):
-            layer = layer.env
-        return getattr(layer, name)
-
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Any, dict[str, Any]]:
-        observations, info = self.env.reset(seed=seed, options=options)
-        return observations, self._keep(info)
-
-    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
-        observations, rewards, terminated, truncated, info = self.env.step(actions)
-        return observations, rewards, terminated, truncated, self._keep(info)

@@ -54,7 +54,7 @@ class OnlineTask(RunTask):
         return min(wanted, run.rated)
 
     def _paid_corpus(self) -> Corpus:
-        run, env = self._run, self._paid_env()
+        run, (env, hider) = self._run, self._paid_env()
         corpus = collect(env, self.dialogues, run.seed_for("corpus"), exploration=run.exploration)
         steps = corpus.require_steps()
         rewards = np.array(steps.rewards, dtype=np.float64)
@@ -62,7 +62,7 @@ class OnlineTask(RunTask):
         if owed:
             rewards[steps.offsets[1:][owed.first :][: len(owed.changes)] - 1] += owed.changes
         paid = replace(corpus.visible().keep_ratings([]), steps=replace(steps, rewards=rewards))
-        return paid.take(~np.array(env.discarded))
+        return paid.take(~np.array(hider.discarded))
 
     def _payment(self) -> Payment:
         run, plugin = self._run, self._plugin

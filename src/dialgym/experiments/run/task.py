@@ -4,7 +4,7 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from gymnasium.vector import AutoresetMode, VectorEnv
 
@@ -13,19 +13,16 @@ from dialgym.envs.collection import collect
 from dialgym.envs.logs import TrackingReport, track_with_report
 from dialgym.errors import DialgymError
 from dialgym.experiments.run.environments import for_env, make_batch, make_env, make_vector_env
-from dialgym.experiments.run.history import (
-    Blindfold,
-    History,
-    Recorder,
-    VectorBlindfold,
-    VectorRecorder,
-)
+from dialgym.experiments.run.history import History, InfoHider, Recording
 from dialgym.experiments.run.spec import Run
 from dialgym.plugins import Agent, AnyEnv
+from dialgym.rewards.adapters import paid
 from dialgym.rewards.model import RewardModel
 
 #: The size of a simulated corpus unless another is given: the larger of El Asri et al.'s two.
 CORPUS_SIZE = 2300
+
+Env = TypeVar("Env", AnyEnv, VectorEnv)
 
 
 class Payment(NamedTuple):
@@ -116,38 +113,37 @@ class RunTask(ABC):
             raise DialgymError(f"{self._run.agent} learns from logs: name them with --corpus")
         return self._state.visible_corpus().keep_ratings([])
 
-    def env(self) -> Blindfold:
+    def env(self) -> AnyEnv:
         self._grant("env")
-        return self._paid_env()
+        return self._paid_env()[0]
 
     def vector_env(
         self, num_envs: int, autoreset_mode: AutoresetMode = AutoresetMode.NEXT_STEP
     ) -> VectorEnv:
         self._grant("env")
-        run, state = self._run, self._state
+        run = self._run
         bare = make_vector_env(run.env, run.env_settings, num_envs, autoreset_mode)
         payment = self._payment()
         if payment.vector_wrapper is None:
             raise DialgymError(
                 f"{run.agent} needs a vector env, which the {run.reward} reward lacks"
             )
-        state.paying = payment.vector_wrapper(VectorRecorder(bare, state.history), payment.argument)
-        env = VectorBlindfold(state.paying, payment.shows)
-        self._seed(env)
-        return env
+        return self._stack(bare, payment.vector_wrapper, payment)[0]
 
-    def _paid_env(self) -> Blindfold:
-        state, payment = self._state, self._payment()
-        bare = make_env(self._run.env, self._run.env_settings)
-        state.paying = payment.wrapper(Recorder(bare, state.history), payment.argument)
-        env = Blindfold(state.paying, payment.shows)
-        self._seed(env)
-        return env
+    def _paid_env(self) -> tuple[AnyEnv, InfoHider]:
+        bare, payment = make_env(self._run.env, self._run.env_settings), self._payment()
+        return self._stack(bare, payment.wrapper, payment)
 
-    def _seed(self, env: AnyEnv | VectorEnv) -> None:
-        """So that an agent that passes no seed is reproducible too."""
-        env.reset(seed=self.seed)
+    def _stack(
+        self, bare: Env, wrapper: Callable[[Env, Any], Env], payment: Payment
+    ) -> tuple[Env, InfoHider]:
+        """Note the truth beneath the reward, and hide it above."""
+        state, hider = self._state, InfoHider(payment.shows)
+        state.paying = paying = wrapper(paid(bare, Recording(state.history)), payment.argument)
+        env = paid(paying, hider)
+        env.reset(seed=self.seed)  # An agent that passes no seed is reproducible too.
         env.action_space.seed(self.seed)
+        return env, hider
 
     def _grant(self, request: Literal["corpus", "env"]) -> None:
         if self._state.request is not None:
