@@ -5,11 +5,16 @@ import lazy_loader
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
-for _task, _module in (("TownInfo", "town_info"), ("Restaurants", "restaurants")):
+for _id, _env, _settings in (
+    ("TownInfo-v0", "town_info:TownInfo", {}),
+    ("Restaurants-v0", "restaurants:Restaurants", {}),
+    ("Restaurants-v1", "restaurants:Restaurants", {"callers": "all"}),
+):
     gymnasium.register(
-        f"{_task}-v0",
-        entry_point=f"dialgym.envs.{_module}:{_task}Env",
-        vector_entry_point=f"dialgym.envs.{_module}:{_task}VectorEnv",
+        _id,
+        entry_point=f"dialgym.envs.{_env}Env",
+        vector_entry_point=f"dialgym.envs.{_env}VectorEnv",
+        kwargs=_settings,
         # The envs check order and actions themselves; these two wrappers would cost a third
         # of a step.
         order_enforce=False,

@@ -1,5 +1,6 @@
 """The numba settings that dialgym's compiled functions share."""
 
+import pickle
 import zlib
 from collections.abc import Callable
 from functools import cache
@@ -8,6 +9,7 @@ from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -34,18 +36,21 @@ def kernel(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """A part of a `kernel`, built into each of its callers."""
-    options = {"forceinline": True, "error_model": "numpy", "_nrt": False}
-    return cast(Function, numba.njit(no_cfunc_wrapper=True, **options)(function))
+    """A part of a `kernel`, built into each of its callers. Python still runs it as it is."""
+    jitable = register_jitable(forceinline=True, error_model="numpy", _nrt=False)
+    return cast(Function, jitable(function))
 
 
 def _cached(function: Function, **options: bool) -> Function:
     # numba names its cache after the function, and misses edits to callees in other files.
     if function.__module__.startswith(_SHARING_LAYERS):
-        function.__qualname__ += f"_{_sources_checksum():08x}"
-    return cast(
-        Function, numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function)
-    )
+        enclosed = pickle.dumps([cell.cell_contents for cell in function.__closure__ or ()])
+        function.__qualname__ += f"_{zlib.crc32(enclosed, _sources_checksum()):08x}"
+    settings = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
+    try:
+        return cast(Function, numba.njit(cache=True, **settings)(function))
+    except RuntimeError:  # There is nowhere to write, so each process compiles for itself.
+        return cast(Function, numba.njit(**settings)(function))
 
 
 @cache

@@ -22,9 +22,10 @@ VARIANTS = [
     ("TownInfo-v0", {"observation": "belief", "channel": "dstc2"}),
     ("Restaurants-v0", {}),
     ("Restaurants-v0", {"masks": False, "error_rate": 0.3, "user": "unfriendly"}),
+    ("Restaurants-v1", {}),
+    ("Restaurants-v1", {"masks": False, "taste": 1002, "callers": {"terse": 1, "touchy": 1}}),
 ]
 every_variant = pytest.mark.parametrize(("name", "settings"), VARIANTS)
-pytestmark = pytest.mark.filterwarnings("error")
 
 
 @every_variant

@@ -1,6 +1,8 @@
 """Give logged dialogues the states and actions that they would have had in an environment."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any
 
 import gymnasium
@@ -15,9 +17,9 @@ from dialgym.domain.vocabulary import FIELD_MASK, NO_SLOT, NO_VALUE, Kind
 from dialgym.envs.settings import layout_of
 from dialgym.errors import DialgymError
 from dialgym.simulation.script import Script, script_of, slots_to_track
-from dialgym.tracking import Summary, restaurants, town_info
+from dialgym.tracking import Summary
 from dialgym.tracking.codes import pack
-from dialgym.tracking.summary import MAX_TURNS, RESTAURANTS, observe
+from dialgym.tracking.summary import MAX_TURNS, RESTAURANTS
 from dialgym.tracking.tracker import (
     BELIEVED,
     SLOT,
@@ -28,6 +30,7 @@ from dialgym.tracking.tracker import (
     note_system,
     note_user,
 )
+from dialgym.tracking.view import View
 
 IMPLIED = -1
 
@@ -97,9 +100,10 @@ def track_with_report(
     masks = np.zeros((room, len(summary.actions)), dtype=np.int8)
     actions, lengths = np.zeros(room, dtype=np.int32), np.zeros(len(corpus), dtype=np.int64)
     sources = np.zeros(room, dtype=np.int64)
-    manners = np.array([pack(kind, NO_SLOT, NO_VALUE) for kind in (Kind.HELLO, Kind.BYE)])
+    greetings = np.array([pack(kind, NO_SLOT, NO_VALUE) for kind in (Kind.HELLO, Kind.BYE)])
     tracker = np.zeros(1, STATE), np.zeros(len(summary.slots), SLOT)
-    _replay(summary.rules(), script, manners, *tracker, written, masks, actions, sources, lengths)
+    replay = _compile_replay(summary.view)
+    replay(summary.rules(), script, greetings, *tracker, written, masks, actions, sources, lengths)
 
     count = lengths.sum()
     rows, actions, sources = count + len(corpus), actions[:count], sources[:count]
@@ -131,46 +135,49 @@ def _reasons(turns: Turns, unmapped: Ints, summary: Summary) -> dict[str, int]:
     return dict(sorted(reasons.items(), key=lambda pair: -pair[1]))
 
 
-@kernel
-def _replay(
-    rules: Array,
-    script: Script,
-    manners: Ints,
-    states: Array,
-    slots: Array,
-    observations: Floats,
-    masks: Ints,
-    actions: Ints,
-    sources: Ints,
-    lengths: Ints,
-) -> None:
-    """Write each step's action and the states around it. `manners` are a hello and a goodbye."""
-    rule, state, step = rules[0], states[0], 0
-    for dialogue in range(len(lengths)):
-        start, stop = script.offsets[dialogue], script.offsets[dialogue + 1]
-        forget(state, slots)
-        observe(rule, state, slots, observations[step + dialogue], masks[step + dialogue])
-        for turn in range(start, stop + 1):
-            if turn < stop:
-                first, last = script.n_best[turn], script.n_best[turn + 1]
-                acts = script.system[script.system_offsets[turn] : script.system_offsets[turn + 1]]
-            elif heard_goodbye(state):  # Many logs stop at the user's goodbye, which was returned.
-                first, last, acts = 0, 0, manners[1:]
-            else:
-                break
-            if turn == start and len(acts) == 0 and last > first:  # The user spoke first.
-                acts = manners[:1]
-            alternative = state.venue != NO_VALUE and state.wants_alternative >= BELIEVED
-            note_system(state, slots, acts)
-            if rule.searching:
-                actions[step] = restaurants.action_of(state, len(slots), alternative)
-            else:
-                actions[step] = town_info.action_of(state)
-            sources[step] = turn if turn < stop else IMPLIED
-            bounds = script.heard_offsets[first : last + 1]
-            note_user(state, slots, script.heard, bounds, script.confidences[first:last])
-            # As in the env, a greeting and its reply come before the first action.
-            if not (turn == start and state.move == Move.GREET and stop > start + 1):
-                step += 1
-                lengths[dialogue] += 1
+@cache
+def _compile_replay(view: View) -> Callable[..., None]:
+    observe, action_of = view.observe, view.action_of
+
+    @kernel
+    def replay(
+        rules: Array,
+        script: Script,
+        greetings: Ints,
+        states: Array,
+        slots: Array,
+        observations: Floats,
+        masks: Ints,
+        actions: Ints,
+        sources: Ints,
+        lengths: Ints,
+    ) -> None:
+        """Write each step's action and the states around it. `greetings` are hello and goodbye."""
+        rule, state, spoken, step = rules[0], states[0], script.system_offsets, 0
+        for dialogue in range(len(lengths)):
+            start, stop = script.offsets[dialogue], script.offsets[dialogue + 1]
+            forget(state, slots)
             observe(rule, state, slots, observations[step + dialogue], masks[step + dialogue])
+            for turn in range(start, stop + 1):
+                if turn < stop:
+                    first, last = script.n_best[turn], script.n_best[turn + 1]
+                    acts = script.system[spoken[turn] : spoken[turn + 1]]
+                elif heard_goodbye(state):  # Many logs stop at a goodbye that was returned.
+                    first, last, acts = 0, 0, greetings[1:]
+                else:
+                    break
+                if turn == start and len(acts) == 0 and last > first:  # The user spoke first.
+                    acts = greetings[:1]
+                alternative = state.venue != NO_VALUE and state.wants_alternative >= BELIEVED
+                note_system(state, slots, acts)
+                actions[step] = action_of(state, len(slots), alternative)
+                sources[step] = turn if turn < stop else IMPLIED
+                bounds = script.heard_offsets[first : last + 1]
+                note_user(state, slots, script.heard, bounds, script.confidences[first:last])
+                # As in the env, a greeting and its reply come before the first action.
+                if not (turn == start and state.move == Move.GREET and stop > start + 1):
+                    step += 1
+                    lengths[dialogue] += 1
+                observe(rule, state, slots, observations[step + dialogue], masks[step + dialogue])
+
+    return replay

@@ -1,6 +1,6 @@
 """What the single and the vector environment make of their settings."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from inspect import signature
 from typing import Any
 
@@ -8,16 +8,21 @@ import numpy as np
 from gymnasium import spaces
 
 from dialgym.corpus import Layout
-from dialgym.errors import check_choice
-from dialgym.simulation.simulator import World
-from dialgym.simulation.turn import OUTCOMES
+from dialgym.errors import DialgymError
 from dialgym.tracking import Summary
 
 
-def build_world(task: Callable[..., World], settings: Mapping[str, Any]) -> World:
-    for name in settings:
-        check_choice("setting", name, signature(task).parameters)
-    return task(**settings)
+class UnknownSettingError(DialgymError, TypeError):
+    """TorchRL tries settings of its own, and expects Python's words when they are refused."""
+
+
+def refuse_unknown(env: type, unknown: Mapping[str, object]) -> None:
+    for name in unknown:
+        known = ", ".join(setting for setting in signature(env).parameters if setting != "unknown")
+        raise UnknownSettingError(
+            f"unknown setting {name!r} (an unexpected keyword argument '{name}'): "
+            f"choose from {known}"
+        )
 
 
 def layout_of(summary: Summary) -> Layout:
@@ -30,8 +35,3 @@ def spaces_of(summary: Summary) -> tuple[spaces.Space[Any], spaces.Space[Any]]:
     if summary.discrete:
         return spaces.Discrete(len(summary.features)), actions
     return spaces.Box(np.zeros_like(summary.highest), summary.highest, dtype=np.float32), actions
-
-
-def outcome_names(summary: Summary) -> tuple[str, ...]:
-    """The keys of a final `info`, beside the score. Only TownInfo is scored by its slots."""
-    return OUTCOMES[:2] if summary.searching else OUTCOMES

@@ -1,32 +1,30 @@
 """The Gymnasium environment: a batch of one dialogue."""
 
-from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any
 
 import gymnasium
 from gymnasium.error import ResetNeeded
 
 from dialgym.arrays import Array, Bools
-from dialgym.envs.settings import build_world, layout_of, outcome_names, spaces_of
+from dialgym.envs.settings import layout_of, spaces_of
 from dialgym.envs.transcript import RENDER_MODES, Transcript
 from dialgym.errors import DialgymError, check_choice
 from dialgym.simulation.simulator import Simulator, World
 
 
 class DialogueEnv(gymnasium.Env[Any, Any]):
-    """One dialogue at a time. A subclass names the function that builds its world."""
+    """One dialogue at a time. A subclass builds the world from its settings."""
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": 1}  # noqa: RUF012
-    task: ClassVar[Callable[..., World]]
 
-    def __init__(self, render_mode: str | None = None, **settings: Any) -> None:
+    def __init__(self, world: World, render_mode: str | None = None) -> None:
         check_choice("render_mode", render_mode, [None, *RENDER_MODES])
         self.render_mode = render_mode
-        self.world = build_world(type(self).task, settings)
+        self.world = world
         self.layout = layout_of(self.world.summary)
         self.observation_space, self.action_space = spaces_of(self.world.summary)
         self.simulator = Simulator(self.world, 1)
-        self._outcome_names = outcome_names(self.world.summary)
+        self._outcome_names = world.outcome_names
         self._transcript = Transcript(self.world) if render_mode else None
         self._seeded = self._running = False
         self._bind()
@@ -43,6 +41,11 @@ class DialogueEnv(gymnasium.Env[Any, Any]):
             batch.ended.data,
         )
         self._score, self._outcomes = batch.scores.data, batch.outcomes[:, 0].tolist
+
+    @property
+    def taste(self) -> dict[str, float]:
+        """The weights of the score. They are the rater's secret, which no learner should read."""
+        return dict(self.world.taste)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

@@ -9,7 +9,8 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from dialgym.arrays import Array, Bools
-from dialgym.envs.settings import build_world, layout_of, outcome_names, spaces_of
+from dialgym.envs.settings import layout_of, spaces_of
+from dialgym.envs.single import DialogueEnv
 from dialgym.errors import DialgymError, check_choice, check_count
 from dialgym.simulation.simulator import Simulator, World
 
@@ -19,7 +20,7 @@ MAX_ENVS = 1_000_000
 class DialogueVectorEnv(VectorEnv):
     """Dialogues side by side. Seeded with s, dialogue i runs as a single env seeded with s + i."""
 
-    task: ClassVar[Callable[..., World]]
+    single: ClassVar[Callable[..., DialogueEnv]]
 
     def __init__(
         self,
@@ -35,9 +36,9 @@ class DialogueVectorEnv(VectorEnv):
         check_choice("autoreset_mode", getattr(autoreset_mode, "value", autoreset_mode), modes)
         self.num_envs, self.autoreset_mode = num_envs, AutoresetMode(autoreset_mode)
         self.metadata = {"autoreset_mode": self.autoreset_mode, "render_modes": []}
-        self.world = world or build_world(type(self).task, settings)
+        self.world = world or type(self).single(**settings).world
         summary = self.world.summary
-        self.layout, self._outcome_names = layout_of(summary), outcome_names(summary)
+        self.layout, self._outcome_names = layout_of(summary), self.world.outcome_names
         self.single_observation_space, self.single_action_space = spaces_of(summary)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)

@@ -11,7 +11,7 @@ from dialgym.domain.vocabulary import ANY_VALUE
 from dialgym.simulation.compiler import UserTables
 from dialgym.simulation.mind import MIND, WISH
 from dialgym.simulation.network import UserLike, compile_user
-from dialgym.simulation.user import PATIENCE, draw_goal, is_served, respond
+from dialgym.simulation.restaurants import PLAIN_RULES, draw_goal, is_served, reply
 from dialgym.tracking import DialogueManager
 from dialgym.tracking.catalogue import Catalogue, index_venues
 
@@ -24,9 +24,10 @@ class Caller:
     ) -> None:
         domain = as_domain(domain)
         self._catalogue, self._vocabulary = index_venues(domain)
-        self._user = compile_user(user)
+        self._user, _ = compile_user(user)
         # The user's own record of the conversation: what kind of turn this is, and how often said.
         self._listener = DialogueManager(domain)
+        self._rules = self._listener.summary.rules(**PLAIN_RULES)
         self._mind, self._wishes = np.zeros(1, MIND), np.zeros(len(domain.informable), WISH)
         self._mind["seed"] = seed % 2**64
         _begin(self._mind, self._wishes, self._user, self._catalogue)
@@ -56,13 +57,13 @@ class Caller:
         said = np.empty(listener.summary.most_acts, dtype=np.int64)
         heard = listener.encode(listener.say(system))
         world = self._user, self._catalogue
-        count = _reply(self._mind, self._wishes, *world, listener.state, heard, said)
+        count = _reply(self._rules, self._mind, self._wishes, *world, listener.state, heard, said)
         return self._vocabulary.decode_all(said[: max(count, 0)])
 
 
 @kernel
 def _begin(mind: Array, wishes: Array, user: UserTables, catalogue: Catalogue) -> None:
-    draw_goal(mind[0], wishes, user, catalogue, True)
+    draw_goal(mind[0], wishes, user, catalogue)
 
 
 @kernel
@@ -72,6 +73,7 @@ def _is_served(mind: Array, wishes: Array, catalogue: Catalogue) -> bool:
 
 @kernel
 def _reply(
+    rules: Array,
     mind: Array,
     wishes: Array,
     user: UserTables,
@@ -80,4 +82,4 @@ def _reply(
     system: Ints,
     said: Ints,
 ) -> int:
-    return respond(mind[0], wishes, user, catalogue, state[0], PATIENCE, system, said)
+    return reply(rules[0], mind[0], wishes, user, catalogue, state[0], system, said)

@@ -13,6 +13,7 @@ from dialgym.domain.vocabulary import ANY_VALUE, FIRST_VALUE, Kind
 from dialgym.errors import DialgymError
 from dialgym.files import PathLike, check_version
 from dialgym.simulation.chance import below, uniform
+from dialgym.simulation.network import BUILT_IN_USERS
 from dialgym.tracking.catalogue import Catalogue, value_count
 from dialgym.tracking.codes import fingerprint, pack, unpack
 
@@ -133,6 +134,13 @@ def as_channel(channel: ChannelLike) -> Channel:
         f"unknown channel {channel!r}: give 'towninfo', 'dstc2', 'perfect', a Channel, "
         "or the folder that fit-user wrote"
     )
+
+
+def channel_of_user(user: object) -> Channel | None:
+    """The channel that was fitted with a user, if `user` is the folder that fit-user wrote."""
+    fitted = isinstance(user, str | Path) and user not in BUILT_IN_USERS
+    file = Path(str(user), CHANNEL_FILE)
+    return Channel.load(file) if fitted and file.is_file() else None
 
 
 def _checked(fields: object, source: str) -> Channel:

@@ -16,21 +16,24 @@ from dialgym.arrays import Array, Floats, Ints
 from dialgym.errors import DialgymError
 from dialgym.simulation import variables
 from dialgym.simulation.chance import alias_table
-from dialgym.simulation.variables import INPUTS, OUTPUTS, STATES
+from dialgym.simulation.variables import INPUTS, KIND, OUTPUTS, STATES, TRAITS
 
 MAX_NODES = 50
+MAX_KINDS = 100
 MAX_TABLE_CELLS = 20_000_000
 GOAL, TURN, SLOT = range(3)
 _LEVELS = (
-    variables.GOAL_OUTPUTS,
+    (*variables.GOAL_OUTPUTS, KIND, *TRAITS),
     variables.TURN_INPUTS | variables.TURN_OUTPUTS,
     variables.SLOT_INPUTS | variables.SLOT_OUTPUTS,
 )
 _HOW_OFTEN = ("once a dialogue", "once a turn", "for each slot")
+_READ = (*OUTPUTS, KIND, *TRAITS)  # By the simulator. A trait that is left out has state 0.
+_AGREED = STATES | TRAITS
 
 # One joint outcome of a level: its outputs' states, and where it points in the later tables.
 OUTCOME = np.dtype(
-    [("turn_row", "i4"), ("slot_row", "i4"), *((name, "i1") for name in OUTPUTS)], align=True
+    [("turn_row", "i4"), ("slot_row", "i4"), *((name, "i1") for name in _READ)], align=True
 )
 
 
@@ -75,11 +78,11 @@ def compile_network(network: Sequence[Node]) -> UserTables:
     ]
     tables: list[Array] = []
     for level, names in enumerate(members):
-        drawn = [n for n in names if n in OUTPUTS or any(n in parents for parents in given)]
+        drawn = [n for n in names if n in _READ or any(n in parents for parents in given)]
         joint = _joint([nodes[name] for name in names], given[level], drawn, sizes)
         outcomes = np.zeros(joint.shape[1], OUTCOME)
         for name, states in zip(drawn, np.indices([sizes[n] for n in drawn]), strict=True):
-            if name in OUTPUTS:
+            if name in _READ:
                 outcomes[name] = states.ravel()
             outcomes["turn_row"] += states.ravel() * strides[TURN].get(name, 0)
             outcomes["slot_row"] += states.ravel() * strides[SLOT].get(name, 0)
@@ -115,7 +118,7 @@ def _in_agreed_order(network: Sequence[Node]) -> dict[str, Node]:
         raise DialgymError(f"the network lacks the nodes {', '.join(missing)}")
     for node in network:
         _check(node)
-    agreed = {name: STATES.get(name, node.states) for name, node in nodes.items()}
+    agreed = {name: _AGREED.get(name, node.states) for name, node in nodes.items()}
     order = {name: [nodes[name].states.index(state) for state in agreed[name]] for name in nodes}
     return {
         name: node._replace(
@@ -127,12 +130,14 @@ def _in_agreed_order(network: Sequence[Node]) -> dict[str, Node]:
 
 
 def _check(node: Node) -> None:
-    name, agreed = node.name, STATES.get(node.name, node.states)
+    name, agreed = node.name, _AGREED.get(node.name, node.states)
     if sorted(node.states) != sorted(set(agreed)):
         raise DialgymError(
             f"{name!r} must have the states {', '.join(dict.fromkeys(agreed))}, "
             f"not {', '.join(node.states)}"
         )
+    if name == KIND and len(node.states) > MAX_KINDS:
+        raise DialgymError(f"{name!r} has {len(node.states)} states; the limit is {MAX_KINDS}")
     if name in INPUTS and node.parents:
         raise DialgymError(f"{name!r} is set by the simulator, so it cannot have parents")
     if not (np.all(node.table >= 0) and np.allclose(node.table.sum(axis=0), 1, atol=0.01)):

@@ -36,7 +36,15 @@ MIND = np.dtype(
         ("planned_questions", "i4"),  # The first ones, which are part of the goal.
         ("questions", "i4", MAX_QUESTIONS),  # Slots to ask for.
         ("question_states", "i1", MAX_QUESTIONS),
+        ("annoyance", "i4"),  # The patience used up.
+        ("goodbyes", "i4"),
+        ("kind", "i1"),
+        ("patience", "i1"),  # 0 for the task's usual.
+        ("farewell", "i1"),
+        ("goal_given", "?"),  # The wishes are the next caller's, and are not to be drawn.
+        ("wrong_offer", "?"),  # In the system's last turn.
         ("said_bye", "?"),
+        ("content", "?"),  # They chose to leave, and will not miss what they never asked.
         ("gone", "?"),
     ],
     align=True,
@@ -45,12 +53,13 @@ MIND = np.dtype(
 
 @inlined
 def clear(mind: Record, wishes: Array) -> None:
-    """A user who wants nothing yet."""
-    mind.venue, mind.question_count = NO_VALUE, 0
-    mind.said_bye = mind.gone = False
+    """A user who has heard nothing and has no question. What they wish for is left as it is."""
+    mind.venue = NO_VALUE
+    mind.question_count = mind.planned_questions = mind.annoyance = mind.goodbyes = 0
+    mind.said_bye = mind.content = mind.gone = False
     for slot in range(len(wishes)):
         wish = wishes[slot]
-        wish.value, wish.offered, wish.tentative = ANY_VALUE, NO_VALUE, False
+        wish.offered = NO_VALUE
         wish.grounding = Grounding.UNTOLD.value
 
 

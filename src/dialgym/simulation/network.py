@@ -4,11 +4,12 @@ pgmpy takes seconds to import, so making an environment reads a network's XMLBIF
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from importlib.resources import files
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias
 from xml.etree import ElementTree
 
 import numpy as np
@@ -16,6 +17,8 @@ import numpy as np
 from dialgym.errors import DialgymError
 from dialgym.files import PathLike, check_version, new_file
 from dialgym.simulation.compiler import Node, UserTables, compile_network
+from dialgym.simulation.population import CallersLike, made_unfriendly, populated
+from dialgym.simulation.variables import KIND
 
 if TYPE_CHECKING:
     from pgmpy.models import DiscreteBayesianNetwork
@@ -23,15 +26,19 @@ if TYPE_CHECKING:
 USER_FILE = "user.xml"
 MAX_FILE_BYTES = 100_000_000
 _VERSION = 1
-_BUILT_IN = ("standard", "unfriendly")
+BUILT_IN_USERS = ("standard", "unfriendly")
 
-Made = TypeVar("Made")
 UserLike: TypeAlias = "PathLike | DiscreteBayesianNetwork"
 
 
-def load_user(user: UserLike = "standard") -> "DiscreteBayesianNetwork":
-    """A user as a pgmpy network: "standard", "unfriendly", an XMLBIF file or a fitted folder."""
-    return to_pgmpy(nodes_of(user))
+def load_user(
+    user: UserLike = "standard", callers: CallersLike | None = None
+) -> "DiscreteBayesianNetwork":
+    """A user as a pgmpy network: "standard", "unfriendly", an XMLBIF file or a fitted folder.
+
+    With `callers="all"`, it is the population that `Restaurants-v1` makes of that user.
+    """
+    return to_pgmpy(nodes_of(user, callers))
 
 
 def save_user(network: "DiscreteBayesianNetwork", path: PathLike, overwrite: bool = False) -> None:
@@ -46,18 +53,36 @@ def save_user(network: "DiscreteBayesianNetwork", path: PathLike, overwrite: boo
         draft.write_text(f"{XMLBIFWriter(stored)}\n", encoding="utf-8")
 
 
-def compile_user(user: UserLike) -> UserTables:
-    """The tables of whatever `user=` accepts. They are shared: only read them."""
-    if not isinstance(user, str | Path):
-        return compile_network(nodes_of(user))
-    return _read(user, _compile_file)
+def compile_user(
+    user: UserLike, callers: CallersLike | None = None
+) -> tuple[UserTables, tuple[str, ...]]:
+    """The tables of whatever `user=` accepts, and its kinds of caller. Only read the tables."""
+    if isinstance(user, str | Path) and isinstance(callers, str | None):
+        return _compile_file(user, _locate(user).read_bytes(), callers)
+    return _compile(user, callers)
 
 
-def nodes_of(user: UserLike) -> list[Node]:
-    """The nodes of whatever `user=` accepts."""
-    if not isinstance(user, str | Path):
-        return _from_pgmpy(user)
-    return _read(user, _parse)
+@lru_cache(maxsize=8)
+def _compile_file(
+    user: str | Path, content: bytes, callers: str | None
+) -> tuple[UserTables, tuple[str, ...]]:
+    """The content is only the cache's key."""
+    return _compile(user, callers)
+
+
+def _compile(user: UserLike, callers: CallersLike | None) -> tuple[UserTables, tuple[str, ...]]:
+    nodes = nodes_of(user, callers)
+    with _naming(user):
+        return compile_network(nodes), next((n.states for n in nodes if n.name == KIND), ())
+
+
+def nodes_of(user: UserLike, callers: CallersLike | None = None) -> list[Node]:
+    """The nodes of whatever `user=` and `callers=` accept."""
+    with _naming(user):
+        is_file = isinstance(user, str | Path)
+        nodes = _parse(_locate(user).read_bytes()) if is_file else _from_pgmpy(user)
+    nodes = made_unfriendly(nodes) if user == "unfriendly" else nodes
+    return nodes if callers is None else populated(nodes, callers)
 
 
 def to_pgmpy(nodes: Sequence[Node]) -> "DiscreteBayesianNetwork":
@@ -75,17 +100,18 @@ def to_pgmpy(nodes: Sequence[Node]) -> "DiscreteBayesianNetwork":
     return network
 
 
-def _read(user: str | Path, make: Callable[[bytes, bool], Made]) -> Made:
-    """`make(content, unfriendly)`, with the file's name before any error."""
-    file = _locate(user)
+@contextmanager
+def _naming(user: UserLike) -> Iterator[None]:
+    """Put the name of the user's file, if there is one, before any error."""
+    place = f"{_locate(user)}: " if isinstance(user, str | Path) else ""
     try:
-        return make(file.read_bytes(), user == "unfriendly")
+        yield
     except DialgymError as error:
-        raise DialgymError(f"{file}: {error}") from None
+        raise DialgymError(f"{place}{error}") from None
 
 
 def _locate(user: str | Path) -> Path:
-    if user in _BUILT_IN:
+    if user in BUILT_IN_USERS:
         return Path(str(files("dialgym.simulation") / "data" / USER_FILE))
     file = Path(user, USER_FILE) if Path(user).is_dir() else Path(user)
     if not file.is_file():
@@ -98,12 +124,7 @@ def _locate(user: str | Path) -> Path:
     return file
 
 
-@lru_cache(maxsize=8)
-def _compile_file(content: bytes, unfriendly: bool) -> UserTables:
-    return compile_network(_parse(content, unfriendly))
-
-
-def _parse(content: bytes, unfriendly: bool) -> list[Node]:
+def _parse(content: bytes) -> list[Node]:
     try:
         network = ElementTree.fromstring(content).find("NETWORK")
     except (ElementTree.ParseError, LookupError, ValueError) as error:
@@ -129,23 +150,7 @@ def _parse(content: bytes, unfriendly: bool) -> list[Node]:
         except (KeyError, ValueError):
             raise DialgymError(f"{name!r} has no table that fits its states and parents") from None
         nodes.append(Node(name, states[name], parents, np.moveaxis(table, -1, 0)))
-    return [_made_unfriendly(node, states) for node in nodes] if unfriendly else nodes
-
-
-def _made_unfriendly(node: Node, states: dict[str, tuple[str, ...]]) -> Node:
-    """A user who says one thing at a time, and volunteers nothing beside it."""
-    contexts = {
-        "mention": {"so_far": ["something"], "role": ["untouched", "invited"]},
-        "two_questions": {},
-    }.get(node.name)
-    if contexts is not None:
-        picks = [
-            [states[parent].index(state) for state in contexts.get(parent, states[parent])]
-            for parent in node.parents
-        ]
-        for state, probability in (("no", 1), ("yes", 0)):
-            node.table[np.ix_([node.states.index(state)], *picks)] = probability
-    return node
+    return nodes
 
 
 def _from_pgmpy(network: Any) -> list[Node]:

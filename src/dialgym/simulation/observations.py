@@ -122,6 +122,8 @@ def _recall_goal(
 ) -> None:
     """Take the goal from the log or, where it has none, from all that the user went on to say."""
     clear(mind, wishes)
+    for slot in range(len(wishes)):
+        wishes[slot].value, wishes[slot].tentative = ANY_VALUE, False
     goal = script.goals[script.goal_offsets[dialogue] : script.goal_offsets[dialogue + 1]]
     _adopt(goal, mind, wishes)
     if len(goal) == 0:

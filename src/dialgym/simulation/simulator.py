@@ -11,13 +11,17 @@ from typing import Any
 import numba
 import numpy as np
 
-from dialgym.arrays import Array, Bools
+from dialgym.arrays import Array, Bools, Floats
 from dialgym.domain import Domain, Vocabulary
 from dialgym.simulation.channel import MAX_HYPOTHESES, ChannelLike, as_channel, compile_channel
 from dialgym.simulation.compiler import UserTables
+from dialgym.simulation.held_out import HELD_OUT
 from dialgym.simulation.mind import MIND, WISH
 from dialgym.simulation.network import UserLike, compile_user
-from dialgym.simulation.turn import OUTCOMES, SPEECH, Batch, advance
+from dialgym.simulation.population import CallersLike
+from dialgym.simulation.task import DialogueTask
+from dialgym.simulation.tastes import TasteLike, prices_of, weights_of
+from dialgym.simulation.turn import SPEECH, Batch, compile_turn
 from dialgym.tracking import Summary
 from dialgym.tracking.catalogue import Catalogue, index_venues
 from dialgym.tracking.tracker import SLOT, STATE
@@ -27,12 +31,21 @@ _ROWS_FOR_A_THREAD = 2048  # Fewer are done sooner than a thread wakes.
 
 @dataclass(frozen=True, eq=False)
 class World:
-    """All that stays the same from one dialogue to the next."""
+    """All that stays the same from one dialogue to the next.
 
+    Attributes:
+        taste: The weights of the score, and `prices` the same for compiled code.
+        kinds: The names of the kinds of caller that `minds["kind"]` numbers, if there are any.
+    """
+
+    task: DialogueTask
     summary: Summary
     domain: Domain
     vocabulary: Vocabulary
+    taste: dict[str, float]
+    kinds: tuple[str, ...]
     rules: Array
+    prices: Floats
     catalogue: Catalogue
     user: UserTables
     noise: Array
@@ -40,15 +53,36 @@ class World:
     @classmethod
     def build(
         cls,
+        task: DialogueTask,
         summary: Summary,
         domain: Domain,
         user: UserLike,
         channel: ChannelLike,
-        patience: int | None = None,
+        taste: TasteLike,
+        callers: CallersLike | None = None,
+        **rules: int,
     ) -> "World":
         catalogue, vocabulary = index_venues(domain)
-        tables, noise = compile_user(user), compile_channel(as_channel(channel))
-        return cls(summary, domain, vocabulary, summary.rules(patience), catalogue, tables, noise)
+        tables, kinds = compile_user(user, callers)
+        return cls(
+            task,
+            summary,
+            domain,
+            vocabulary,
+            weights_of(task, taste),
+            kinds,
+            summary.rules(**rules),
+            prices_of(task, taste),
+            catalogue,
+            tables,
+            compile_channel(as_channel(channel)),
+        )
+
+    @property
+    def outcome_names(self) -> tuple[str, ...]:
+        """What a final `info` calls the rows of `outcomes`. It has the last only if that counts."""
+        names = ("is_success" if name == "success" else name for name in self.task.counts)
+        return (*names, HELD_OUT) if self.prices[:, -1].any() else (*names,)
 
 
 class Simulator:
@@ -63,7 +97,7 @@ class Simulator:
 
     def __init__(self, world: World, size: int) -> None:
         summary = world.summary
-        slots = size, len(summary.slots)
+        slots, counts = (size, len(summary.slots)), world.prices.shape[1]
         self.world = world
         self.batch = Batch(
             states=np.zeros(size, STATE),
@@ -79,8 +113,9 @@ class Simulator:
             masks=np.zeros((size, len(summary.actions)), dtype=np.int8),
             rewards=np.zeros(size),
             ended=np.ones(size, dtype=np.bool_),
+            counts=np.zeros((size, counts), dtype=np.int64),
             scores=np.zeros(size),
-            outcomes=np.zeros((len(OUTCOMES), size), dtype=np.int64),
+            outcomes=np.zeros((counts, size), dtype=np.int64),
         )
         self._bind()
 
@@ -89,8 +124,8 @@ class Simulator:
 
     def _bind(self) -> None:
         world, size = self.world, len(self.batch.ended)
-        arguments = self.batch, world.rules, world.catalogue, world.user, world.noise
-        self._advance = partial(_entry_point(arguments), *arguments)
+        arguments = self.batch, world.rules, world.prices, world.catalogue, world.user, world.noise
+        self._advance = partial(_entry_point(world.task, arguments), *arguments)
         #: Begins anew the dialogues that are marked as ended.
         self.begin: Callable[[], int] = partial(self._advance, 0, size, False)
         threads = min(numba.config.NUMBA_NUM_THREADS, size // _ROWS_FOR_A_THREAD)
@@ -115,12 +150,12 @@ class Simulator:
         self._bind()
 
 
-def _entry_point(arguments: tuple[Any, ...]) -> Callable[..., int]:
+def _entry_point(task: DialogueTask, arguments: tuple[Any, ...]) -> Callable[..., int]:
     """The compiled turn itself, without numba's check of types, which takes longer than a turn.
 
-    The types are the same in every world.
+    The types are the same in every world of one task.
     """
-    dispatcher: Any = advance
+    dispatcher: Any = compile_turn(task)
     if not dispatcher.overloads:
         dispatcher.compile(tuple(map(numba.typeof, (*arguments, 0, 0, True))))
     entry: Callable[..., int] = next(iter(dispatcher.overloads.values())).entry_point

@@ -3,6 +3,8 @@
 It runs on a batch of dialogues held in a few arrays, one row each.
 """
 
+from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -12,14 +14,13 @@ from dialgym.compiled import Record, inlined, kernel
 from dialgym.domain.vocabulary import NO_SLOT, NO_VALUE, Kind
 from dialgym.simulation.channel import MAX_HYPOTHESES, transmit
 from dialgym.simulation.compiler import UserTables
-from dialgym.simulation.user import draw_goal, is_served, respond
+from dialgym.simulation.held_out import count_held_out
+from dialgym.simulation.task import TURNS, DialogueTask
+from dialgym.simulation.tastes import paid_by_turn, score
 from dialgym.tracking.catalogue import Catalogue
 from dialgym.tracking.codes import pack
-from dialgym.tracking.summary import ground, observe
-from dialgym.tracking.tracker import ASSUMED, EMPTY, Move, forget, note_system, note_user
+from dialgym.tracking.tracker import forget, note_system, note_user
 
-# TownInfo's score (El Asri et al. 2013, equation 1).
-EMPTY_SCORE, RIGHT_SCORE, WRONG_SCORE, TURN_SCORE = -3.0, 0.25, -0.75, -0.015
 # Restaurants' reward (Su et al. 2016), which the on-line rewards pay too.
 SUCCESS_REWARD, TURN_REWARD = 20.0, -1.0
 
@@ -34,8 +35,6 @@ SPEECH = np.dtype(
     ],
     align=True,
 )
-OUTCOMES = ("turns", "is_success", "empty", "right", "wrong", "confirmed")
-_TURNS, _SUCCESS, _EMPTY, _RIGHT, _WRONG, _CONFIRMED = range(len(OUTCOMES))
 
 
 class Batch(NamedTuple):
@@ -43,7 +42,8 @@ class Batch(NamedTuple):
 
     Attributes:
         system, said, heard: The last turn's acts; `speech` says how many.
-        scores, outcomes: [dialogues], [OUTCOMES, dialogues] Set where a dialogue has ended.
+        counts: [dialogues, counts] What the score weighs, so far.
+        scores, outcomes: [dialogues], [counts, dialogues] Set where a dialogue has ended.
     """
 
     states: Array
@@ -59,53 +59,80 @@ class Batch(NamedTuple):
     masks: Ints
     rewards: Floats
     ended: Bools
+    counts: Ints
     scores: Floats
     outcomes: Ints
 
 
-@kernel
-def advance(
-    batch: Batch,
-    rules: Array,
-    catalogue: Catalogue,
-    user: UserTables,
-    noise: Array,
-    start: int,
-    stop: int,
-    stepping: bool,
-) -> int:
-    """Begin anew the dialogues that have ended and, if `stepping`, take a turn in the others.
+@cache
+def compile_turn(task: DialogueTask) -> Callable[..., int]:
+    """The turn, with one task's functions built in."""
+    greets, ground, observe = task.view.greets, task.view.ground, task.view.observe
+    draw_goal, reply = task.draw_goal, task.reply
+    count_turn, count_ending = task.count_turn, task.count_ending
+    running, held_out = 1 + max(map(task.counts.index, task.running)), len(task.counts)
 
-    Returns how many of them ended; or -1, with nothing changed, if an action is out of range.
-    """
-    rule, ended = rules[0], 0
-    if stepping and not _in_range(batch.actions[start:stop], batch.masks.shape[1]):
-        return -1
-    for row in range(start, stop):
-        beginning = batch.ended[row]
-        if not (beginning or stepping):
-            continue
-        state, slots, mind = batch.states[row], batch.slots[row], batch.minds[row]
-        speech, system, action = batch.speech[row], batch.system[row], batch.actions[row]
-        if beginning:
-            forget(state, slots)
-            draw_goal(mind, batch.wishes[row], user, catalogue, rule.searching)
-            system[0], count = pack(Kind.HELLO, NO_SLOT, NO_VALUE), int(rule.searching)
-        else:
-            count = ground(rule, state, slots, catalogue, batch.masks[row], action, system)
-        speech.system_count, speech.said_count, speech.hypothesis_count = count, 0, 0
-        if rule.searching or not beginning:
-            _exchange(batch, row, rule, catalogue, user, noise[0])
-        observe(rule, state, slots, batch.observations[row], batch.masks[row])
+    @kernel
+    def advance(
+        batch: Batch,
+        rules: Array,
+        prices: Floats,
+        catalogue: Catalogue,
+        user: UserTables,
+        noise: Array,
+        start: int,
+        stop: int,
+        stepping: bool,
+    ) -> int:
+        """Begin anew the dialogues that have ended and, if `stepping`, take a turn in the others.
 
-        over = (state.move == Move.BYE) | mind.gone | (state.turn >= rule.max_turns)
-        over &= not beginning
-        batch.ended[row] = over
-        batch.rewards[row] = TURN_REWARD * (rule.searching & (not beginning)) + 0.0
-        if over:
-            _score(batch, row, rule, catalogue)
-            ended += 1
-    return ended
+        Returns how many of them ended; or -1, with nothing changed, if an action is out of range.
+        """
+        rule, ended = rules[0], 0
+        if stepping and not _in_range(batch.actions[start:stop], batch.masks.shape[1]):
+            return -1
+        for row in range(start, stop):
+            beginning = batch.ended[row]
+            if not (beginning or stepping):
+                continue
+            state, slots, counts = batch.states[row], batch.slots[row], batch.counts[row]
+            mind, wishes, speech = batch.minds[row], batch.wishes[row], batch.speech[row]
+            system, action, length = batch.system[row], batch.actions[row], 0
+            if beginning:
+                forget(state, slots)
+                draw_goal(mind, wishes, user, catalogue)
+                for k in range(held_out):
+                    counts[k] = 0
+                system[0], length = pack(Kind.HELLO, NO_SLOT, NO_VALUE), int(greets)
+            elif batch.masks[row, action]:
+                length = ground(state, slots, catalogue, action, system)
+            speech.system_count, speech.said_count, speech.hypothesis_count = length, 0, 0
+            if greets or not beginning:
+                system, said = system[:length], batch.said[row]
+                note_system(state, slots, system)
+                length = reply(rule, mind, wishes, user, catalogue, state, system, said)
+                _hear(mind, noise[0], catalogue, said, length, batch.heard[row], speech)
+                confidences = speech.confidences[: speech.hypothesis_count]
+                note_user(state, slots, batch.heard[row], speech.bounds, confidences)
+            observe(rule, state, slots, batch.observations[row], batch.masks[row])
+
+            paid = paid_by_turn(prices, counts, running)
+            counts[TURNS] = state.turn
+            count_turn(state, mind, counts)
+            batch.ended[row] = (mind.gone | (state.turn >= rule.max_turns)) & (not beginning)
+            if batch.ended[row]:
+                count_ending(slots, mind, wishes, catalogue, counts)
+                counts[held_out] = count_held_out(slots)
+                for k in range(held_out + 1):
+                    batch.outcomes[k, row] = counts[k]
+                batch.scores[row] = due = score(prices, counts)
+                ended += 1
+            else:
+                due = paid_by_turn(prices, counts, running)
+            batch.rewards[row] = due - paid
+        return ended
+
+    return advance
 
 
 @inlined
@@ -117,41 +144,18 @@ def _in_range(actions: Ints, count: int) -> bool:
 
 
 @inlined
-def _exchange(
-    batch: Batch, row: int, rule: Record, catalogue: Catalogue, user: UserTables, noise: Record
+def _hear(
+    mind: Record,
+    noise: Record,
+    catalogue: Catalogue,
+    said: Ints,
+    length: int,
+    heard: Ints,
+    speech: Record,
 ) -> None:
-    """The system has spoken: the user replies, and the tracker takes in both."""
-    state, slots, mind = batch.states[row], batch.slots[row], batch.minds[row]
-    speech, said, heard = batch.speech[row], batch.said[row], batch.heard[row]
-    system = batch.system[row, : speech.system_count]
-    note_system(state, slots, system)
-    count = respond(mind, batch.wishes[row], user, catalogue, state, rule.patience, system, said)
-    hypotheses = 0
-    if count >= 0:
-        hypotheses = transmit(
-            mind, noise, catalogue, said[:count], heard, speech.bounds, speech.confidences
+    """Pass the user's reply, if there was one, through the channel."""
+    if length >= 0:
+        speech.said_count = length
+        speech.hypothesis_count = transmit(
+            mind, noise, catalogue, said[:length], heard, speech.bounds, speech.confidences
         )
-        speech.said_count, speech.hypothesis_count = count, hypotheses
-    note_user(state, slots, heard, speech.bounds, speech.confidences[:hypotheses])
-
-
-@inlined
-def _score(batch: Batch, row: int, rule: Record, catalogue: Catalogue) -> None:
-    slots, wishes, turns = batch.slots[row], batch.wishes[row], batch.states[row].turn
-    empty, right, confirmed = 0, 0, 0
-    for slot in range(len(slots)):
-        empty += slots[slot].status == EMPTY
-        right += slots[slot].value == wishes[slot].value
-        confirmed += slots[slot].status >= ASSUMED
-    wrong = len(slots) - empty - right
-    if rule.searching:
-        success = is_served(batch.minds[row], wishes, catalogue)
-        batch.rewards[row] += SUCCESS_REWARD * success
-        score = SUCCESS_REWARD * success + TURN_REWARD * turns
-    else:
-        success = right == len(slots)
-        score = EMPTY_SCORE * empty + RIGHT_SCORE * right + WRONG_SCORE * wrong + TURN_SCORE * turns
-        batch.rewards[row] = score
-    batch.scores[row], outcome = score, batch.outcomes[:, row]
-    outcome[_TURNS], outcome[_SUCCESS], outcome[_CONFIRMED] = turns, success, confirmed
-    outcome[_EMPTY], outcome[_RIGHT], outcome[_WRONG] = empty, right, wrong

@@ -2,7 +2,7 @@
 
 from dialgym.arrays import Array, Ints
 from dialgym.compiled import Record, inlined, widen
-from dialgym.domain.vocabulary import ANY_VALUE, FIRST_VALUE, NO_SLOT, NO_VALUE, Kind
+from dialgym.domain.vocabulary import ANY_VALUE, NO_SLOT, NO_VALUE, Kind
 from dialgym.simulation.chance import below, restart, sample
 from dialgym.simulation.compiler import SLOT, TURN, UserTables
 from dialgym.simulation.mind import (
@@ -17,11 +17,9 @@ from dialgym.simulation.mind import (
     turn_context,
 )
 from dialgym.simulation.variables import TURN_INPUTS, Questions, UserAct
-from dialgym.tracking.catalogue import NO_VENUE, Catalogue, has_value, next_match, value_count
+from dialgym.tracking.catalogue import NO_VENUE, Catalogue, next_match
 from dialgym.tracking.codes import pack
-from dialgym.tracking.tracker import Move
 
-PATIENCE = 5  # In Restaurants, a user hangs up once the system has repeated itself this often.
 _ATTEMPTS = 8
 _TURN_INPUTS = len(TURN_INPUTS)
 # The act that opens an utterance, by UserAct; -1 where there is none.
@@ -29,44 +27,21 @@ _OPENERS = (-1, Kind.AFFIRM.value, Kind.NEGATE.value, -1, Kind.REQALTS.value, Ki
 
 
 @inlined
-def draw_goal(
-    mind: Record, wishes: Array, user: UserTables, catalogue: Catalogue, searching: bool
-) -> None:
-    """A new caller, who wishes for a few values of some real venue.
-
-    In a task that searches, they also have questions, and may at first wish for the impossible.
-    """
+def draw_wishes(mind: Record, wishes: Array, user: UserTables, catalogue: Catalogue) -> Record:
+    """A new caller, who wishes for a few values of some real venue. Returns the network's draw."""
     restart(mind)
     clear(mind, wishes)
     goal = user.goal_outcomes[sample(mind, user.goal, 0)]
-    mind.turn_row, mind.slot_row = goal.turn_row, goal.slot_row
+    mind.turn_row, mind.slot_row, mind.kind = goal.turn_row, goal.slot_row, goal.caller_kind
+    mind.patience, mind.farewell = goal.caller_patience, goal.caller_farewell
     venue, needed = below(mind, len(catalogue.cells)), goal.wish_count + 1
-    for slot in range(len(wishes)):
+    for slot in range(0 if mind.goal_given else len(wishes)):
         chosen = below(mind, len(wishes) - slot) < needed
-        wishes[slot].value = max(catalogue.cells[venue, slot] * chosen, ANY_VALUE)
+        wish = wishes[slot]
+        wish.value, wish.tentative = max(catalogue.cells[venue, slot] * chosen, ANY_VALUE), False
         needed -= chosen
-    if searching:
-        needed, requestable = goal.question_count, catalogue.requestable
-        for k in range(len(requestable)):
-            if below(mind, len(requestable) - k) < needed:
-                note_question(mind, requestable[k], Questions.UNASKED)
-                needed -= 1
-        if goal.impossible_wish:
-            _wish_for_the_impossible(mind, wishes, catalogue)
-    mind.planned_questions = mind.question_count
-
-
-@inlined
-def _wish_for_the_impossible(mind: Record, wishes: Array, catalogue: Catalogue) -> None:
-    for _ in range(_ATTEMPTS * len(wishes)):
-        slot = below(mind, len(wishes))
-        wish, possible = wishes[slot], wishes[slot].value
-        if possible != ANY_VALUE:
-            wish.value = FIRST_VALUE + below(mind, value_count(catalogue, slot))
-            if next_match(catalogue, wishes["value"], 0) == NO_VENUE:
-                wish.tentative = True
-                return
-            wish.value = possible
+    mind.goal_given = False
+    return goal
 
 
 @inlined
@@ -89,17 +64,13 @@ def respond(
     user: UserTables,
     catalogue: Catalogue,
     state: Record,
-    patience: int,
+    move: int,
     system: Ints,
     said: Ints,
 ) -> int:
-    """Write the answer to the system turn just noted; return its length, or -1 if there is none."""
-    move, repeats = state.move, state.system_repeats
-    mind.gone = state.echoes >= patience
-    if mind.gone | (move >= Move.BYE):
-        return -1
+    """Write the answer to the system turn just noted, taken as this move, and return its length."""
     listen(mind, wishes, move, system)
-    context = turn_context(mind, wishes, move, repeats)
+    context = turn_context(mind, wishes, move, state.system_repeats * (move == state.move))
     turn_row, slot_row = mind.turn_row, mind.slot_row
     for k in range(_TURN_INPUTS):
         turn_row += context[k] * user.strides[TURN, k]
@@ -142,16 +113,3 @@ def _ask(mind: Record, catalogue: Catalogue, most: int, said: Ints) -> int:
             said[count] = pack(Kind.REQUEST, mind.questions[k], NO_VALUE)
             count += 1
     return count
-
-
-@inlined
-def is_served(mind: Record, wishes: Array, catalogue: Catalogue) -> bool:
-    """Whether the venue on offer meets the final goal, with every question about it answered.
-
-    A user who says goodbye gives up the questions they never asked, but not those ignored.
-    """
-    tolerated = Questions.UNASKED if mind.said_bye else Questions.NONE
-    served = mind.venue != NO_VALUE and open_questions(mind) <= tolerated
-    for slot in range(len(wishes)):
-        served = served and has_value(catalogue, mind.venue - FIRST_VALUE, slot, wishes[slot].value)
-    return bool(served)

@@ -70,6 +70,14 @@ class SoFar(IntEnum):
     SOMETHING = 2
 
 
+class Farewell(IntEnum):
+    """When a caller says goodbye on leaving: if they are not out of patience, always, or never."""
+
+    USUAL = 0
+    ALWAYS = 1
+    NEVER = 2
+
+
 def _names(states: type[IntEnum]) -> tuple[str, ...]:
     return tuple(state.name.lower() for state in states)
 
@@ -99,6 +107,9 @@ GOAL_OUTPUTS = {
 }
 TURN_OUTPUTS = {"act": _names(UserAct), "two_questions": _YES_NO, "hang_up": _YES_NO}
 SLOT_OUTPUTS = {"mention": _YES_NO, "change": _YES_NO}
+# A network may also draw these once a dialogue. The kinds are whatever it calls them.
+KIND, PATIENCE, FAREWELL = "caller_kind", "caller_patience", "caller_farewell"
+TRAITS = {PATIENCE: ("usual", *map(str, range(1, 21))), FAREWELL: _names(Farewell)}
 
 INPUTS = TURN_INPUTS | SLOT_INPUTS
 OUTPUTS = GOAL_OUTPUTS | TURN_OUTPUTS | SLOT_OUTPUTS

@@ -4,7 +4,6 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from dialgym.arrays import Ints, offsets_of
 from dialgym.compiled import inlined
@@ -108,6 +107,14 @@ def next_match(catalogue: Catalogue, wanted: Ints, start: int) -> int:
         for slot in range(len(wanted)):
             candidates &= catalogue.holders[catalogue.first_rows[slot] + wanted[slot], word]
         if candidates:
-            return word * 64 + int(trailing_zeros(candidates))
+            return word * 64 + _lowest_bit(candidates)
         word, candidates = word + 1 if word + 1 < words else 0, -1
     return NO_VENUE
+
+
+@inlined
+def _lowest_bit(bits: int) -> int:
+    place = 0
+    for width in (32, 16, 8, 4, 2, 1):
+        place += width * (bits >> place & (1 << width) - 1 == 0)
+    return place

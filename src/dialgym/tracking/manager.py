@@ -1,17 +1,19 @@
 """The system's side of one live dialogue: the environments' tracker, masks and grounding."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import deepcopy
+from functools import cache
 
 import numpy as np
 
 from dialgym.arrays import Array, Floats, Ints, offsets_of
 from dialgym.compiled import kernel
 from dialgym.domain import Act, DomainLike, Hypothesis, as_domain
-from dialgym.errors import check_count
+from dialgym.errors import check_choice, check_count
 from dialgym.tracking.catalogue import Catalogue, index_venues
-from dialgym.tracking.summary import MAX_TURNS, RESTAURANTS, Summary, ground, observe
+from dialgym.tracking.summary import RESTAURANTS, VIEWS, Summary
 from dialgym.tracking.tracker import SLOT, STATE, Move, forget, note_system, note_user
+from dialgym.tracking.view import View
 
 
 class DialogueManager:
@@ -28,12 +30,13 @@ class DialogueManager:
         max_turns: int | None = None,
         masks: bool = True,
     ) -> None:
+        check_choice("task", task, VIEWS)
         self.domain = as_domain(domain)
         self.summary = Summary(
             task,
             self.domain.informable_names,
-            max_turns or MAX_TURNS.get(task, 1),
-            observation or ("belief" if task == RESTAURANTS else "counts"),
+            max_turns or VIEWS[task].max_turns,
+            observation or VIEWS[task].observations[0],
             masks,
         )
         self._catalogue, self._shared_vocabulary = index_venues(self.domain)
@@ -69,9 +72,11 @@ class DialogueManager:
     def ground(self, action: int) -> tuple[Act, ...]:
         """What the system would say for an action: nothing, if it is masked."""
         check_count("the action", action, 0, len(self._mask) - 1)
+        if not self._mask[action]:
+            return ()
         codes = np.empty(self.summary.most_acts, dtype=np.int64)
-        tracker = self.state, self._slots
-        count = _ground(self._rules, *tracker, self._catalogue, self._mask, int(action), codes)
+        ground, _ = _kernels(self.summary.view)
+        count = ground(self.state, self._slots, self._catalogue, int(action), codes)
         return self._vocabulary.decode_all(codes[:count])
 
     def say(self, acts: Sequence[Act]) -> tuple[Act, ...]:
@@ -84,8 +89,9 @@ class DialogueManager:
         codes = self.encode([act for hypothesis in n_best for act in hypothesis.acts])
         bounds = offsets_of(np.array([len(hypothesis.acts) for hypothesis in n_best], dtype=int))
         confidences = np.array([hypothesis.confidence for hypothesis in n_best], dtype=np.float32)
-        tracker = self.state, self._slots
-        _hear(self._rules, *tracker, codes, bounds, confidences, self._written, self._mask)
+        _note_user(self.state, self._slots, codes, bounds, confidences)
+        _, observe = _kernels(self.summary.view)
+        observe(self._rules, self.state, self._slots, self._written, self._mask)
 
     def belief(self) -> dict[str, dict[str, float]]:
         """Each slot's likely values with their probabilities, the most likely first."""
@@ -120,33 +126,26 @@ def _forget(state: Array, slots: Array) -> None:
 
 
 @kernel
-def _ground(
-    rules: Array,
-    state: Array,
-    slots: Array,
-    catalogue: Catalogue,
-    mask: Ints,
-    action: int,
-    acts: Ints,
-) -> int:
-    return ground(rules[0], state[0], slots, catalogue, mask, action, acts)
-
-
-@kernel
 def _note_system(state: Array, slots: Array, acts: Ints) -> None:
     note_system(state[0], slots, acts)
 
 
 @kernel
-def _hear(
-    rules: Array,
-    state: Array,
-    slots: Array,
-    acts: Ints,
-    bounds: Ints,
-    confidences: Floats,
-    observation: Floats,
-    mask: Ints,
-) -> None:
+def _note_user(state: Array, slots: Array, acts: Ints, bounds: Ints, confidences: Floats) -> None:
     note_user(state[0], slots, acts, bounds, confidences)
-    observe(rules[0], state[0], slots, observation, mask)
+
+
+@cache
+def _kernels(view: View) -> tuple[Callable[..., int], Callable[..., None]]:
+    """The view's `ground` and `observe`, for Python to call."""
+    ground, observe = view.ground, view.observe
+
+    @kernel
+    def _ground(state: Array, slots: Array, catalogue: Catalogue, action: int, acts: Ints) -> int:
+        return ground(state[0], slots, catalogue, action, acts)
+
+    @kernel
+    def _observe(rules: Array, state: Array, slots: Array, observation: Floats, mask: Ints) -> None:
+        observe(rules[0], state[0], slots, observation, mask)
+
+    return _ground, _observe

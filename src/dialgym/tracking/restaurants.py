@@ -3,6 +3,8 @@
 Observations and masks need no venue table, so logs of any system give the same ones.
 """
 
+from enum import IntEnum
+
 from dialgym.arrays import Array, Floats, Ints
 from dialgym.compiled import Record, inlined
 from dialgym.domain.vocabulary import ANY_VALUE, FIRST_VALUE, NO_SLOT, NO_VALUE, Kind
@@ -17,6 +19,7 @@ from dialgym.tracking.tracker import (
     runner_up,
     strongest_request,
 )
+from dialgym.tracking.view import View
 
 # The actions are these three for each slot in turn, then the other five.
 _SLOT_ACTIONS = ("request", "confirm", "select")
@@ -25,46 +28,65 @@ _OTHER_ACTIONS = ("offer", "answer", "alternative", "ask for more", "bye")
 OFFER, ANSWER, ALTERNATIVE, ASK_MORE, BYE = range(5)
 
 _SLOT_FEATURES = ("belief", "second belief", "confirmed", "don't care", "in focus")
+_BELIEF, _SECOND_BELIEF, _CONFIRMED, _DONT_CARE, _IN_FOCUS = range(len(_SLOT_FEATURES))
 _HEARD = (
     *(Kind.INFORM, Kind.REQUEST, Kind.AFFIRM, Kind.NEGATE),
     *(Kind.REQALTS, Kind.THANKYOU, Kind.BYE, Kind.REPEAT),
 )
 _HEARD_NUMBERS = tuple(kind.value for kind in _HEARD)
 _MOVES = len(Move)
-_HISTORY = (
-    *("heard nothing", "confidence", "belief changed", "slots filled", "venue offered"),
-    *("offer stands", "no match stands", "open request", "answers given", "wants alternative"),
-    *("ever answered", "said before", "user restated", "system repeats", "user repeats"),
-    "turn",
-)
 _MANY = 3  # Counts of answers and repeats are shown as a share of this.
 _RIVAL = 0.05  # The belief from which a second value is worth a `select`.
+
+
+class _History(IntEnum):
+    """The last features, which belong to no slot, act or move."""
+
+    HEARD_NOTHING = 0
+    CONFIDENCE = 1
+    BELIEF_CHANGED = 2
+    SLOTS_FILLED = 3
+    VENUE_OFFERED = 4
+    OFFER_STANDS = 5
+    NO_MATCH_STANDS = 6
+    OPEN_REQUEST = 7
+    ANSWERS_GIVEN = 8
+    WANTS_ALTERNATIVE = 9
+    EVER_ANSWERED = 10
+    SAID_BEFORE = 11
+    USER_RESTATED = 12
+    SYSTEM_REPEATS = 13
+    USER_REPEATS = 14
+    TURN = 15
 
 
 def action_names(slots: tuple[str, ...]) -> tuple[str, ...]:
     return (*(f"{action} {slot}" for slot in slots for action in _SLOT_ACTIONS), *_OTHER_ACTIONS)
 
 
-def feature_names(slots: tuple[str, ...]) -> tuple[str, ...]:
-    return (
+def _features(slots: tuple[str, ...], observation: str) -> list[tuple[str, int]]:
+    names = (
         *(f"{slot} {feature}" for slot in slots for feature in _SLOT_FEATURES),
         *(f"heard {kind.name.lower()}" for kind in _HEARD),
         *(f"system {move.name.lower().replace('_', ' ')}" for move in Move),
-        *_HISTORY,
+        *(feature.name.lower().replace("_", " ") for feature in _History),
     )
+    return [(name, 1) for name in names]
 
 
 @inlined
-def observe(state: Record, slots: Array, max_turns: int, observation: Floats, mask: Ints) -> None:
-    """Fill in the features that `feature_names` lists, and the mask."""
+def observe(rule: Record, state: Record, slots: Array, observation: Floats, mask: Ints) -> None:
+    """Fill in the features and the mask."""
     filled = 0
     for number in range(len(slots)):
         slot, at = slots[number], number * len(_SLOT_FEATURES)
         second, known = slot.beliefs[runner_up(slot)], slot.status != EMPTY
         filled += known
-        observation[at], observation[at + 1] = min(slot.beliefs[0], 1), second
-        observation[at + 2], observation[at + 3] = slot.status >= ASSUMED, slot.value == ANY_VALUE
-        observation[at + 4] = state.focus == number
+        observation[at + _BELIEF] = min(slot.beliefs[0], 1)
+        observation[at + _SECOND_BELIEF] = second
+        observation[at + _CONFIRMED] = slot.status >= ASSUMED
+        observation[at + _DONT_CARE] = slot.value == ANY_VALUE
+        observation[at + _IN_FOCUS] = state.focus == number
         at = number * len(_SLOT_ACTIONS)
         mask[at + REQUEST] = slot.status < ASSUMED
         mask[at + CONFIRM] = known & (slot.status < ASSUMED)
@@ -78,17 +100,22 @@ def observe(state: Record, slots: Array, max_turns: int, observation: Floats, ma
         observation[at + move] = state.move == move
     at += _MOVES
     offered, request = state.venue != NO_VALUE, strongest_request(state)
-    observation[at], observation[at + 1] = not state.understood, state.confidence
-    observation[at + 2], observation[at + 3] = state.changed, filled / len(slots)
-    observation[at + 4], observation[at + 5] = offered, state.offer_stands
-    observation[at + 6], observation[at + 7] = state.no_match_stands, request
-    observation[at + 8] = min(state.answers, _MANY) / _MANY
-    observation[at + 9] = min(state.wants_alternative, 1)
-    observation[at + 10], observation[at + 11] = state.ever_answered, state.said_before
-    observation[at + 12] = state.restated
-    observation[at + 13] = min(state.system_repeats, _MANY) / _MANY
-    observation[at + 14] = min(state.user_repeats, _MANY) / _MANY
-    observation[at + 15] = min(state.turn / max_turns, 1)
+    observation[at + _History.HEARD_NOTHING] = not state.understood
+    observation[at + _History.CONFIDENCE] = state.confidence
+    observation[at + _History.BELIEF_CHANGED] = state.changed
+    observation[at + _History.SLOTS_FILLED] = filled / len(slots)
+    observation[at + _History.VENUE_OFFERED] = offered
+    observation[at + _History.OFFER_STANDS] = state.offer_stands
+    observation[at + _History.NO_MATCH_STANDS] = state.no_match_stands
+    observation[at + _History.OPEN_REQUEST] = request
+    observation[at + _History.ANSWERS_GIVEN] = min(state.answers, _MANY) / _MANY
+    observation[at + _History.WANTS_ALTERNATIVE] = min(state.wants_alternative, 1)
+    observation[at + _History.EVER_ANSWERED] = state.ever_answered
+    observation[at + _History.SAID_BEFORE] = state.said_before
+    observation[at + _History.USER_RESTATED] = state.restated
+    observation[at + _History.SYSTEM_REPEATS] = min(state.system_repeats, _MANY) / _MANY
+    observation[at + _History.USER_REPEATS] = min(state.user_repeats, _MANY) / _MANY
+    observation[at + _History.TURN] = min(state.turn / rule.max_turns, 1)
 
     at = len(slots) * len(_SLOT_ACTIONS)
     mask[at + OFFER] = filled > 0
@@ -97,6 +124,9 @@ def observe(state: Record, slots: Array, max_turns: int, observation: Floats, ma
     mask[at + ASK_MORE] = offered
     # A policy free to say goodbye learns to quit at once, and never sees a success.
     mask[at + BYE] = heard_goodbye(state)
+    if not rule.masks:
+        for action in range(len(mask)):
+            mask[action] = True
 
 
 @inlined
@@ -176,3 +206,15 @@ def action_of(state: Record, slot_count: int, alternative_wanted: bool) -> int:
     if state.move == Move.ASK_MORE:
         return others + ASK_MORE
     return others + BYE if state.move == Move.BYE else -1
+
+
+VIEW = View(
+    max_turns=30,
+    greets=True,
+    observations=("belief",),
+    actions=action_names,
+    features=_features,
+    observe=observe,
+    ground=ground,
+    action_of=action_of,
+)

@@ -1,29 +1,23 @@
-"""A task as the system sees it: which summary of the tracker it observes and acts on."""
+"""A task's view of the tracker, with the slots and settings of one environment."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from dialgym.arrays import Array, Floats, Ints
-from dialgym.compiled import Record, inlined
+from dialgym.arrays import Array, Floats
 from dialgym.errors import DialgymError, check_choice, check_count
 from dialgym.tracking import restaurants, town_info
-from dialgym.tracking.catalogue import Catalogue
 from dialgym.tracking.tracker import MAX_REQUESTS
+from dialgym.tracking.view import View
 
 TOWN_INFO, RESTAURANTS = "TownInfo-v0", "Restaurants-v0"
-MAX_TURNS = {TOWN_INFO: 50, RESTAURANTS: 30}
+VIEWS = {
+    TOWN_INFO: town_info.VIEW,
+    RESTAURANTS: restaurants.VIEW,
+    "Restaurants-v1": restaurants.VIEW,
+}
+MAX_TURNS = {task: view.max_turns for task, view in VIEWS.items()}
 LONGEST = 1_000_000
-
-RULES = np.dtype(
-    [
-        ("searching", "?"),  # Restaurants, not TownInfo.
-        ("masks", "?"),
-        ("max_turns", "i8"),
-        ("patience", "i8"),  # The user hangs up once the system has repeated itself this often.
-    ],
-    align=True,
-)
 
 
 @dataclass(frozen=True)
@@ -42,17 +36,19 @@ class Summary:
     masks: bool = True
 
     def __post_init__(self) -> None:
-        check_choice("task", self.task, MAX_TURNS)
+        check_choice("task", self.task, VIEWS)
         check_count("max_turns", self.max_turns, most=LONGEST)
-        views = ["belief"] if self.searching else ["counts", "index", "belief"]
-        check_choice("observation", self.observation, views)
+        check_choice("observation", self.observation, self.view.observations)
         if self.masks not in (True, False):
             raise DialgymError(f"masks must be True or False, not {self.masks!r}")
 
     @property
+    def view(self) -> View:
+        return VIEWS[self.task]
+
+    @property
     def searching(self) -> bool:
-        """Whether the task is to find a venue, and not only to fill slots."""
-        return self.task == RESTAURANTS
+        return self.view.greets
 
     @property
     def discrete(self) -> bool:
@@ -60,28 +56,18 @@ class Summary:
 
     @property
     def actions(self) -> tuple[str, ...]:
-        return restaurants.action_names(self.slots) if self.searching else town_info.ACTIONS
+        return self.view.actions(self.slots)
 
     @property
     def features(self) -> tuple[str, ...]:
         """The name of each entry of an observation or, for "index", of each state."""
-        if self.searching:
-            return restaurants.feature_names(self.slots)
-        if self.discrete:
-            states = town_info.count_states(len(self.slots))
-            return tuple("{} empty, {} filled, {} confirmed".format(*state) for state in states)
-        if self.observation == "counts":
-            return town_info.COUNTS
-        return town_info.belief_features(self.slots)
+        return tuple(name for name, _ in self.view.features(self.slots, self.observation))
 
     @property
     def highest(self) -> Floats:
         """The upper bound of each number that `observe` writes."""
-        if self.discrete:
-            return np.array([len(self.features) - 1], dtype=np.float32)
-        counts = (*town_info.COUNTS, town_info.ASSUMED_COUNT) * (not self.searching)
-        bounds = [len(self.slots) if name in counts else 1 for name in self.features]
-        return np.array(bounds, dtype=np.float32)
+        bounds = [bound for _, bound in self.view.features(self.slots, self.observation)]
+        return np.array([len(bounds) - 1] if self.discrete else bounds, dtype=np.float32)
 
     @property
     def most_acts(self) -> int:
@@ -92,36 +78,7 @@ class Summary:
         """What `observe` wrote, as fresh observations."""
         return written[..., 0].astype(np.int64) if self.discrete else written.copy()
 
-    def rules(self, patience: int | None = None) -> Array:
-        """One `RULES` record."""
-        return np.array([(self.searching, self.masks, self.max_turns, patience or LONGEST)], RULES)
-
-
-@inlined
-def observe(rule: Record, state: Record, slots: Array, observation: Floats, mask: Ints) -> None:
-    """Write the task's observation and mask."""
-    if not rule.searching:
-        town_info.observe(state, slots, rule.max_turns, observation, mask)
-        return
-    restaurants.observe(state, slots, rule.max_turns, observation, mask)
-    if not rule.masks:
-        for action in range(len(mask)):
-            mask[action] = True
-
-
-@inlined
-def ground(
-    rule: Record,
-    state: Record,
-    slots: Array,
-    catalogue: Catalogue,
-    mask: Ints,
-    action: int,
-    acts: Ints,
-) -> int:
-    """Write an action's acts, and return how many there are. A masked action says nothing."""
-    if not mask[action]:
-        return 0
-    if rule.searching:
-        return restaurants.ground(state, slots, catalogue, action, acts)
-    return town_info.ground(slots, action, acts)
+    def rules(self, **others: int) -> Array:
+        """The limits that compiled code reads, and any others, as one record."""
+        fields = {"masks": self.masks, "max_turns": self.max_turns, **others}
+        return np.array([tuple(fields.values())], [(name, np.int64) for name in fields])

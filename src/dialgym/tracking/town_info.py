@@ -3,19 +3,31 @@
 from dialgym.arrays import Array, Floats, Ints
 from dialgym.compiled import Record, inlined
 from dialgym.domain.vocabulary import NO_SLOT, NO_VALUE, Kind
+from dialgym.tracking.catalogue import Catalogue
 from dialgym.tracking.codes import pack
 from dialgym.tracking.tracker import ASSUMED, EMPTY, FILLED, Move
+from dialgym.tracking.view import View
 
 ACTIONS = ("ask", "confirm", "confirm and ask", "close")
 ASK, CONFIRM, CONFIRM_AND_ASK, CLOSE = range(4)
-COUNTS = ("empty", "filled", "confirmed")
-ASSUMED_COUNT = "confirmed implicitly"
+# The "counts" observation is the first three of these; "belief" is all, then each slot's belief.
+_COUNTS = ("empty", "filled", "confirmed", "confirmed implicitly")
+_SHARES = ("weakest filled belief", "turn")
+_EMPTY, _FILLED, _CONFIRMED, _ASSUMED, _WEAKEST, _TURN, _BELIEFS = range(7)
 
 
-def belief_features(slots: tuple[str, ...]) -> tuple[str, ...]:
-    """The names of what `observation="belief"` shows."""
-    history = (ASSUMED_COUNT, "weakest filled belief", "turn")
-    return (*COUNTS, *history, *(f"{slot} belief" for slot in slots))
+def _actions(slots: tuple[str, ...]) -> tuple[str, ...]:
+    return ACTIONS
+
+
+def _features(slots: tuple[str, ...], observation: str) -> list[tuple[str, int]]:
+    if observation == "index":
+        states = count_states(len(slots))
+        return [("{} empty, {} filled, {} confirmed".format(*state), 1) for state in states]
+    counts = [(name, len(slots)) for name in _COUNTS]
+    if observation == "counts":
+        return counts[:_ASSUMED]
+    return counts + [(name, 1) for name in (*_SHARES, *(f"{slot} belief" for slot in slots))]
 
 
 def count_states(slot_count: int) -> list[tuple[int, int, int]]:
@@ -28,7 +40,7 @@ def count_states(slot_count: int) -> list[tuple[int, int, int]]:
 
 
 @inlined
-def observe(state: Record, slots: Array, max_turns: int, observation: Floats, mask: Ints) -> None:
+def observe(rule: Record, state: Record, slots: Array, observation: Floats, mask: Ints) -> None:
     """Fill in the mask; and the index, the counts or the belief, as the observation has room."""
     empty, filled = 0, 0
     for number in range(len(slots)):
@@ -40,15 +52,17 @@ def observe(state: Record, slots: Array, max_turns: int, observation: Floats, ma
     if len(observation) == 1:
         observation[0] = known * (known + 1) // 2 + known - filled
         return
-    observation[0], observation[1], observation[2] = empty, filled, known - filled
-    if len(observation) > len(COUNTS):
-        assumed = 0
+    observation[_EMPTY], observation[_FILLED] = empty, filled
+    observation[_CONFIRMED] = known - filled
+    if len(observation) > _BELIEFS:
+        assumed, weakest = 0, 1.0
         for number in range(len(slots)):
-            assumed += slots[number].status == ASSUMED
-            observation[6 + number] = min(slots[number].beliefs[0], 1)
-        observation[3] = assumed
-        observation[4] = observation[6 + _eligible(slots)[1]] if filled else 1
-        observation[5] = min(state.turn / max_turns, 1)
+            slot = slots[number]
+            assumed += slot.status == ASSUMED
+            weakest = min(weakest, slot.beliefs[0]) if slot.status == FILLED else weakest
+            observation[_BELIEFS + number] = min(slot.beliefs[0], 1)
+        observation[_ASSUMED], observation[_WEAKEST] = assumed, weakest
+        observation[_TURN] = min(state.turn / rule.max_turns, 1)
 
 
 @inlined
@@ -64,7 +78,7 @@ def _eligible(slots: Array) -> tuple[int, int]:
 
 
 @inlined
-def ground(slots: Array, action: int, acts: Ints) -> int:
+def ground(state: Record, slots: Array, catalogue: Catalogue, action: int, acts: Ints) -> int:
     """Write the acts of an allowed action, and return how many there are."""
     if action == CLOSE:
         acts[0] = pack(Kind.BYE, NO_SLOT, NO_VALUE)
@@ -77,7 +91,7 @@ def ground(slots: Array, action: int, acts: Ints) -> int:
 
 
 @inlined
-def action_of(state: Record) -> int:
+def action_of(state: Record, slot_count: int, alternative_wanted: bool) -> int:
     """The action behind the system turn just noted, or -1 if it is none of ours."""
     if state.move == Move.ASK:
         return ASK
@@ -86,3 +100,15 @@ def action_of(state: Record) -> int:
     if state.move == Move.CONFIRM_AND_ASK:
         return CONFIRM_AND_ASK
     return CLOSE if state.move == Move.BYE else -1
+
+
+VIEW = View(
+    max_turns=50,
+    greets=False,
+    observations=("counts", "index", "belief"),
+    actions=_actions,
+    features=_features,
+    observe=observe,
+    ground=ground,
+    action_of=action_of,
+)

@@ -64,7 +64,6 @@ STATE = np.dtype(
         ("focus", "i4"),  # The slot that the move is about, or -1.
         ("system_repeats", "i4"),  # Times in a row that the same was said again.
         ("user_repeats", "i4"),
-        ("echoes", "i4"),  # System turns that were the same as some earlier one.
         ("venue", "i4"),  # The value of the name last offered.
         ("answers", "i4"),  # Given about that venue.
         ("offer_stands", "?"),  # No slot has changed since the offer...
@@ -89,7 +88,7 @@ STATE = np.dtype(
 def forget(state: Record, slots: Array) -> None:
     """Start a dialogue."""
     state.system_fingerprint = state.user_fingerprint = 0
-    state.turn = state.system_repeats = state.user_repeats = state.echoes = 0
+    state.turn = state.system_repeats = state.user_repeats = 0
     state.move, state.focus = Move.SILENCE.value, -1
     state.venue = state.answers = state.request_count = 0
     state.offer_stands = state.no_match_stands = state.ever_answered = state.said_before = False
@@ -135,7 +134,7 @@ def note_system(state: Record, slots: Array, acts: Ints) -> None:
     for k in range(_MEMORY):
         said_before |= state.system_history[k] == short
     state.system_history[state.turn & _MEMORY - 1] = short
-    state.said_before, state.echoes = said_before, state.echoes + said_before
+    state.said_before = said_before
     if venue != state.venue:
         state.venue, state.answers = venue, 0
     if move == Move.ANSWER:

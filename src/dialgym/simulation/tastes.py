@@ -1,0 +1,89 @@
+"""Tastes: what a hidden rater makes of a dialogue's counts.
+
+    score = sum over counts n of  a n + b n^2 + c [n > 0]
+
+For the count "turns", the weights a, b and c are named "turns", "turns_squared" and "any_turns".
+"""
+
+import math
+from collections.abc import Mapping
+from numbers import Real
+from typing import TypeAlias
+
+import numpy as np
+
+from dialgym.arrays import Floats, Ints
+from dialgym.compiled import inlined
+from dialgym.errors import DialgymError, check_choice, check_count
+from dialgym.simulation.held_out import HELD_OUT
+from dialgym.simulation.task import DialogueTask
+
+TasteLike: TypeAlias = int | Mapping[str, float] | None
+
+#: Tastes below this number are for testing, and the rest for tuning.
+FIRST_TUNING_TASTE = 1000
+_SHAPES = ("{}", "{}_squared", "any_{}")
+# The rows of a table of prices. The last is the part of the first that is paid turn by turn.
+LINEAR, SQUARED, ANY, BY_TURN = range(4)
+
+
+def weights_of(task: DialogueTask, taste: TasteLike) -> dict[str, float]:
+    """The weights of whatever `taste=` accepts. Terms that are left out weigh nothing."""
+    if taste is None:
+        return dict(task.score)
+    if isinstance(taste, Mapping):
+        for name, weight in taste.items():
+            if name not in _terms(task):
+                check_choice("term of a taste", name, task.counts)
+            if not (isinstance(weight, Real) and math.isfinite(weight)):
+                raise DialgymError(f"the weight of {name!r} must be a number, not {weight!r}")
+        return {name: float(weight) for name, weight in taste.items()}
+    check_count("a taste that is not a mapping of weights", taste, least=0)
+    random = np.random.Generator(np.random.PCG64(taste))
+    weights = task.draw_taste(random)
+    if taste < FIRST_TUNING_TASTE and taste % 3 == 2:
+        weights[HELD_OUT] = draw_cost(random, *task.held_out_costs)
+    return {name: float(f"{weight:.3g}") for name, weight in weights.items()}
+
+
+def draw_cost(random: np.random.Generator, least: float, most: float) -> float:
+    """A negative weight, whose size is log-uniform between the bounds."""
+    return float(-least * (most / least) ** random.random())
+
+
+def prices_of(task: DialogueTask, taste: TasteLike) -> Floats:
+    """A taste as the table [4, counts] that `score` reads. The held-out count is the last."""
+    terms = _terms(task)
+    prices = np.zeros((BY_TURN + 1, len(task.counts) + 1))
+    for name, weight in weights_of(task, taste).items():
+        prices[terms[name]] = weight
+    for name in task.paid_by_turn if taste is None else task.running:
+        prices[BY_TURN, task.counts.index(name)] = prices[terms[name]]
+    return prices
+
+
+def _terms(task: DialogueTask) -> dict[str, tuple[int, int]]:
+    return {
+        shape.format(name): (row, column)
+        for row, shape in enumerate(_SHAPES)
+        for column, name in enumerate((*task.counts, HELD_OUT))
+    }
+
+
+@inlined
+def score(prices: Floats, counts: Ints) -> float:
+    total = 0.0
+    # The turns are added last, which is how TownInfo's recorded scores were rounded.
+    for k in range(len(counts) - 1, -1, -1):
+        n = counts[k]
+        total += prices[LINEAR, k] * n + prices[SQUARED, k] * n * n + prices[ANY, k] * (n > 0)
+    return total
+
+
+@inlined
+def paid_by_turn(prices: Floats, counts: Ints, size: int) -> float:
+    """The part of the score that the turns so far have been paid, from the first `size` counts."""
+    total = 0.0
+    for k in range(size):
+        total += prices[BY_TURN, k] * counts[k]
+    return total

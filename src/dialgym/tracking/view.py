@@ -1,0 +1,32 @@
+"""The system's half of a task: what it observes of the tracker, and what it may do."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class View:
+    """A task's actions and observations. The last three fields are `inlined` functions.
+
+    Attributes:
+        max_turns: The usual turn limit.
+        greets: Whether a greeting, and the caller's reply, come before the first action.
+        observations: The kinds of observation on offer, the usual one first.
+        actions: From the slots' names to the actions'.
+        features: From the slots' names and the kind of observation, to each feature's name and
+            upper bound. The features of an "index" are its states.
+        observe: (rule, state, slots, observation, mask) Fills in the last two.
+        ground: (state, slots, catalogue, action, acts) Writes an allowed action's acts, and
+            returns how many there are.
+        action_of: (state, slot_count, alternative_wanted) The action behind the system turn just
+            noted, or -1 if it is none of this task's.
+    """
+
+    max_turns: int
+    greets: bool
+    observations: tuple[str, ...]
+    actions: Callable[[tuple[str, ...]], tuple[str, ...]]
+    features: Callable[[tuple[str, ...], str], list[tuple[str, int]]]
+    observe: Callable[..., None]
+    ground: Callable[..., int]
+    action_of: Callable[..., int]
