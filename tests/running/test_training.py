@@ -5,6 +5,7 @@ from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 
+import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.vector import AutoresetMode
@@ -15,12 +16,15 @@ from dialgym.errors import DialgymError
 from dialgym.experiments.run.environments import make_vector_env
 from dialgym.experiments.run.spec import Run
 from dialgym.experiments.run.training import train
+from dialgym.experiments.run.units import StandardUnit
 from dialgym.plugins import REWARDS, OnlineReward, installed, reward_plugin
 from dialgym.rewards import DistanceMinimisation
+from dialgym.rewards.adapters import paid
 from dialgym.rewards.raters import SimulatedRater
 from dialgym.saved import load_run
 from dialgym.simulation.channel import CHANNEL_FILE
 from dialgym.simulation.network import USER_FILE
+from dialgym.wrappers import LearntReward
 
 TOWN, RESTAURANTS = "TownInfo-v0", "Restaurants-v0"
 TORCHLESS = [name for name in installed(REWARDS) if name not in ("rnn", "gp")]
@@ -99,6 +103,35 @@ def test_a_noisy_rater_changes_the_ratings_but_not_the_corpus(trial_plugins):
     assert np.array_equal(honest.agent.corpus.ratings, noisy.corpus.ratings)
     agreement = np.corrcoef(noisy.agent.corpus.ratings, noisy.corpus.ratings)[0, 1]
     assert agreement == pytest.approx(1 / np.hypot(1, 0.5), abs=0.06)
+
+
+def test_the_true_reward_comes_with_the_same_corpus(trial_plugins):
+    own, learnt = (spy(reward, "corpus").agent.corpus for reward in ("true", "distance"))
+    assert np.array_equal(own.steps.states, learnt.steps.states)
+    assert own.steps.returns(own.steps.rewards) == pytest.approx(learnt.ratings)
+
+
+def test_an_agent_that_practises_does_not_feel_the_ratings_scale(tmp_path):
+    logs, scores = collect(RESTAURANTS, 500, seed=0), []
+    for name, ratings in ("stars", 3 + logs.ratings / 10), ("marks", 60 + 2 * logs.ratings):
+        logs.with_ratings(ratings).save(path := tmp_path / f"{name}.jsonl")
+        trained = train(Run(RESTAURANTS, "gp-sarsa", "paradise", corpus=str(path), practice=300))
+        scores.append(trained.history.scores)
+    assert np.array_equal(*scores)
+    assert trained.result["success"] > 0.7
+
+
+@pytest.mark.parametrize("gamma", [1.0, 0.9])
+def test_the_standard_unit_keeps_the_order_of_returns(gamma):
+    logs = collect(TOWN, 300, seed=0)
+    model = DistanceMinimisation(gamma).fit(logs.visible())
+    env = LearntReward(gym.make(TOWN), model)
+    plain, rescaled = (
+        collect(paying, 100, seed=1).steps for paying in (env, paid(env, StandardUnit(model, logs)))
+    )
+    returns = [steps.returns(steps.rewards, gamma) for steps in (plain, rescaled)]
+    assert np.corrcoef(returns)[0, 1] == pytest.approx(1, abs=1e-9)
+    assert returns[1].std() == pytest.approx(10, rel=0.25)
 
 
 def test_another_librarys_env_can_be_trained_on():

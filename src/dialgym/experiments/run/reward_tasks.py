@@ -15,11 +15,12 @@ from dialgym.envs.collection import collect
 from dialgym.errors import DialgymError
 from dialgym.experiments.run.spec import reward_file, with_settings
 from dialgym.experiments.run.task import CORPUS_SIZE, Payment, RunState, RunTask
+from dialgym.experiments.run.units import StandardUnit
 from dialgym.plugins import CorpusReward, OnlineReward, Terms, reward_plugin
 from dialgym.rewards.model import RewardModel
 from dialgym.rewards.raters import Rater, ScoreRater, SimulatedRater
 
-# The exploring dialogues whose scores an on-line rater is used to.
+# The exploring dialogues that an on-line rater is used to, and that set a corpus reward's unit.
 _REFERENCE_SIZE = 500
 
 
@@ -29,7 +30,7 @@ def task_for(state: RunState) -> RunTask:
         return FittedTask(state, file)
     plugin = reward_plugin(state.run.reward)
     if isinstance(plugin, OnlineReward):
-        return OnlineTask(state, plugin)
+        return (TrueTask if state.run.reward == "true" else OnlineTask)(state, plugin)
     if plugin.live is not None:
         return StandInTask(state, plugin.live, CorpusTask(state, plugin))
     return CorpusTask(state, plugin)
@@ -65,12 +66,8 @@ class OnlineTask(RunTask):
         return paid.take(~np.array(hider.discarded))
 
     def _payment(self) -> Payment:
+        self._refuse_corpus()
         run, plugin = self._run, self._plugin
-        if run.corpus is not None:
-            raise DialgymError(
-                f"the {run.reward} reward judges {run.agent}'s dialogues on-line, and has no use "
-                "for a corpus: leave out --corpus, or choose another reward (see dialgym list)"
-            )
         terms = Terms(
             self._state.agent.gamma,
             run.seed_for("reward"),
@@ -82,6 +79,13 @@ class OnlineTask(RunTask):
         )
         shows = None if plugin.reveals_truth else plugin.shows
         return Payment(plugin.wrapper, plugin.vector_wrapper, terms, shows)
+
+    def _refuse_corpus(self) -> None:
+        if (run := self._run).corpus is not None:
+            raise DialgymError(
+                f"the {run.reward} reward judges {run.agent}'s dialogues on-line, and has no use "
+                "for a corpus: leave out --corpus, or choose another reward (see dialgym list)"
+            )
 
     def _rater(self) -> Rater:
         run, seed = self._run, self._run.seed_for("rater")
@@ -96,6 +100,17 @@ class OnlineTask(RunTask):
             return None
         history.spend()
         return rater(info)
+
+
+class TrueTask(OnlineTask):
+    """The env's own reward. Off-line, it comes with the very corpus that a corpus reward gets."""
+
+    def _paid_corpus(self) -> Corpus:
+        self._refuse_corpus()
+        visible = self._state.visible_corpus().keep_ratings([])
+        assert self._state.source is not None
+        rewards = self._state.source.require_steps().rewards
+        return replace(visible, steps=replace(visible.require_steps(), rewards=np.array(rewards)))
 
 
 class StandInTask(OnlineTask):
@@ -125,7 +140,7 @@ class CorpusTask(RunTask):
         return model.relabel(corpus)
 
     def _payment(self) -> Payment:
-        return Payment(self._plugin.wrapper, self._plugin.vector_wrapper, self._fit()[0])
+        return _model_payment(self._state, self._plugin, self._fit()[0])
 
     def _fit(self) -> tuple[RewardModel, Corpus]:
         """The fitted model, and the corpus with only the ratings that it used."""
@@ -199,9 +214,14 @@ class FittedTask(RunTask):
                 f"{self._run.agent} learns from new dialogues, which a {self._model.name} reward "
                 "cannot judge from earlier ratings: choose the agent lspi, or another corpus reward"
             )
-        return Payment(plugin.wrapper, plugin.vector_wrapper, self._use_model())
+        return _model_payment(self._state, plugin, self._use_model())
 
     def _use_model(self) -> RewardModel:
         self._state.model = self._model
         self._state.history.spend(self._model.ratings_used)
         return self._model
+
+
+def _model_payment(state: RunState, plugin: CorpusReward, model: RewardModel) -> Payment:
+    unit = StandardUnit(model, state.simulate(_REFERENCE_SIZE).visible().keep_ratings([]))
+    return Payment(plugin.wrapper, plugin.vector_wrapper, model, unit=unit)
