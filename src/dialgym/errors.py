@@ -1,8 +1,11 @@
-"""The errors that dialgym raises for a user's mistake, as opposed to its own."""
+"""What dialgym tells a user about their input: errors, and notes on how it was read."""
 
+import logging
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from numbers import Integral
+
+NOTES = logging.getLogger("dialgym.notes")
 
 
 class DialgymError(ValueError):
@@ -37,3 +40,15 @@ def check_count(what: str, value: object, least: int = 1, most: int | None = Non
     if number is None or number < least or (most is not None and number > most):
         bounds = f"of at least {least}" if most is None else f"from {least} to {most:,}"
         raise DialgymError(f"{what} must be a whole number {bounds}, not {value!r}")
+
+
+def note(place: object, text: str) -> None:
+    """Tell the user what a reader dropped or guessed: on stderr, unless logging is set up."""
+    NOTES.warning("%s: %s", place, text)
+
+
+def a_few(items: Iterable[object], shown: int = 5) -> str:
+    """A list for a message: "1, 2, 3, 4, 5 and 7 more"."""
+    listed = list(items)
+    more = f" and {len(listed) - shown:,} more" if len(listed) > shown else ""
+    return ", ".join(map(str, listed[:shown])) + more

@@ -1,8 +1,12 @@
 """Writing results safely: never over earlier ones unasked, never half-way, never as code."""
 
 import csv
+import errno
+import io
 import os
+import re
 import shutil
+import stat
 import tempfile
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping
@@ -18,35 +22,73 @@ from dialgym.errors import DialgymError
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_DRAFT = ".dialgym-draft-"
+# A spreadsheet splits at its own separator, whichever the file has, so a cell may begin after
+# any of them, and after a line break.
+_FORMULA = re.compile(r"""(^|[,;|\t\r\n])(?=[ "]*[=+@-])""")
 _HEADER = "__header__"
 
 
 def check_free(path: PathLike, overwrite: bool = False) -> None:
-    """Refuse a path that holds something already. Call it before long work, to fail early."""
+    """Refuse a path that is taken, or cannot be written. Call it before long work."""
     target = Path(path)
-    taken = any(target.iterdir()) if target.is_dir() else target.exists()
-    if taken and not overwrite:
+    nearest = next(place for place in (target, *target.parents) if place.exists())
+    if nearest != target and not nearest.is_dir():
+        raise DialgymError(f"{target} cannot be made: {nearest} is a file")
+    if not overwrite and _is_taken(target):
         raise DialgymError(
             f"{target} already exists: choose another path, or pass --overwrite (overwrite=True)"
         )
+    with _scratch(nearest if nearest.is_dir() else nearest.parent, target):
+        pass
+
+
+def check_free_file(path: PathLike, overwrite: bool = False) -> None:
+    """`check_free`, for a path that is to be a file."""
+    if Path(path).is_dir():
+        raise DialgymError(f"{path} is a folder: name a file")
+    if Path(path).exists() and not Path(path).is_file():
+        raise DialgymError(f"{path} is a device or a pipe: name a file")
+    check_free(path, overwrite)
+
+
+def check_free_folder(path: PathLike, overwrite: bool = False) -> None:
+    """`check_free`, for a path that is to be a folder."""
+    if Path(path).is_file():
+        raise DialgymError(f"{path} is a file: name a folder")
+    check_free(path, overwrite)
+
+
+def _is_taken(target: Path) -> bool:
+    if not target.is_dir():
+        return target.exists()
+    # A fresh volume has a lost+found.
+    return any(not entry.name.startswith((_DRAFT, "lost+found")) for entry in target.iterdir())
 
 
 @contextmanager
-def _staged(target: Path) -> Iterator[Path]:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=f".{target.name}.", dir=target.parent) as scratch:
-        yield Path(scratch, target.name)
+def _scratch(folder: Path, target: Path) -> Iterator[Path]:
+    """A path with the target's name, in a hidden folder that goes when the block ends."""
+    try:
+        scratch = tempfile.TemporaryDirectory(prefix=_DRAFT, dir=folder)
+    except OSError as error:
+        raise DialgymError(f"{target} cannot be written in {folder}: {error.strerror}") from None
+    with scratch:
+        try:
+            yield Path(scratch.name, target.name)
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                raise
+            raise DialgymError(f"{target} was not written: {os.strerror(error.errno)}") from None
 
 
 @contextmanager
 def new_file(path: PathLike, overwrite: bool = False) -> Iterator[Path]:
     """Yield a scratch path, whose file takes the place of `path` if the block succeeds."""
     target = Path(path)
-    if target.is_dir():
-        raise DialgymError(f"{target} is a folder: name a file")
-    check_free(target, overwrite)
-    with _staged(target) as draft:
+    check_free_file(target, overwrite)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with _scratch(target.parent, target) as draft:
         yield draft
         check_free(target, overwrite)
         draft.replace(target)
@@ -59,10 +101,10 @@ def new_folder(path: PathLike, overwrite: bool = False) -> Iterator[Path]:
     Overwriting replaces entries of the same name, and leaves the folder's other files alone.
     """
     target = Path(path).resolve()
-    if target.is_file():
-        raise DialgymError(f"{path} is a file: name a folder")
-    check_free(path, overwrite)
-    with _staged(target) as draft:
+    check_free_folder(path, overwrite)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    # A folder that exists may be a volume of its own, or the only place that can be written.
+    with _scratch(target if target.exists() else target.parent, target) as draft:
         draft.mkdir()
         yield draft
         check_free(path, overwrite)
@@ -75,18 +117,34 @@ def new_folder(path: PathLike, overwrite: bool = False) -> Iterator[Path]:
             entry.replace(target / entry.name)
 
 
+@contextmanager
+def as_private_as(*sources: PathLike) -> Iterator[None]:
+    """Keep whatever the block writes from the group, or from others, if any source is so kept."""
+    mask = before = os.umask(0o077)
+    try:
+        for mode in (Path(source).stat().st_mode for source in sources):
+            mask |= 0 if mode & stat.S_IRGRP else stat.S_IRWXG
+            mask |= 0 if mode & stat.S_IROTH else stat.S_IRWXO
+        os.umask(mask)
+        yield
+    finally:
+        os.umask(before)
+
+
 def write_csv(path: PathLike, rows: Iterable[Mapping[str, object]]) -> None:
     """Write rows so that a spreadsheet shows their text as text, and never runs it."""
 
     def inert(cell: object) -> object:
-        return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+        return _FORMULA.sub(r"\1'", cell) if isinstance(cell, str) else cell
 
     table = list(rows)
     columns = list(dict.fromkeys(column for row in table for column in row))
-    with Path(path).open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file)
-        writer.writerow(map(inert, columns))
-        writer.writerows([inert(row.get(column)) for column in columns] for row in table)
+    lines = [columns, *([row.get(column) for column in columns] for row in table)]
+    text = io.StringIO()
+    csv.writer(text).writerows(map(inert, line) for line in lines)
+    # Without a byte-order mark, Excel takes accents for letters of the local code page.
+    encoding = "ascii" if text.getvalue().isascii() else "utf-8-sig"
+    Path(path).write_text(text.getvalue(), encoding, "replace", newline="")
 
 
 def check_version(path: PathLike, kind: str, found: object, version: int) -> None:

@@ -2,14 +2,17 @@
 
 import argparse
 import io
+import logging
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 from importlib.metadata import version
+from pathlib import Path
 
 import msgspec
 
-from dialgym.errors import DialgymError
+from dialgym.errors import NOTES, DialgymError
+from dialgym.files import as_private_as
 
 # Only the chosen command's module is imported, which keeps start-up short.
 _COMMANDS = {
@@ -27,7 +30,21 @@ _COMMANDS = {
     "chat": ("chat", "talk to a policy in the terminal"),
     "serve": ("serve", "serve the chat page, and learn from its callers"),
     "export": ("export", "turn a chat database into a corpus, or a corpus into a Minari dataset"),
+    "backup": ("backup", "copy a chat database, even while a server is using it"),
 }
+
+
+class _Notes(logging.Handler):
+    """Prints each of the readers' notes once, and keeps them for --json."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.printed: list[str] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if (text := record.getMessage()) not in self.printed:
+            self.printed.append(text)
+            print(f"dialgym: note: {text}", file=sys.stderr)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -49,8 +66,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = parser.parse_args(words)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    paths = [path for name, path in vars(args).items() if isinstance(path, Path) and name != "out"]
+    NOTES.addHandler(notes := _Notes())
     try:
-        outcome = args.run(args)
+        # Results repeat what callers typed, so they are no easier to read than their sources.
+        with as_private_as(*filter(Path.is_file, paths)):
+            outcome = args.run(args)
     except (DialgymError, OSError) as error:
         named = isinstance(error, OSError) and error.filename
         cause = f"{error.filename}: {error.strerror}" if named else error  # type: ignore[union-attr]
@@ -59,8 +80,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("dialgym: interrupted", file=sys.stderr)
         return 130
+    finally:
+        NOTES.removeHandler(notes)
     if args.json:
-        print(msgspec.json.encode(outcome.fields, enc_hook=lambda array: array.tolist()).decode())
+        fields = {**outcome.fields, "notes": notes.printed} if notes.printed else outcome.fields
+        print(msgspec.json.encode(fields, enc_hook=lambda array: array.tolist()).decode())
     elif outcome.text:
         print(outcome.text)
     return int(outcome.status)

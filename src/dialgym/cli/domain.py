@@ -6,7 +6,8 @@ from pathlib import Path
 from dialgym.cli.options import Outcome, add_out, names
 from dialgym.cli.sheets import add_table
 from dialgym.domain import Domain, Slot, domain_from_table, save_domain
-from dialgym.errors import DialgymError
+from dialgym.errors import DialgymError, a_few
+from dialgym.files import check_free_file
 
 _SHOWN = 6
 
@@ -25,6 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Outcome:
     if args.out.suffix.lower() != ".toml":
         raise DialgymError(f"{args.out}: the name of a domain file must end in .toml")
+    check_free_file(args.out, args.overwrite)
     domain = domain_from_table(
         args.table,
         args.informable,
@@ -52,10 +54,6 @@ def run(args: argparse.Namespace) -> Outcome:
 
 
 def _describe(slot: Slot, domain: Domain) -> str:
-    line = f"  {slot.name}"
-    if slot.values:
-        line += f": {', '.join(slot.values[:_SHOWN])}"
-    if len(slot.values) > _SHOWN:
-        line += f" and {len(slot.values) - _SHOWN:,} more"
+    line = f"  {slot.name}: {a_few(slot.values, _SHOWN)}" if slot.values else f"  {slot.name}"
     unknown = sum(slot.name not in venue for venue in domain.venues)
     return f"{line} (unknown for {unknown:,})" if unknown else line

@@ -8,7 +8,7 @@ from dialgym.cli.sheets import add_table
 from dialgym.corpus import Corpus
 from dialgym.corpus.dstc2 import read_dstc2
 from dialgym.corpus.flat import COLUMNS, read_flat_log
-from dialgym.files import check_free
+from dialgym.files import check_free_file
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -35,7 +35,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Outcome:
-    check_free(args.out, args.overwrite)
+    check_free_file(args.out, args.overwrite)
     corpus = _read(args)
     corpus.save(args.out, args.overwrite)
     turns, rated = len(corpus.require_turns()), int(corpus.rated.sum())

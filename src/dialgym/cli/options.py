@@ -50,7 +50,9 @@ ENV_OPTIONS: dict[str, dict[str, Any]] = {
 
 
 def add_env(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("env", metavar="ENV", help="TownInfo-v0 or Restaurants-v0")
+    parser.add_argument(
+        "env", metavar="ENV", help="Restaurants-v1, TownInfo-v0 or another Gymnasium id"
+    )
     add_env_settings(parser)
 
 
