@@ -11,7 +11,7 @@ from hypothesis.extra.numpy import arrays
 import dialgym
 from dialgym import Corpus, DialgymError
 from dialgym.corpus import Dialogue, Episode, Layout, Turn, Vote
-from dialgym.corpus.steps import numbered
+from dialgym.corpus.layout import numbered
 from dialgym.domain import Act, Hypothesis
 
 LINE = {"id": "a", "turns": [{"system": "request(food)", "user": "inform(food=thai)"}]}

@@ -32,13 +32,15 @@ def join(tmp_path, text, **options):
             "strongly disagree|slightly disagree|slightly agree|agree|agree strongly",
             [1, 3, 4, 5, 6],
         ),
-        ("very dissatisfied|neutral|somewhat satisfied|very satisfied", [1, 4, 5, 7]),
+        ("very dissatisfied|neutral|somewhat satisfied|very satisfied", [1, 3, 4, 5]),
+        ("very unhappy|neutral|somewhat happy|happy|very happy", [1, 4, 5, 6, 7]),
+        ("slightly helpful|moderately helpful|very helpful|extremely helpful", [5, 6, 7, 8]),
         ("poor|fair|good|very good|excellent", [1, 2, 3, 4, 5]),
         ("very poor|poor|neutral|good|excellent", [1, 2, 3, 4, 5]),
     ],
 )
 def test_scales(cells, numbers):
-    assert list(read_ratings(dict.fromkeys(cells.split("|"), ""), False).values()) == numbers
+    assert list(read_ratings(cells.split("|"), str, False).values()) == numbers
 
 
 @pytest.mark.parametrize(
@@ -46,7 +48,7 @@ def test_scales(cells, numbers):
 )
 def test_doubtful_ratings_are_refused(cells):
     with pytest.raises(DialgymError, match=r"^here: "):
-        read_ratings(dict.fromkeys(cells.split("|"), "here"), False)
+        read_ratings(cells.split("|"), lambda _: "here", False)
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,9 @@
 
 from dialgym.corpus.columns import Votes
 from dialgym.corpus.corpus import Corpus
+from dialgym.corpus.layout import Layout, Role
 from dialgym.corpus.records import Dialogue, Episode, Turn, Vote
-from dialgym.corpus.steps import UNMAPPED, Layout, Steps, Transitions
+from dialgym.corpus.steps import UNMAPPED, Steps, Transitions
 from dialgym.corpus.turns import Ragged, Turns
 
 __all__ = [
@@ -13,6 +14,7 @@ __all__ = [
     "Episode",
     "Layout",
     "Ragged",
+    "Role",
     "Steps",
     "Transitions",
     "Turn",

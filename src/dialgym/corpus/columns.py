@@ -54,3 +54,10 @@ class Columns:
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    def rated_by_returns(self) -> bool:
+        """Whether each vote is the sum of the environment's own rewards for its dialogue."""
+        if self.steps is None or self.steps.rewards is None:
+            return False
+        returns = self.steps.returns(self.steps.rewards)
+        return np.allclose(self.votes.values, returns[self.votes.dialogues])

@@ -39,14 +39,17 @@ class Corpus(Columns):
         return Corpus(**vars(build_from_records(dialogues)))
 
     @staticmethod
-    def load(path: PathLike, recognised: bool = True) -> "Corpus":
+    def load(path: PathLike, recognised: bool = True, strict: bool = False) -> "Corpus":
         """Read a JSON Lines corpus.
 
         Args:
             recognised: Whether to keep the speech recogniser's N-best text. No model reads it,
                 and it can take most of the memory.
+            strict: Refuse a rating that is plainly off the others' scale even in a file that
+                dialgym wrote, as the commands that learn from ratings do. In a file with no
+                `version`, it is always refused.
         """
-        return Corpus(**vars(read_columns(path, recognised)))
+        return Corpus(**vars(read_columns(path, recognised, strict)))
 
     def save(self, path: PathLike, overwrite: bool = False) -> None:
         """Write the corpus as JSON Lines, one dialogue a line."""

@@ -2,9 +2,9 @@
 
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
-from itertools import chain, groupby
+from itertools import groupby, pairwise
 from operator import attrgetter, itemgetter
 from typing import NamedTuple, NoReturn, TypeVar
 
@@ -15,12 +15,12 @@ from dialgym.corpus.building import CorpusBuilder
 from dialgym.corpus.corpus import Corpus
 from dialgym.corpus.memo import Memo
 from dialgym.corpus.ratings import ID_COLUMNS, RATING_COLUMNS
-from dialgym.corpus.scales import read_ratings, read_verdict
+from dialgym.corpus.scales import read_ratings, read_verdict, words_among
 from dialgym.corpus.schema import MAX_CONFIDENCE, Line, TurnLine
 from dialgym.domain.vocabulary import FIELD_MASK, Kind
-from dialgym.errors import DialgymError, check_choice
+from dialgym.errors import DialgymError, a_few, check_choice
 from dialgym.files import PathLike
-from dialgym.tables.cells import is_unknown, read_number
+from dialgym.tables.cells import is_unknown, name_key, read_number
 from dialgym.tables.reading import InputTable, Names, open_table
 
 MAX_ROWS = 20_000_000
@@ -49,6 +49,8 @@ COLUMNS: dict[str, Names] = {
     "goal": ("goal",),
 }
 _REQUIRED = ("id", "system", "user")
+_REPEATED = "counted repeated rows once"
+_spoken = attrgetter("user", "said", "user_text", "transcript")
 
 
 class _Row(NamedTuple):
@@ -88,33 +90,64 @@ def read_flat_log(
         check_choice("kind of column", role, COLUMNS)
     names = COLUMNS | {role: [name] for role, name in (columns or {}).items()}
     with open_table(path, list(names.values()), sheet, encoding) as table:
-        found = {role: table.find(spellings) for role, spellings in names.items()}
-        for role in (*_REQUIRED, *(columns or ())):
-            if found[role] is None:
-                table.require([(columns or {}).get(role, role)], f"--column {role}=NAME")
-        dialogues = _group_rows(table, [-1 if at is None else at for at in found.values()])
-    places: dict[str, str] = {}
-    for row in chain.from_iterable(dialogues.values()):
-        if row.rating and row.rating not in places:
-            places[row.rating] = table.place(row.number)
-    known = {cell: place for cell, place in places.items() if not is_unknown(cell)}
-    reader, builder = _RowReader(table, read_ratings(known, table.decimal_comma)), CorpusBuilder()
-    for name in list(dialogues):
-        rows = dialogues.pop(name)
-        line = reader.line(rows)
-        try:
-            builder.add(line)
-        except DialgymError as error:
-            raise DialgymError(f"{table.place(_first_bad(rows))}: {error}") from None
-    corpus = Corpus(**vars(builder.finish()))
-    turns = corpus.require_turns()
-    for role, acts in (("system", turns.system), ("user", turns.heard)):
-        if not np.any(acts.values & FIELD_MASK < len(Kind)):
-            raise DialgymError(
-                f"{path}: the column {table.columns[found[role] or 0]!r} has no acts such as "
-                f"inform(food=thai); name the right one with --column {role}=NAME"
-            )
+        found = _find_columns(table, names, columns or {})
+        dialogues = _group_rows(table, [found.get(role, -1) for role in COLUMNS])
+        reader, builder = _RowReader(table, _ratings(table, dialogues.values())), CorpusBuilder()
+        for name in list(dialogues):
+            rows = dialogues.pop(name)
+            line = reader.line(rows)
+            try:
+                builder.add(line)
+            except DialgymError as error:
+                raise DialgymError(f"{table.place(_first_bad(rows))}: {error}") from None
+        corpus = Corpus(**vars(builder.finish()))
+        turns = corpus.require_turns()
+        for role, acts in (("system", turns.system), ("user", turns.heard)):
+            if not np.any(acts.values & FIELD_MASK < len(Kind)):
+                raise DialgymError(
+                    f"{path}: the column {table.columns[found[role]]!r} has no acts such as "
+                    f"inform(food=thai); name the right one with --column {role}=NAME"
+                )
     return corpus
+
+
+def _find_columns(
+    table: InputTable, names: Mapping[str, Names], given: Mapping[str, str]
+) -> dict[str, int]:
+    found = {role: at for role in COLUMNS if (at := table.find(names[role])) is not None}
+    for role in (*_REQUIRED, *given):
+        if role not in found:
+            table.require([given.get(role, role)], f"--column {role}=NAME")
+    ratings = [name for name in names["rating"] if table.find([name]) is not None]
+    if len(ratings) > 1 and "rating" not in ratings:
+        raise DialgymError(
+            f"{table.path}: {a_few(map(repr, ratings))} could each be the rating; name the right "
+            "one with --column rating=NAME"
+        )
+    guesses = [
+        f"{table.columns[at]!r} for {role}"
+        for role, at in found.items()
+        if role not in given and name_key(table.columns[at]) != name_key(role)
+    ]
+    if guesses:
+        table.asides[f"took {', '.join(guesses)}"] = []
+    table.leave_out(found.values(), "--column")
+    return found
+
+
+def _ratings(table: InputTable, dialogues: Iterable[list[_Row]]) -> dict[str, float]:
+    """The number for each rating's cell. A rating on every row of its dialogue counts once."""
+    rated = [
+        row
+        for rows in dialogues
+        for cell, row in {row.rating: row for row in reversed(rows)}.items()
+        if cell and not is_unknown(cell)
+    ]
+    cells = [row.rating for row in rated]
+    numbers = read_ratings(cells, lambda n: table.place(rated[n].number), table.decimal_comma)
+    if words := words_among(numbers):
+        table.asides[f"read {', '.join(f'{word} as {n:g}' for word, n in words.items())}"] = []
+    return numbers
 
 
 def _group_rows(table: InputTable, columns: list[int]) -> dict[str, list[_Row]]:
@@ -132,6 +165,7 @@ def _group_rows(table: InputTable, columns: list[int]) -> dict[str, list[_Row]]:
             if last is None or not (read_number(row.turn) or 0) > (read_number(last.turn) or 0):
                 raise DialgymError(f"{table.place(number)}: the dialogue's id is empty")
             row = row._replace(id=last.id)
+            table.asides["took a missing id from the row above"].append(number)
         dialogues[row.id].append(last := row)
     if not dialogues:
         raise DialgymError(f"{table.path}: the table has column names but no turns")
@@ -162,9 +196,10 @@ class _RowReader:
     def line(self, rows: list[_Row]) -> Line:
         if any(row.turn for row in rows):
             in_order = sorted(rows, key=self._turn_number)
-            turns = [self._turn(*same) for _, same in groupby(in_order, self._turn_number)]
+            same_turns = groupby(in_order, self._turn_number)
+            turns = [self._turn(*self._once_each(list(same))) for _, same in same_turns]
         else:
-            turns = list(map(self._turn, rows))
+            turns = list(map(self._turn, self._first_copy(rows)))
         if len(turns[-1].user) == 1 and not turns[-1].user[0][0] and not turns[-1].user_text:
             turns[-1].user = []  # The call ended there; earlier, an empty cell is silence.
         return Line(
@@ -175,6 +210,31 @@ class _RowReader:
             goal=self._shared(rows, "goal", str) or "",
             turns=turns,
         )
+
+    def _once_each(self, rows: list[_Row]) -> list[_Row]:
+        """The different rows of one turn."""
+        if len(rows) == 1:
+            return rows
+        firsts: dict[object, _Row] = {}
+        for row in rows:
+            if (
+                firsts.setdefault(
+                    (row.system or rows[0].system, _spoken(row), self._confidence(row)), row
+                )
+                is not row
+            ):
+                self._table.asides[_REPEATED].append(row.number)
+        return list(firsts.values())
+
+    def _first_copy(self, rows: list[_Row]) -> list[_Row]:
+        """Without turn numbers, a repeat is the whole dialogue again, further down the table."""
+        breaks = (n for n, (a, b) in enumerate(pairwise(rows), 1) if b.number > a.number + 1)
+        first = rows[: next(breaks, len(rows))]
+        copies = len(rows) // len(first)
+        if min(copies, len(first)) > 1 and [r[1:] for r in rows] == [r[1:] for r in first] * copies:
+            self._table.asides[_REPEATED] += [row.number for row in rows[len(first) :]]
+            return first
+        return rows
 
     def _turn(self, row: _Row, *others: _Row) -> TurnLine:
         for other in others:
@@ -199,6 +259,7 @@ class _RowReader:
     def _confidence(self, row: _Row) -> float:
         number = read_number(row.confidence.removesuffix("%"), True) if row.confidence else 1.0
         if number is None and is_unknown(row.confidence):
+            self._table.asides["took an unknown confidence for 1"].append(row.number)
             return 1.0
         if number is None or not 0 <= number <= (100 if "%" in row.confidence else MAX_CONFIDENCE):
             self._refuse(row, f"a confidence lies from 0 to 1, unlike {row.confidence[:60]!r}")

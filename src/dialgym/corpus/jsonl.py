@@ -2,6 +2,7 @@
 
 import codecs
 import json
+from array import array
 from collections.abc import Iterable, Iterator
 from functools import lru_cache, partial
 from pathlib import Path
@@ -13,7 +14,8 @@ from tqdm import tqdm
 from dialgym.corpus.building import CorpusBuilder
 from dialgym.corpus.columns import Columns
 from dialgym.corpus.schema import VERSIONS, Line, TurnLine, VoteLine
-from dialgym.errors import DialgymError
+from dialgym.corpus.strays import check_on_scale
+from dialgym.errors import DialgymError, a_few, note
 from dialgym.files import PathLike, check_version, new_file
 from dialgym.tables.cells import name_key
 from dialgym.tables.formats import as_text
@@ -39,25 +41,35 @@ def write_lines(lines: Iterable[Line], count: int, path: PathLike, overwrite: bo
             file.write(text)
 
 
-def read_columns(path: PathLike, recognised: bool) -> Columns:
-    builder = CorpusBuilder()
+def read_columns(path: PathLike, recognised: bool, strict: bool) -> Columns:
+    builder, numbers, ignored = CorpusBuilder(), array("q"), set[str]()
     for number, text in _numbered_lines(Path(path)):
         try:
-            line = _decode(text)
+            line = _decode(text, ignored)
             for turn in () if recognised else line.turns:
                 turn.recognised = ()
             if line.version in (None, 1):
                 line.caller_kind = ""  # In version 1 it is a key like any other unknown one.
             if line.version in (None, *VERSIONS):
                 builder.add(line)
+                numbers.append(number)
+                strict |= line.version is None
                 continue
         except (ValueError, RecursionError, msgspec.DecodeError) as error:
             raise DialgymError(f"{path}, line {number}: {_cause(error)}") from None
         check_version(f"{path}, line {number}", "corpus", line.version, VERSIONS[-1])
-    corpus = builder.finish()
-    if not len(corpus):
+    columns = builder.finish()
+    if not len(columns):
         raise DialgymError(f"{path}: the corpus has no dialogues")
-    return corpus
+    # A simulator's own scores keep to no scale.
+    if strict and not columns.rated_by_returns():
+        votes, advice = columns.votes, "correct it, or write null for no rating"
+        check_on_scale(
+            votes.values, lambda n: f"{path}, line {numbers[votes.dialogues[n]]}", advice
+        )
+    if ignored:
+        note(path, f"ignored the keys {a_few(map(repr, sorted(ignored)), 20)}")
+    return columns
 
 
 def _numbered_lines(path: Path) -> Iterator[tuple[int, bytes]]:
@@ -74,28 +86,29 @@ def _numbered_lines(path: Path) -> Iterator[tuple[int, bytes]]:
         raise DialgymError(f"{path}: {error.strerror}") from None
 
 
-def _decode(text: bytes) -> Line:
+def _decode(text: bytes, ignored: set[str]) -> Line:
+    """A line, whose unknown keys are added to `ignored`."""
     try:
         return _decode_exact(text)
     except msgspec.DecodeError:
-        return _decode_loose(msgspec.json.encode(_standardise(_decode_any(text.decode()))))
+        return _decode_loose(msgspec.json.encode(_standardise(_decode_any(text.decode()), ignored)))
 
 
-def _standardise(content: Any) -> Any:
+def _standardise(content: Any, ignored: set[str]) -> Any:
     """A line as other programs write it: more keys, other letter case, nulls, numbers for names."""
     if not isinstance(content, dict):
         raise DialgymError("each line must be one dialogue, as a JSON object")
-    line = _known_fields(content, Line)
+    line = _known_fields(content, Line, ignored)
     version = line.get("version", 1)
     if version not in (*VERSIONS, *map(str, VERSIONS)):
         return {"version": version, "id": ""}
     if version in (1, "1"):
         line.pop("caller_kind", None)
     if isinstance(line.get("votes"), list):
-        votes = [_known_fields(vote, VoteLine) for vote in line["votes"]]
+        votes = [_known_fields(vote, VoteLine, ignored) for vote in line["votes"]]
         line["votes"] = [vote for vote in votes if not _is_blank_vote(vote)]
     if isinstance(line.get("turns"), list):
-        line["turns"] = turns = [_known_fields(turn, TurnLine) for turn in line["turns"]]
+        line["turns"] = turns = [_known_fields(turn, TurnLine, ignored) for turn in line["turns"]]
         # The user may speak first, and the system last.
         if turns and isinstance(turns[0], dict) and "user" in turns[0]:
             turns[0].setdefault("system", "")
@@ -108,15 +121,18 @@ def _is_blank_vote(vote: Any) -> bool:
     return isinstance(vote, dict) and vote.get("rating", 0) is None
 
 
-def _known_fields(content: Any, kind: type[msgspec.Struct]) -> Any:
+def _known_fields(content: Any, kind: type[msgspec.Struct], ignored: set[str]) -> Any:
     if not isinstance(content, dict):
         return content
     fields: dict[str, Any] = {}
     for key, value in content.items():
         field = _field(key, kind)
-        if field in _NAMES and isinstance(value, int | float):
+        # Of two spellings of a key, the exact one counts.
+        if not field or (field != key and field in content):
+            ignored.add(key[:40])
+        elif field in _NAMES and isinstance(value, int | float):
             fields[field] = as_text(value)
-        elif field and value is not None:
+        elif value is not None:
             fields[field] = value
         elif field in _NULLS:
             fields[field] = _NULLS[field]

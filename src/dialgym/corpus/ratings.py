@@ -11,8 +11,8 @@ import numpy as np
 from dialgym.arrays import offsets_of
 from dialgym.corpus.columns import Votes
 from dialgym.corpus.corpus import Corpus
-from dialgym.corpus.scales import read_ratings
-from dialgym.errors import DialgymError
+from dialgym.corpus.scales import read_ratings, words_among
+from dialgym.errors import DialgymError, a_few
 from dialgym.files import PathLike
 from dialgym.tables.cells import fold, is_unknown, name_key, read_number, tidy
 from dialgym.tables.reading import InputTable, open_table
@@ -109,7 +109,6 @@ def join_ratings(
     finder = IdFinder(map(str, corpus.ids))
     entries: list[_Entry] = []
     unmatched: list[str] = []
-    places: dict[str, str] = {}
     blank = 0
     with open_table(path, expected, sheet, encoding) as table:
         ids = table.require(id_names, "--id-column")
@@ -122,32 +121,30 @@ def join_ratings(
             elif (dialogue := finder.find(cells[ids])) is None:
                 unmatched.append(f"{table.unit} {number}: no dialogue {cells[ids][:60]!r}")
             else:
+                if corpus.ids[dialogue] != cells[ids]:
+                    table.asides["matched an id that is spelt another way"].append(number)
                 for column in given:
                     who = [] if raters is None else [tidy(cells[raters])]
                     who += [table.columns[column]] if len(columns) > 1 else []
                     entries.append(_Entry(number, dialogue, " ".join(who), cells[column]))
-                    if cells[column] not in places:
-                        places[cells[column]] = table.place(number)
             if len(entries) + len(unmatched) > MAX_RATINGS:
                 raise DialgymError(f"{path}: over the limit of {MAX_RATINGS:,} ratings")
-    if unmatched and not entries:
-        raise DialgymError(
-            f"{path}: none of its {len(unmatched):,} rated rows is about this corpus "
-            f"({unmatched[0]}), whose ids are like {', '.join(map(repr, corpus.ids[:2].tolist()))}"
-        )
-    numbers = read_ratings(places, table.decimal_comma)
-    votes, conflicts, repeats = _count_votes(corpus, entries, numbers, table.unit)
+        if unmatched and not entries:
+            raise DialgymError(
+                f"{path}: none of its {len(unmatched):,} rated rows is about this corpus "
+                f"({unmatched[0]}), whose ids are like {a_few(map(repr, corpus.ids[:2].tolist()))}"
+            )
+        written = [entry.cell for entry in entries]
+        numbers = read_ratings(written, lambda n: table.place(entries[n].row), table.decimal_comma)
+        votes, conflicts, repeats = _count_votes(corpus, entries, numbers, table)
     rated = replace(corpus, votes=votes)
-    words = {
-        fold(c): numbers[c] for c in sorted(numbers, key=numbers.__getitem__) if c[0].isalpha()
-    }
     return rated, RatingsReport(
         str(path),
         tuple(table.columns[column] for column in columns),
         len(votes.values),
         int(rated.rated.sum()),
         blank,
-        words,
+        words_among(numbers),
         tuple(unmatched),
         tuple(conflicts),
         tuple(repeats),
@@ -155,29 +152,44 @@ def join_ratings(
 
 
 def _rating_columns(table: InputTable) -> list[int]:
-    """`rating`, or a column for each rater: `rater 1`, `rater 2`, or `rating (Ann)`."""
+    """`rating`, or a column for each rater, or the only column that could hold ratings."""
     keys = list(map(name_key, table.columns))
-    plain = table.find(RATING_COLUMNS)
-    numbered = [i for i, key in enumerate(keys) if _NUMBERED.fullmatch(key) and i != plain]
-    if plain is not None:
-        # Beside `rating`, `rating 2` is a second opinion, but `rater 2` is somebody's name.
-        return [plain, *(i for i in numbered if keys[i].startswith(keys[plain]))]
-    mentioning = [
+    numbered = [column for column, key in enumerate(keys) if _NUMBERED.fullmatch(key)]
+    likely = [
         column
         for column, name in enumerate(map(fold, table.columns))
-        if _MENTIONS_RATING.search(name) and not _ABOUT_RATING.search(name)
+        if keys[column] in RATING_COLUMNS
+        or (_MENTIONS_RATING.search(name) and not _ABOUT_RATING.search(name))
     ]
-    verdict = table.find(["success"])
-    return (
-        mentioning
-        or numbered
-        or [table.require(["rating"], "--rating-column") if verdict is None else verdict]
-    )
+    if (plain := table.find(["rating", "ratings"])) is None:
+        named = [column for column in likely if column not in numbered]
+        if len(named) > 1:
+            raise DialgymError(
+                f"{table.path}: {_listed(table, named)} could each be the rating; name the right "
+                "one, or one for each rater, with --rating-column"
+            )
+        plain = named[0] if named else None
+    if plain is not None:
+        # Beside `rating`, `rating 2` is a second opinion, but `rater 2` is somebody's name.
+        used = [plain, *(c for c in numbered if c != plain and keys[c].startswith(keys[plain]))]
+    elif numbered:
+        stem = keys[next((column for column in numbered if column in likely), numbered[0])][:5]
+        used = [column for column in numbered if keys[column].startswith(stem)]
+    else:
+        used = [table.require(["rating", "success"], "--rating-column")]
+    if unused := [column for column in likely if column not in used]:
+        table.asides[f"ignored {_listed(table, unused)}; see --rating-column"] = []
+    return used
+
+
+def _listed(table: InputTable, columns: list[int]) -> str:
+    return a_few(repr(table.columns[column]) for column in columns)
 
 
 def _count_votes(
-    corpus: Corpus, entries: list[_Entry], numbers: dict[str, float], unit: str
+    corpus: Corpus, entries: list[_Entry], numbers: dict[str, float], table: InputTable
 ) -> tuple[Votes, list[str], list[str]]:
+    unit = table.unit
     kept: list[_Entry] = []
     conflicts: list[str] = []
     repeats: list[str] = []
@@ -195,6 +207,8 @@ def _count_votes(
             elif rater:
                 repeats.append(f"{what}, as in {unit} {rows[rating]}")
                 continue
+            else:
+                table.asides["took an unsigned repeat for another rater's vote"].append(entry.row)
         rows.setdefault(rating, entry.row)
         kept.append(entry._replace(rater=rater))
     kept.sort(key=lambda entry: entry.dialogue)

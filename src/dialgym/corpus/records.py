@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from dialgym.arrays import Array, Bools, Floats, Ints
-from dialgym.corpus.steps import Layout
+from dialgym.corpus.layout import Layout
 from dialgym.domain import Act, Hypothesis, format_acts
 
 

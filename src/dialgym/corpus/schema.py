@@ -7,8 +7,8 @@ import msgspec
 import numpy as np
 
 from dialgym.arrays import Array, Bools
+from dialgym.corpus.layout import Layout, numbered
 from dialgym.corpus.records import Dialogue, Episode, Turn, Vote
-from dialgym.corpus.steps import Layout, numbered
 from dialgym.domain import Hypothesis, format_acts, parse_acts
 from dialgym.errors import DialgymError
 

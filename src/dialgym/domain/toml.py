@@ -8,10 +8,10 @@ from typing import Any, TypeAlias
 import msgspec
 import tomli_w
 
+from dialgym.domain.column import in_order
 from dialgym.domain.domain import Domain, Slot
-from dialgym.domain.venues import in_order
 from dialgym.errors import DialgymError
-from dialgym.files import PathLike, check_free, check_version, new_file
+from dialgym.files import PathLike, check_version, new_file
 from dialgym.tables.cells import fold, name_key
 from dialgym.tables.formats import as_text
 
@@ -54,7 +54,6 @@ class _Document(msgspec.Struct, forbid_unknown_fields=True):
 
 def save_domain(domain: Domain, path: PathLike, overwrite: bool = False) -> None:
     """Write a domain file. Past 300 venues, they go into NAME.venues.json beside it."""
-    check_free(path, overwrite)
     with new_file(path, overwrite) as draft:
         if len(domain.venues) <= _MOST_VENUES_INLINE:
             draft.write_text(format_domain(domain), encoding="utf-8")

@@ -2,30 +2,22 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import chain, count
+from collections.abc import Iterator, Sequence
+from itertools import count
 from pathlib import Path
 
+from dialgym.domain.column import LONGEST_VALUE, MAX_CELLS, Column
 from dialgym.domain.domain import Domain, Slot
-from dialgym.domain.spelling import is_dont_care
-from dialgym.errors import DialgymError
+from dialgym.errors import DialgymError, a_few
 from dialgym.files import PathLike
-from dialgym.tables.cells import fold, is_unknown, name_key, read_number, tidy
+from dialgym.tables.cells import fold, name_key, read_number, tidy
 from dialgym.tables.reading import InputTable, open_table
 
 MAX_VENUES = 200_000
-MAX_CELLS = 5_000_000
 
 _NAME_COLUMNS = ("name", "title", "venue")
 _NOUNS = re.compile("restaurant|hotel|attraction|laptop|film|movie|book|product|shop|cafe")
-_CONTACT = re.compile(r"addr|phone|^tel$|postcode|postal|^zip|email|website|^url$")
-_BOOKKEEPING = re.compile(r"(.*[\s_.-])?(id|key|index|uuid)|unnamed: \d+|#|no\.?|")
-_LIST = re.compile(r"\[\s*+([\"'].*[\"']|[-+\d.,\s]*+)\s*+\]")
-_ITEM = re.compile(r'"((?:[^"\\]|\\.)*)"|\'([^\']*)\'|([-+\d.]+)')
-_CODE = re.compile(r"[A-Z]{2,5}|[Aa]ny")
-_LONGEST_VALUE, _LONGEST_ANSWER = 40, 80
+_LONGEST_ANSWER = 80
 
 
 def domain_from_table(
@@ -54,25 +46,37 @@ def domain_from_table(
     expected = [names, *([slot] for slot in (*(informable or ()), *(requestable or ())))]
     with open_table(path, expected, sheet, encoding) as table:
         columns = _read_columns(table)
-    named = table.require(names) if name_column else table.find(names)
-    title = _guess_names(columns) if named is None else columns[named]
-    others = [column for column in columns if column is not title and column.is_content]
-    searched = (
-        [column for column in others if column.is_category]
-        if informable is None
-        else [columns[table.require([slot])] for slot in informable]
-    )
-    if not searched:
-        raise DialgymError(f"{path}: name the columns that callers search by, with --informable")
-    asked = (
-        _guess_requestable([column for column in others if column not in searched])
-        if requestable is None
-        else [columns[table.require([slot])] for slot in requestable]
-    )
-    noun = noun or _guess_noun(Path(path))
-    cells = {column.name: column.answers() for column in asked}
+        named = table.require(names) if name_column else table.find(names)
+        title = _guess_names(columns) if named is None else columns[named]
+        others = [column for column in columns if column is not title and column.is_content]
+        searched = (
+            [column for column in others if column.is_category]
+            if informable is None
+            else [columns[table.require([slot])] for slot in informable]
+        )
+        if not searched:
+            raise DialgymError(f"{path}: name the columns to search by, with --informable")
+        asked = (
+            _guess_requestable([column for column in others if column not in searched])
+            if requestable is None
+            else [columns[table.require([slot])] for slot in requestable]
+        )
+        noun = noun or _guess_noun(Path(path))
+        venue_names = _unique_names(title, len(columns[0].cells), noun)
+        for text in _guesses(title, named is None, venue_names, searched):
+            table.asides[text] = []
+        if informable is None or requestable is None:
+            used = (at for at, column in enumerate(columns) if column in (title, *searched, *asked))
+            table.leave_out(used, "--informable and --requestable")
+        return _domain(path, noun, venue_names, searched, asked)
+
+
+def _domain(
+    path: PathLike, noun: str, names: list[str], searched: list[Column], asked: list[Column]
+) -> Domain:
+    cells = {"name": [(name,) for name in names]}
+    cells |= {column.name: column.answers() for column in asked}
     cells |= {column.name: column.categories for column in searched}
-    cells = {"name": _unique_names(title, len(columns[0].cells), noun), **cells}
     try:
         return Domain(
             noun,
@@ -87,116 +91,23 @@ def domain_from_table(
         raise DialgymError(f"{path}: {error}") from None
 
 
-def in_order(values: Iterable[str]) -> tuple[str, ...]:
-    """Each value once: numbers by size, then words by alphabet."""
-
-    def rank(value: str) -> tuple[bool, float, str]:
-        number = read_number(value)
-        return number is None, number or 0.0, fold(value)
-
-    return tuple(sorted(dict.fromkeys(values), key=rank))
-
-
-@dataclass(eq=False)
-class _Column:
-    name: str
-    cells: Sequence[str]
-    decimal_comma: bool
-    is_nested: bool
-
-    @cached_property
-    def known(self) -> Counter[str]:
-        """How often each cell occurs that has a value."""
-        counts = Counter(self.cells)
-        known = Counter({cell: times for cell, times in counts.items() if not is_unknown(cell)})
-        if "NA" in counts and known and all(map(_CODE.fullmatch, known)):
-            known["NA"] = counts["NA"]  # Among EU and APAC, it is North America.
-        return known
-
-    @property
-    def is_content(self) -> bool:
-        return 2 * self.known.total() >= len(self.cells) and not _BOOKKEEPING.fullmatch(self.name)
-
-    @property
-    def is_contact(self) -> bool:
-        return bool(_CONTACT.search(name_key(self.name)))
-
-    @property
-    def mean_length(self) -> float:
-        return sum(len(cell) * times for cell, times in self.known.items()) / self.known.total()
-
-    @property
-    def is_category(self) -> bool:
-        if self.is_contact or self.is_nested or self.mean_length > _LONGEST_VALUE:
-            return False
-        filled = self.known.total()
-        numeric = all(read_number(cell, True) is not None for cell in self.known)
-        most = max(min(filled // 3, 100 if numeric else 1000), min(filled - 1, 8), 3)
-        # The first test spares the work of reading a column of all-different cells.
-        return len(self.known) <= 20 * most and 2 <= len(self.values) <= most
-
-    def answers(self) -> list[tuple[str, ...]]:
-        """Each venue's values, as they are written."""
-        read = {cell: tuple(_items(cell)) for cell in self.known}
-        return [read.get(cell, ()) for cell in self.cells]
-
-    @cached_property
-    def values(self) -> tuple[str, ...]:
-        return in_order(chain.from_iterable(self.categories))
-
-    @cached_property
-    def categories(self) -> list[tuple[str, ...]]:
-        """Each venue's values, in each value's commonest spelling."""
-        alone = set(map(fold, self.known))
-        parts = {cell: self._split(cell, alone) for cell in self.known}
-        uses = Counter[str]()
-        for cell, times in self.known.items():
-            uses.update(dict.fromkeys(parts[cell], times))
-        spellings: dict[str, str] = {}
-        for value in sorted(uses, key=lambda v: (-uses[v], len(v), not v.islower(), v)):
-            if not is_dont_care(value):
-                spellings.setdefault(_value_key(value), value)
-        # A venue whose value is "any" suits every wish.
-        every = in_order(spellings.values())
-        if len(every) * sum(uses[value] for value in uses if is_dont_care(value)) > MAX_CELLS:
-            raise DialgymError(f"{self.name!r} has over {MAX_CELLS:,} values, with 'any' as all")
-        read = {
-            cell: every
-            if any(map(is_dont_care, values))
-            else tuple(dict.fromkeys(spellings[_value_key(value)] for value in values))
-            for cell, values in parts.items()
-        }
-        return [read.get(cell, ()) for cell in self.cells]
-
-    def _split(self, cell: str, alone: set[str]) -> list[str]:
-        parts = _items(cell)
-        if len(parts) == 1 and read_number(cell, True) is None:
-            # "Thai, Indian" is two values if each is one elsewhere; "Cambridge, MA" is one.
-            by_comma = re.split("[,/;|]", parts[0])
-            parts = by_comma if alone >= set(map(fold, by_comma)) else re.split("[;|]", parts[0])
-        return [self._plain(part) for part in map(tidy, parts) if part]
-
-    def _plain(self, value: str) -> str:
-        """4.0 and 4 are one value; 007 and +44 are codes."""
-        number = read_number(value, self.decimal_comma)
-        if number is None or re.fullmatch(r"[+0]\d+|\d{15,}|\d+[eE]\d+", value):
-            return value
-        return str(number).removesuffix(".0")
+def _guesses(
+    title: Column | None, guessed: bool, names: list[str], searched: list[Column]
+) -> Iterator[str]:
+    """What a user should know of how the names and the values were read."""
+    if title is None:
+        yield "numbered the venues, since no column names them; see --name-column"
+    else:
+        if guessed:
+            yield f"took {title.name!r} for the venues' names; see --name-column"
+        if made := [new for new, old in zip(names, title.cells, strict=True) if new != tidy(old)]:
+            yield f"gave venues with a repeated or missing name their own: {a_few(map(repr, made))}"
+    for column in searched:
+        if changes := column.changes():
+            yield f"in {column.name!r}, read {a_few(changes)}"
 
 
-def _value_key(value: str) -> str:
-    return fold(value).rstrip(".") or value
-
-
-def _items(cell: str) -> list[str]:
-    """A list, as JSON or Python writes it, gives its items; any other cell gives itself."""
-    if not _LIST.fullmatch(cell):
-        return [tidy(cell)]
-    items = ("".join(groups).replace('\\"', '"') for groups in _ITEM.findall(cell))
-    return [tidy(item) for item in items if not is_unknown(item)]
-
-
-def _read_columns(table: InputTable) -> list[_Column]:
+def _read_columns(table: InputTable) -> list[Column]:
     rows: list[list[str]] = []
     for number, cells in table.rows:
         rows.append(cells)
@@ -209,7 +120,7 @@ def _read_columns(table: InputTable) -> list[_Column]:
         raise DialgymError(f"{table.path}: the table has column names but no venues")
     parents = {name.rpartition(".")[0] for name in table.columns} & set(table.columns)
     return [
-        _Column(
+        Column(
             name.lower(),
             cells,
             table.decimal_comma,
@@ -227,16 +138,16 @@ def _slot_names(names: Sequence[str] | None) -> list[str] | None:
     return [name for key, name in {name_key(n): n for n in listed}.items() if key != "name"]
 
 
-def _guess_names(columns: list[_Column]) -> _Column | None:
-    def is_name(column: _Column) -> bool:
+def _guess_names(columns: list[Column]) -> Column | None:
+    def is_name(column: Column) -> bool:
         texts = [cell for cell in column.known if read_number(cell) is None]
         return not column.is_contact and len(texts) > 0.9 * len(column.cells)
 
     ranked = sorted(columns, key=lambda c: (not c.name.endswith("name"), not c.is_content))
-    return next((c for c in ranked if is_name(c) and c.mean_length <= _LONGEST_VALUE), None)
+    return next((c for c in ranked if is_name(c) and c.mean_length <= LONGEST_VALUE), None)
 
 
-def _guess_requestable(columns: list[_Column]) -> list[_Column]:
+def _guess_requestable(columns: list[Column]) -> list[Column]:
     return [column for column in columns if column.is_contact] or [
         column
         for column in columns
@@ -249,7 +160,7 @@ def _guess_noun(path: Path) -> str:
     return found[0] if found else "venue"
 
 
-def _unique_names(column: _Column | None, venues: int, noun: str) -> list[tuple[str, ...]]:
+def _unique_names(column: Column | None, venues: int, noun: str) -> list[str]:
     """Branches of a chain are numbered from the second; so are venues without a name."""
     given = [""] * venues if column is None else map(tidy, column.cells)
     names = [name or f"{noun} {number}" for number, name in enumerate(given, 1)]
@@ -259,4 +170,4 @@ def _unique_names(column: _Column | None, venues: int, noun: str) -> list[tuple[
         if repeats[key] > 1:
             repeats[key] = next(n for n in count(repeats[key]) if f"{key} ({n})" not in taken)
             names[row] = f"{name} ({repeats[key]})"
-    return [(name,) for name in names]
+    return names

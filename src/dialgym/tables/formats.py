@@ -5,6 +5,7 @@ import io
 import json
 import sqlite3
 import zipfile
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from functools import partial
@@ -16,6 +17,8 @@ from dialgym.errors import DialgymError
 Row: TypeAlias = tuple[int, list[str]]
 #: Reads a sheet from its start, each time it is called.
 Sheet: TypeAlias = Callable[[], Iterator[Row]]
+#: For each thing that a reader did unasked, the numbers of the rows that it did it to.
+Asides: TypeAlias = defaultdict[str, list[int]]
 
 MAX_COLUMNS = 1_000
 MAX_LINE = 1_000_000
@@ -24,21 +27,46 @@ MAX_JSON_OBJECTS = 2_000_000
 MAX_NESTING = 20
 MAX_WORKBOOK_BYTES = 100_000_000
 _LAST_EXCEL_ROW = 1_048_576
+_LITERAL = "read a stray quote as text"
+_JOINED = "read lines that look like rows as one cell, since they are within quotes"
 
 
-def text_sheet(path: Path, encoding: str, separator: str, strict: bool) -> Iterator[Row]:
+def text_sheet(
+    path: Path, encoding: str, separator: str, asides: Asides | None = None
+) -> Iterator[Row]:
+    """Rows of delimited text. Without `asides` it is a trial, which passes over errors."""
     with _open_text(path, encoding) as file:
-        reader = csv.reader(
-            _lines(file, path), delimiter=separator, skipinitialspace=True, strict=strict
-        )
-        number = 1
-        try:
-            for cells in reader:
-                yield number, cells
-                number = reader.line_num + 1
-        except csv.Error as error:
-            if strict:
-                raise DialgymError(f"{path}, line {number}: {error}; check its quotes") from None
+        spanned: list[str] = []
+        lines = _lines(file, path, spanned)
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+        number, width = 1, 0
+        while True:
+            spanned.clear()
+            try:
+                cells, problem = next(reader), ""
+            except StopIteration:
+                return
+            except csv.Error as error:
+                cells, problem = spanned[:1], f"{path}, line {number}: {error}; check its quotes"
+            if (problem or len(spanned) > 1) and _are_rows(spanned, separator, width):
+                if asides is not None:
+                    asides[_JOINED if separator == "," else _LITERAL].append(number)
+                # Only comma-separated files have a standard that gives quotes their meaning.
+                if separator != ",":
+                    yield from enumerate((line.split(separator) for line in spanned), number)
+                    number += len(spanned)
+                    continue
+            if problem and asides is not None:
+                raise DialgymError(problem)
+            yield number, cells
+            number, width = number + len(spanned), len(cells) or width
+
+
+def _are_rows(lines: list[str], separator: str, width: int) -> bool:
+    """Whether lines that a quote has joined are as wide as the row before them."""
+    first, *others = (line.count(separator) + 1 == width > 1 for line in lines if line.strip())
+    # Text within a cell seldom has tabs, and a tab-separated row may lack its last ones.
+    return first and (all(others) or (separator == "\t" and any(others)))
 
 
 def workbook_sheets(path: Path, stack: ExitStack) -> dict[str, Sheet]:
@@ -204,8 +232,10 @@ def _open_text(path: Path, encoding: str) -> TextIO:
         raise DialgymError(f"unknown encoding {encoding!r}: try cp1252 or utf-16") from None
 
 
-def _lines(file: TextIO, path: Path) -> Iterator[str]:
+def _lines(file: TextIO, path: Path, given: list[str]) -> Iterator[str]:
+    """A file's lines, each of which is also added to `given`."""
     for number, line in enumerate(iter(partial(file.readline, MAX_LINE + 1), ""), 1):
         if len(line) > MAX_LINE:
             raise DialgymError(f"{path}, line {number}: over the limit of {MAX_LINE:,} characters")
+        given.append(line)
         yield line

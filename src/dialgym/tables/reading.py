@@ -1,7 +1,8 @@
 """The one reader under venue tables, flat logs and rating sheets: it finds the table in a file."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -9,11 +10,11 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
-from dialgym.errors import DialgymError
+from dialgym.errors import DialgymError, a_few, note
 from dialgym.files import PathLike
 from dialgym.tables import formats
 from dialgym.tables.cells import fold, name_key, read_number, tidy
-from dialgym.tables.formats import MAX_COLUMNS, Row, Sheet
+from dialgym.tables.formats import MAX_COLUMNS, Asides, Row, Sheet
 
 #: The names that one column may go by, the likeliest first.
 Names: TypeAlias = Sequence[str]
@@ -30,6 +31,7 @@ class InputTable:
 
     Attributes:
         decimal_comma: Whether 1,234 is surely a fraction, as it is between semicolons.
+        asides: Readers add what they drop or guess. It is reported once the table is read.
     """
 
     path: Path
@@ -37,6 +39,7 @@ class InputTable:
     rows: Iterator[Row]
     unit: str
     decimal_comma: bool
+    asides: Asides
 
     def place(self, number: int) -> str:
         return f"{self.path}, {self.unit} {number}"
@@ -62,6 +65,12 @@ class InputTable:
             )
         return column
 
+    def leave_out(self, used: Iterable[int], option: str) -> None:
+        """Report the columns other than these."""
+        unused = sorted(set(range(len(self.columns))) - set(used))
+        if names := [repr(self.columns[at][:40]) for at in unused if self.columns[at]]:
+            self.asides[f"left out {a_few(names, 20)}; see {option}"] = []
+
 
 @contextmanager
 def open_table(
@@ -71,25 +80,32 @@ def open_table(
 
     The `expected` columns tell the header from titles above it, and the right sheet from others.
     Empty rows, repeated headers, footnotes, and rows of units or totals are no part of the table.
+    Once the block has succeeded, the user is told what was left out.
     """
     source, text_encoding = Path(path), encoding or "utf-8-sig"
     keys = [set(map(name_key, names)) for names in expected]
+    asides: Asides = defaultdict(list)
     try:
         with ExitStack() as stack:
             sheets, unit = _sheets(source, text_encoding, stack)
             if unit == "line":
                 headers = {mark: _find_header(rows, keys) for mark, rows in sheets.items()}
                 name = max(headers, key=lambda mark: headers[mark].quality)
-                header, rows = headers[name], formats.text_sheet(source, text_encoding, name, True)
+                header, rows = (
+                    headers[name],
+                    formats.text_sheet(source, text_encoding, name, asides),
+                )
             else:
                 name, header = _choose_sheet(source, sheets, sheet, keys)
                 rows = sheets[name]()
+                if sheet is None and len(sheets) > 1:
+                    asides[f"read {name!r}, of {len(sheets)} tables; --sheet picks another"] = []
             if not header.columns:
                 raise DialgymError(f"{source}: the table is empty")
             if len(header.columns) > MAX_COLUMNS:
                 raise DialgymError(f"{source}: over the limit of {MAX_COLUMNS:,} columns")
-            body = _body(rows, header, f"{source}, {unit}", unit == "line")
-            yield InputTable(source, header.columns, body, unit, name == ";")
+            body = _body(rows, header, f"{source}, {unit}", unit == "line", asides)
+            yield InputTable(source, header.columns, body, unit, name == ";", asides)
     except UnicodeError:
         raise DialgymError(
             f"{source}: this is not {encoding or 'UTF-8'} text: save it as UTF-8, or name its "
@@ -97,6 +113,9 @@ def open_table(
         ) from None
     except OSError as error:
         raise DialgymError(f"{source}: {error.strerror}") from None
+    for what, numbers in asides.items():
+        rows_named = f" ({unit}{'s' * (len(set(numbers)) > 1)} {a_few(sorted(set(numbers)))})"
+        note(source, what + rows_named if numbers else what)
 
 
 def _sheets(path: Path, encoding: str, stack: ExitStack) -> tuple[dict[str, Sheet], str]:
@@ -112,7 +131,7 @@ def _sheets(path: Path, encoding: str, stack: ExitStack) -> tuple[dict[str, Shee
     if path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
         return formats.json_sheets(path, encoding), "record"
     read = partial(formats.text_sheet, path, encoding)
-    return {mark: partial(read, mark, False) for mark in _SEPARATORS}, "line"
+    return {mark: partial(read, mark) for mark in _SEPARATORS}, "line"
 
 
 class _Header(NamedTuple):
@@ -162,12 +181,18 @@ def _choose_sheet(
     return best[0], headers[best[0]]
 
 
-def _body(rows: Iterator[Row], header: _Header, place: str, delimited: bool) -> Iterator[Row]:
+def _body(
+    rows: Iterator[Row], header: _Header, place: str, delimited: bool, asides: Asides
+) -> Iterator[Row]:
     width, first = len(header.columns), True
     lone: list[Row] = []  # Rows of one cell, which are footnotes unless the table goes on.
     for number, raw in rows:
         cells = list(map(str.strip, raw))
-        if number <= header.number or not any(cells) or cells == header.columns:
+        if number == header.number or not any(cells):
+            continue
+        if number < header.number or cells == header.columns:
+            what = "what stands above the header" if number < header.number else "a repeated header"
+            asides[f"skipped {what}"].append(number)
             continue
         if len(cells) != width:
             if delimited and any(cells[width:]):
@@ -181,9 +206,12 @@ def _body(rows: Iterator[Row], header: _Header, place: str, delimited: bool) -> 
                 and any(cells[0].count(m) >= width - 1 for m in ";\t|")
             ):
                 raise DialgymError(f"{place} {number}: its separator is not that of the header")
+            if any(cells[width:]):
+                asides["ignored cells beyond the last named column"].append(number)
             cells = cells[:width] + [""] * (width - len(cells))
         is_units, first = first and all(map(_UNIT.fullmatch, cells)), False
         if is_units or _is_total(cells):
+            asides[f"skipped a row of {'units' if is_units else 'totals'}"].append(number)
             continue
         if width > 2 and not any(cells[1:]) and len(lone) < _HEADER_WITHIN:
             lone.append((number, cells))
@@ -191,6 +219,8 @@ def _body(rows: Iterator[Row], header: _Header, place: str, delimited: bool) -> 
         yield from lone
         lone.clear()
         yield number, cells
+    for number, _ in lone:
+        asides["skipped a footnote"].append(number)
 
 
 def _is_total(cells: list[str]) -> bool:

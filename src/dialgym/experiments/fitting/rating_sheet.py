@@ -1,5 +1,6 @@
 """Sheets for people to fill in: dialogues to rate, and pairs that they have compared."""
 
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ _BETTER = ("better", "better id", "winner", "preferred", "chosen")
 _WORSE = ("worse", "worse id", "loser", "rejected")
 _MOST_PAIRS = 1_000_000
 _LONGEST_CELL = 32_000  # Excel's limit is 32,767.
+_NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _WIDTHS = {"A": 36, "B": 10, "C": 14, "D": 110}
 
 
@@ -66,7 +68,7 @@ def read_pairs(
 
 def _rows(corpus: Corpus, picks: Ints, words: Mapping[str, float]) -> Iterator[dict[str, Any]]:
     for position in picks:
-        transcript = "\n".join(corpus.transcript(position))[:_LONGEST_CELL]
+        transcript = _within_a_cell("\n".join(corpus.transcript(position)))
         yield {
             "id": str(corpus.ids[position]),
             "rating": None,
@@ -85,10 +87,17 @@ def _rows(corpus: Corpus, picks: Ints, words: Mapping[str, float]) -> Iterator[d
         }
 
 
+def _within_a_cell(text: str) -> str:
+    """Text of which the middle is left out if need be, since the end tells how a call went."""
+    if len(text.encode("utf-16", "replace")) <= 2 * _LONGEST_CELL:
+        return text
+    part = _LONGEST_CELL // 4  # Excel counts an emoji as two characters.
+    return f"{text[:part]}\n[{len(text) - 2 * part:,} characters are left out]\n{text[-part:]}"
+
+
 def _write_workbook(path: Path, rows: Iterator[dict[str, Any]]) -> None:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
     from openpyxl.styles import Alignment
 
     book = Workbook(write_only=True)
@@ -100,7 +109,7 @@ def _write_workbook(path: Path, rows: Iterator[dict[str, Any]]) -> None:
     def cell(value: Any) -> Any:
         if not isinstance(value, str):
             return value
-        text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(" ", value))
+        text = WriteOnlyCell(sheet, _NOT_XML.sub("\ufffd", value))
         # Otherwise text that starts with = would be stored as a formula.
         text.data_type, text.alignment = "s", wrapped
         return text

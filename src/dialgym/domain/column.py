@@ -1,0 +1,160 @@
+"""One column of a table of venues: what kind of thing it holds, and each venue's values."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+
+from dialgym.domain.spelling import is_dont_care
+from dialgym.errors import DialgymError
+from dialgym.tables.cells import fold, is_unknown, name_key, read_number, tidy
+
+MAX_CELLS = 5_000_000
+LONGEST_VALUE = 40
+
+_CONTACT = re.compile(r"addr|phone|^tel$|postcode|postal|^zip|email|website|^url$")
+_BOOKKEEPING = re.compile(r"(.*[\s_.-])?(id|key|index|uuid)|unnamed: \d+|#|no\.?|")
+_LIST = re.compile(r"\[\s*+([\"'].*[\"']|[-+\d.,\s]*+)\s*+\]")
+_ITEM = re.compile(r'"((?:[^"\\]|\\.)*)"|\'([^\']*)\'|([-+\d.]+)')
+_CODE = re.compile(r"[A-Z]{2,5}|[Aa]ny")
+
+
+def in_order(values: Iterable[str]) -> tuple[str, ...]:
+    """Each value once: numbers by size, then words by alphabet."""
+
+    def rank(value: str) -> tuple[bool, float, str]:
+        number = read_number(value)
+        return number is None, number or 0.0, fold(value)
+
+    return tuple(sorted(dict.fromkeys(values), key=rank))
+
+
+@dataclass(eq=False)
+class Column:
+    """A column's cells. `is_nested` marks a JSON object, and each of its parts."""
+
+    name: str
+    cells: Sequence[str]
+    decimal_comma: bool
+    is_nested: bool
+
+    @cached_property
+    def known(self) -> Counter[str]:
+        """How often each cell occurs that has a value."""
+        counts = Counter(self.cells)
+        known = Counter({cell: times for cell, times in counts.items() if not is_unknown(cell)})
+        if "NA" in counts and known and all(map(_CODE.fullmatch, known)):
+            known["NA"] = counts["NA"]  # Among EU and APAC, it is North America.
+        return known
+
+    @property
+    def is_content(self) -> bool:
+        return 2 * self.known.total() >= len(self.cells) and not _BOOKKEEPING.fullmatch(self.name)
+
+    @property
+    def is_contact(self) -> bool:
+        return bool(_CONTACT.search(name_key(self.name)))
+
+    @property
+    def mean_length(self) -> float:
+        return sum(len(cell) * times for cell, times in self.known.items()) / self.known.total()
+
+    @property
+    def is_category(self) -> bool:
+        if self.is_contact or self.is_nested or self.mean_length > LONGEST_VALUE:
+            return False
+        filled = self.known.total()
+        numeric = all(read_number(cell, True) is not None for cell in self.known)
+        most = max(min(filled // 3, 100 if numeric else 1000), min(filled - 1, 8), 3)
+        # The first test spares the work of reading a column of all-different cells.
+        return len(self.known) <= 20 * most and 2 <= len(self.values) <= most
+
+    def answers(self) -> list[tuple[str, ...]]:
+        """Each venue's values, as they are written."""
+        read = {cell: tuple(_items(cell)) for cell in self.known}
+        return [read.get(cell, ()) for cell in self.cells]
+
+    @cached_property
+    def values(self) -> tuple[str, ...]:
+        return in_order(chain.from_iterable(self.categories))
+
+    @cached_property
+    def categories(self) -> list[tuple[str, ...]]:
+        """Each venue's values, in each value's commonest spelling."""
+        parts = {cell: self._split(cell) for cell in self.known}
+        uses = Counter[str]()
+        for cell, times in self.known.items():
+            uses.update(dict.fromkeys(parts[cell], times))
+        spellings: dict[str, str] = {}
+        for value in sorted(uses, key=lambda v: (-uses[v], len(v), not v.islower(), v)):
+            if not is_dont_care(value):
+                spellings.setdefault(_value_key(value), value)
+        # A venue whose value is "any" suits every wish.
+        every = in_order(spellings.values())
+        if len(every) * sum(uses[value] for value in uses if is_dont_care(value)) > MAX_CELLS:
+            raise DialgymError(f"{self.name!r} has over {MAX_CELLS:,} values, with 'any' as all")
+        read = {
+            cell: every
+            if any(map(is_dont_care, values))
+            else tuple(dict.fromkeys(spellings[_value_key(value)] for value in values))
+            for cell, values in parts.items()
+        }
+        return [read.get(cell, ()) for cell in self.cells]
+
+    def changes(self) -> list[str]:
+        """The cells whose values are not simply what is written, for a message."""
+        return [
+            f"{cell!r} as {' + '.join(values[:9]) or 'unknown'}"
+            for cell, values in dict(zip(self.cells, self.categories, strict=True)).items()
+            if cell and not _LIST.fullmatch(cell) and list(map(fold, values)) != [fold(cell)]
+        ]
+
+    @cached_property
+    def _list_marks(self) -> str:
+        """Those of `,` and `/` that separate values in this column, as `;` and `|` always do.
+
+        They do if a part occurs alone too, or first in one cell and later in another: so in
+        "thai, vegan" beside "thai", but not in "Ely, UK" beside "York, UK".
+        """
+        texts = [fold(cell) for cell in self.known if self._is_text(cell)]
+        marks = ""
+        for mark in ",/":
+            lists = [[part.strip() for part in re.split(f"[{mark};|]", text)] for text in texts]
+            marked = [parts for parts, text in zip(lists, texts, strict=True) if mark in text]
+            alone = {parts[0] for parts in lists if len(parts) == 1}
+            first = {parts[0] for parts in marked}
+            later = {part for parts in marked for part in parts[1:]}
+            if alone & (first | later) or first & later:
+                marks += mark
+        return marks
+
+    @staticmethod
+    def _is_text(cell: str) -> bool:
+        return not _LIST.fullmatch(cell) and read_number(cell, True) is None
+
+    def _split(self, cell: str) -> list[str]:
+        parts = _items(cell)
+        if self._is_text(cell):
+            parts = re.split(f"[;|{self._list_marks}]", parts[0])
+        return [self._plain(part) for part in map(tidy, parts) if part]
+
+    def _plain(self, value: str) -> str:
+        """4.0 and 4 are one value; 007 and +44 are codes."""
+        number = read_number(value, self.decimal_comma)
+        if number is None or re.fullmatch(r"[+0]\d+|\d{15,}|\d+[eE]\d+", value):
+            return value
+        return str(number).removesuffix(".0")
+
+
+def _value_key(value: str) -> str:
+    return fold(value).rstrip(".") or value
+
+
+def _items(cell: str) -> list[str]:
+    """A list, as JSON or Python writes it, gives its items; any other cell gives itself."""
+    if not _LIST.fullmatch(cell):
+        return [tidy(cell)]
+    items = ("".join(groups).replace('\\"', '"') for groups in _ITEM.findall(cell))
+    return [tidy(item) for item in items if not is_unknown(item)]
