@@ -1,6 +1,11 @@
+import subprocess
+import sys
+
+import gymnasium
 import numpy as np
 import pytest
 
+import dialgym
 from dialgym import Corpus, DialgymError
 from dialgym.corpus import UNMAPPED, Dialogue, Episode, Layout, Vote
 from dialgym.corpus.minari import write_minari
@@ -35,3 +40,72 @@ def test_minari_reads_the_episodes_and_ratings(tmp_path, monkeypatch):
     )
     with pytest.raises(DialgymError, match="already exists"):
         write_minari(corpus, tmp_path / "calls-v0")
+
+
+def exported(corpus, folder, **options):
+    write_minari(corpus, folder, **options)
+    dataset = minari.MinariDataset(folder / "data")
+    metadata = dataset.storage.get_episode_metadata(range(len(corpus)))
+    return dataset, [episode.rewards for episode in dataset], [m["success"] for m in metadata]
+
+
+@pytest.fixture(scope="module")
+def simulated():
+    return dialgym.collect(gymnasium.make("Restaurants-v0"), 6, seed=0)
+
+
+@pytest.mark.parametrize("noise", [0, 0.5])
+@pytest.mark.parametrize("rated", [2, 6])
+def test_a_dataset_tells_no_more_than_the_ratings(tmp_path, simulated, rated, noise):
+    corpus = simulated.with_ratings(simulated.ratings + noise).keep_ratings(slice(rated))
+    _, rewards, successes = exported(corpus, tmp_path / "out")
+    assert [paid.sum() for paid in rewards] == np.nan_to_num(corpus.ratings).tolist()
+    if rated == 6 and not noise:
+        np.testing.assert_equal(np.concatenate(rewards), simulated.steps.rewards)
+        np.testing.assert_equal(successes, simulated.successes)
+    else:
+        assert not any(paid[:-1].any() for paid in rewards)
+        assert np.isnan(successes).all()
+
+
+def as_d3rlpy_recovers(dataset):
+    env = dataset.recover_environment()
+    env.unwrapped.render_mode = None
+    assert isinstance(env.observation_space, gymnasium.spaces.Box)
+    assert (env.observation_space, env.action_space) == (
+        dataset.observation_space,
+        dataset.action_space,
+    )
+    return gymnasium.wrappers.TimeLimit(env.unwrapped, env.spec.max_episode_steps)
+
+
+def test_the_environment_is_found_by_its_layout(tmp_path, simulated):
+    env = as_d3rlpy_recovers(exported(simulated, tmp_path / "out")[0])
+    assert env.unwrapped.spec.id == "Restaurants-v0"
+    np.testing.assert_equal(env.reset(seed=0)[0], gymnasium.make(env.spec.id).reset(seed=0)[0])
+
+
+def test_another_environment_has_its_spaces_and_runs_if_it_is_named(tmp_path, cli, refused):
+    dialgym.collect(gymnasium.make("CartPole-v1"), 2, seed=0).save(corpus := tmp_path / "corpus")
+    words = "export", corpus, "--minari", "--overwrite", "--out", tmp_path / "out"
+    assert "names no environment" in cli(*words)["notes"][0]
+    with pytest.raises(DialgymError, match="--env"):
+        as_d3rlpy_recovers(minari.MinariDataset(tmp_path / "out" / "data")).reset()
+    assert "the corpus was made for" in refused(*words, "--env", "FrozenLake-v1")
+    cli(*words, "--env", "CartPole-v1")
+    env = as_d3rlpy_recovers(minari.MinariDataset(tmp_path / "out" / "data"))
+    assert (env.spec.id, env.spec.max_episode_steps) == ("CartPole-v1", 500)
+
+
+def test_a_full_disk_is_one_line_and_leaves_nothing(tmp_path):
+    dialgym.collect(gymnasium.make("FrozenLake-v1"), 50, seed=0).save(tmp_path / "corpus")
+    code = (
+        "import resource, sys; from dialgym.cli import main;"
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000)); sys.exit(main())"
+    )
+    words = "export", "corpus", "--minari", "--env", "FrozenLake-v1", "--out", "out"
+    command = [sys.executable, "-B", "-c", code, *words]
+    ended = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert ended.returncode == 1
+    assert ended.stderr.splitlines()[-1].endswith("out was not written: File too large")
+    assert [entry.name for entry in tmp_path.iterdir()] == ["corpus"]
