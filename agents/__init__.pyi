@@ -1,6 +1,7 @@
 from .gp_sarsa import GPSarsa as GPSarsa
 from .handcrafted import Handcrafted as Handcrafted
 from .lspi import LSPI as LSPI
+from .priority import Priority as Priority
 from .random import RandomAgent as RandomAgent
 from .sb3 import A2CAgent as A2CAgent
 from .sb3 import DQNAgent as DQNAgent
