@@ -1,18 +1,23 @@
 """What an agent or a reward must offer to be a plugin, and how plugins are found.
 
 Ours are registered as anyone's are, in the entry-point groups `dialgym.agents` and
-`dialgym.rewards`. A plugin is imported only when it is asked for by name.
+`dialgym.rewards`. A plugin is imported only when it is asked for by name. One that is not installed
+is named as `module:Name`, or given as the object itself.
 """
 
 from __future__ import annotations
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, Self, TypeAlias
+from itertools import chain, count
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, Literal, Protocol, Self, TypeAlias
 
 import msgspec
 import numpy as np
@@ -22,19 +27,21 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from dialgym.arrays import Array, Bools, Floats, Ints
 from dialgym.corpus import Corpus, Layout
 from dialgym.errors import DialgymError, check_choice
+from dialgym.rewards.model import RewardModel
 from dialgym.stored import Fields, Format, Stored
 
 if TYPE_CHECKING:
-    from dialgym.rewards import RewardModel
     from dialgym.rewards.raters import Rater
 
 AnyEnv: TypeAlias = Env[Any, Any]
 
 AGENTS, REWARDS = "dialgym.agents", "dialgym.rewards"
+#: The plugins that were given as objects, by the names that `plugin_name` gave them.
+GIVEN: dict[str, Any] = {}
 
 
 class Task(Protocol):
-    """What an agent may learn from. It asks for a corpus, an env or a vector env: one of them.
+    """What an agent may learn from. It asks once: for a corpus, logs, an env or a vector env.
 
     Whichever it gets pays the reward under study, and hides the true score and success.
     """
@@ -53,6 +60,9 @@ class Task(Protocol):
     def corpus(self) -> Corpus:
         """Dialogues to learn from off-line, with the learnt rewards in `steps.rewards`."""
 
+    def logs(self) -> Corpus:
+        """The dialogues of the run's corpus file, with no reward and no rating."""
+
     def env(self) -> AnyEnv: ...
 
     def vector_env(
@@ -66,14 +76,12 @@ class Agent(Stored, ABC):
     Attributes:
         gamma: Its discount, which the reward is given too.
         dialogues: How many dialogues it interacts for, unless it is told a number.
-        needs_reward: If not, `task.corpus()` gives it the logs as they are, and costs no rating.
         file_format: What `save` writes. By default that is every public attribute, each of which
             must be an array, a number, text, or a list or a dict of those.
     """
 
     gamma: float = 0.99
     dialogues: int = 1000
-    needs_reward: ClassVar[bool] = True
     file_format = Format("agent")
 
     def __init_subclass__(cls) -> None:
@@ -191,9 +199,11 @@ class CorpusReward:
 
     Attributes:
         model: Makes an unfitted model from `gamma=` and the user's own keyword arguments.
+            It is given `seed=` too if it names that parameter.
         wrapper, vector_wrapper: Make an env pay a fitted model's reward.
         choose: Picks the dialogues to rate. Without it they are picked at random.
         live: What stands in for an agent that interacts, if the model cannot judge new dialogues.
+        reads_ratings: False for a control that is fitted to unrated dialogues, and counts none.
     """
 
     summary: str
@@ -202,6 +212,7 @@ class CorpusReward:
     vector_wrapper: Callable[[VectorEnv, Any], VectorEnv]
     choose: Chooser | None = None
     live: OnlineReward | None = None
+    reads_ratings: bool = True
 
 
 @cache
@@ -217,30 +228,99 @@ def installed(group: str) -> dict[str, EntryPoint]:
     return found
 
 
-def _load(group: str, noun: str, name: str) -> Any:
-    check_choice(noun, name, installed(group))
-    point = installed(group)[name]
-    try:
-        return point.load()
-    except DialgymError:
-        raise
-    except (ImportError, AttributeError) as error:
-        raise DialgymError(f"the {noun} {name!r} ({point.value}) cannot load: {error}") from error
+def plugin_name(plugin: Any) -> str:
+    """The name by which runs know an agent class, a reward plugin or a `RewardModel` class.
+
+    One that is not installed is kept in `GIVEN`, under a name that no other plugin has.
+    """
+    if isinstance(plugin, str):
+        return plugin
+    if not (_is_subclass(plugin, Agent) or _as_reward(plugin)):
+        raise DialgymError(
+            "a plugin is a name, an Agent class, a RewardModel class, a CorpusReward or an "
+            f"OnlineReward, not {plugin!r}"
+        )
+    points = [*installed(AGENTS).items(), *installed(REWARDS).items()]
+    known = [(name, _imported(point.value)) for name, point in points] + [*GIVEN.items()]
+    for name, found in known:
+        if found is plugin:
+            return name
+    named = plugin if isinstance(plugin, type) else getattr(plugin, "model", None) or plugin.wrapper
+    stem, taken = getattr(named, "__name__", "reward").strip("<>"), dict(known)
+    name = next(n for n in chain([stem], (f"{stem}-{k}" for k in count(2))) if n not in taken)
+    GIVEN[name] = plugin
+    return name
 
 
-@cache
-def agent_class(name: str) -> type[Agent]:
-    """The agent plugin of this name."""
-    found = _load(AGENTS, "agent", name)
-    if not (isinstance(found, type) and issubclass(found, Agent)):
+def agent_class(name: str, may_import: bool = True) -> type[Agent]:
+    """The agent that is installed or given under this name, or that `module:Name` names.
+
+    Args:
+        may_import: False for a name that a file holds: its module must be imported already.
+    """
+    found: type[Agent] = _find(AGENTS, "agent", name, may_import)
+    if not _is_subclass(found, Agent):
         raise DialgymError(f"the agent {name!r} must be a subclass of dialgym.plugins.Agent")
     return found
 
 
-@cache
 def reward_plugin(name: str) -> CorpusReward | OnlineReward:
-    """The reward plugin of this name."""
-    found = _load(REWARDS, "reward", name)
-    if not isinstance(found, CorpusReward | OnlineReward):
-        raise DialgymError(f"the reward {name!r} must be a CorpusReward or an OnlineReward")
+    """The reward that is installed or given under this name, or that `module:Name` names."""
+    found = _as_reward(_find(REWARDS, "reward", name, may_import=True))
+    if found is None:
+        raise DialgymError(
+            f"the reward {name!r} must be a RewardModel class, a CorpusReward or an OnlineReward"
+        )
     return found
+
+
+def names_a_module(name: str) -> bool:
+    """Whether a plugin's name has the form `module:Name`."""
+    module, _, attribute = name.partition(":")
+    return all(part.isidentifier() for part in (*module.split("."), attribute))
+
+
+def _find(group: str, noun: str, name: str, may_import: bool) -> Any:
+    if name in GIVEN:
+        return GIVEN[name]
+    if not names_a_module(name):
+        check_choice(noun, name, [*installed(group), "or module:Name"])
+        return _load(noun, name, installed(group)[name].value)
+    if may_import:
+        # As for `python -m`, but last: a stray file cannot stand in for a library.
+        if (here := str(Path.cwd())) not in sys.path:
+            sys.path.append(here)
+        return _load(noun, name, name)
+    if (found := _imported(name)) is None:
+        raise DialgymError(
+            f"its {noun} {name} is not installed, and a file may not name a module to import: "
+            f"if you trust it, import it first or pass --{noun} {name}"
+        )
+    return found
+
+
+def _load(noun: str, name: str, place: str) -> Any:
+    try:
+        return resolve_name(place)
+    except DialgymError:
+        raise
+    except (ImportError, AttributeError) as error:
+        raise DialgymError(f"the {noun} {name!r} ({place}) cannot load: {error}") from error
+
+
+def _imported(place: str) -> Any:
+    """What `module:Name` names, or None if finding out would import anything."""
+    module, _, attribute = place.partition(":")
+    return getattr(sys.modules.get(module), "__dict__", {}).get(attribute)
+
+
+def _as_reward(found: Any) -> CorpusReward | OnlineReward | None:
+    if _is_subclass(found, RewardModel):
+        summary = (found.__doc__ or found.__name__).strip().splitlines()[0]
+        # The wrappers that pay one of our models pay any.
+        return replace(reward_plugin("distance"), summary=summary, model=found)
+    return found if isinstance(found, CorpusReward | OnlineReward) else None
+
+
+def _is_subclass(found: Any, parent: type) -> bool:
+    return isinstance(found, type) and issubclass(found, parent)

@@ -12,7 +12,7 @@ from dialgym.domain.sources import as_domain
 from dialgym.domain.toml import save_domain
 from dialgym.errors import DialgymError
 from dialgym.files import PathLike, check_version
-from dialgym.plugins import Agent, agent_class
+from dialgym.plugins import Agent, agent_class, plugin_name
 
 #: The name of a fitted reward's file, in a saved run and in the folder that `fit-reward` writes.
 REWARD_FILE = "reward.npz"
@@ -103,8 +103,12 @@ def write_run(folder: Path, run: SavedRun, record: Any) -> None:
     (folder / MANIFEST).write_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
 
 
-def load_run(path: PathLike) -> SavedRun:
-    """Read the folder that `dialgym train` wrote. Nothing in it is run, or imported by name."""
+def load_run(path: PathLike, agent: str | type[Agent] | None = None) -> SavedRun:
+    """Read the folder that `dialgym train` wrote. Nothing in it is run, or imported by name.
+
+    Args:
+        agent: Its agent's class or `module:Name`, if that is neither installed nor imported.
+    """
     folder = Path(path).resolve()
     file = Path(path, MANIFEST)
     if not file.is_file():
@@ -121,7 +125,8 @@ def load_run(path: PathLike) -> SavedRun:
         if not (copy.is_relative_to(folder) and copy.exists()):
             raise DialgymError(f"{file}: the run's own copy of its {name} is missing")
         settings[name] = str(copy)
-    agent = agent_class(manifest.agent).load(Path(path, _AGENT_FILE))
+    name = manifest.agent if agent is None else plugin_name(agent)
+    policy = agent_class(name, may_import=agent is not None).load(Path(path, _AGENT_FILE))
     # Gymnasium would import whatever module stands before a colon.
     env_id = manifest.env.rpartition(":")[2]
-    return SavedRun(agent, manifest.agent, env_id, settings, manifest.seed, manifest.test_dialogues)
+    return SavedRun(policy, name, env_id, settings, manifest.seed, manifest.test_dialogues)

@@ -26,8 +26,8 @@ def forget_plugins():
 
     def forget():
         sys.modules.pop("trial_plugins", None)
-        for cached in (plugins.installed, plugins.agent_class, plugins.reward_plugin):
-            cached.cache_clear()
+        plugins.GIVEN.clear()
+        plugins.installed.cache_clear()
         inputs.code_of.cache_clear()
         inputs._source_digest.cache_clear()
 

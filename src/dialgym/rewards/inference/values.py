@@ -7,7 +7,6 @@ from scipy import sparse
 
 from dialgym.arrays import Array, Bools, Floats, Ints, group_of_rows, offsets_of
 from dialgym.corpus import UNMAPPED, Steps
-from dialgym.rewards.features.bases import row_keys
 
 #: The value of an action that the corpus never shows. It is finite, so that it beats a masked one.
 UNTRIED = -1e300
@@ -50,7 +49,9 @@ def cell_values(
 
     # A state here is a cell with a mask, since one cell may hold several masks.
     pairs, reached = pairs[samples.going_on], samples.rows[samples.going_on] + 1
-    keys, states = np.unique((row_keys(steps.masks) + cells)[reached], return_inverse=True)
+    states = cells[reached]
+    for eight_actions in np.packbits(steps.masks[reached], axis=1).T:
+        keys, states = np.unique(256 * states + eight_actions, return_inverse=True)
     examples = np.empty(len(keys), np.int64)
     examples[states] = reached
     cell, allowed = cells[examples], steps.masks[examples]
