@@ -138,6 +138,7 @@ def _reasons(turns: Turns, unmapped: Ints, summary: Summary) -> dict[str, int]:
 @cache
 def _compile_replay(view: View) -> Callable[..., None]:
     observe, action_of = view.observe, view.action_of
+    returns_goodbyes = view.returns_goodbyes
 
     @kernel
     def replay(
@@ -162,7 +163,7 @@ def _compile_replay(view: View) -> Callable[..., None]:
                 if turn < stop:
                     first, last = script.n_best[turn], script.n_best[turn + 1]
                     acts = script.system[spoken[turn] : spoken[turn + 1]]
-                elif heard_goodbye(state):  # Many logs stop at a goodbye that was returned.
+                elif returns_goodbyes and heard_goodbye(state):
                     first, last, acts = 0, 0, greetings[1:]
                 else:
                     break

@@ -9,7 +9,12 @@ from gymnasium import spaces
 
 from dialgym.corpus import Layout
 from dialgym.errors import DialgymError
+from dialgym.simulation.channel import BUILT_IN_CHANNELS
+from dialgym.simulation.network import BUILT_IN_USERS
 from dialgym.tracking import Summary
+
+#: The settings that may name a file or a folder, and the values of each that never do.
+FILE_SETTINGS = {"domain": (), "user": BUILT_IN_USERS, "channel": BUILT_IN_CHANNELS}
 
 
 class UnknownSettingError(DialgymError, TypeError):

@@ -18,6 +18,7 @@ from dialgym.tracking.catalogue import Catalogue, value_count
 from dialgym.tracking.codes import fingerprint, pack, unpack
 
 CHANNEL_FILE = "channel.json"
+BUILT_IN_CHANNELS = ("towninfo", "dstc2", "perfect")
 MAX_HYPOTHESES = 3
 QUANTILES = 16
 _VERSION = 1

@@ -25,17 +25,20 @@ _ONE_THING_AT_A_TIME: tuple[_Habit, ...] = (
 
 class _Kind(NamedTuple):
     share: float
-    goodbye: float  # The chance that they say goodbye on leaving, whatever has happened.
+    farewells: Mapping[str, float]  # The chance of each way of leaving.
     patience: range  # Each of these is as likely.
     habits: tuple[_Habit, ...] = ()
 
 
+# The other kinds leave as the polite and the silent do together, so leaving says nothing of them.
+_EITHER_WAY = {"waits": 2 / 15, "brief": 8 / 15, "silent": 1 / 3}
+_PATIENT = range(4, 10)
 KINDS = {
-    "polite": _Kind(0.3, 1, range(4, 10)),
-    "silent": _Kind(0.15, 0, range(4, 10)),
-    "impatient": _Kind(0.25, 2 / 3, range(2, 4)),
-    "terse": _Kind(0.3, 2 / 3, range(4, 10), _ONE_THING_AT_A_TIME),
-    "touchy": _Kind(0, 1, range(4, 10), (("act", {"system_act": ["confirm"]}, "bye"),)),
+    "polite": _Kind(0.28, {"waits": 1 / 5, "brief": 4 / 5}, _PATIENT),
+    "silent": _Kind(0.14, {"silent": 1}, _PATIENT),
+    "impatient": _Kind(0.28, _EITHER_WAY, range(2, 4)),
+    "terse": _Kind(0.3, _EITHER_WAY, _PATIENT, _ONE_THING_AT_A_TIME),
+    "touchy": _Kind(0, {"waits": 1}, _PATIENT, (("act", {"system_act": ["confirm"]}, "bye"),)),
 }
 
 
@@ -54,7 +57,7 @@ def populated(network: Sequence[Node], callers: CallersLike = "all") -> list[Nod
 def _with_kinds(network: Sequence[Node]) -> list[Node]:
     kinds = KINDS.values()
     traits = {
-        FAREWELL: [{"always": kind.goodbye, "never": 1 - kind.goodbye} for kind in kinds],
+        FAREWELL: [kind.farewells for kind in kinds],
         PATIENCE: [{str(n): 1 / len(kind.patience) for n in kind.patience} for kind in kinds],
     }
     nodes = {KIND: Node(KIND, tuple(KINDS), (), np.array([kind.share for kind in kinds]))}

@@ -1,15 +1,12 @@
 """Restaurants as a task: when and how its callers leave, and what its score counts."""
 
-import numpy as np
-
 from dialgym.arrays import Array, Ints
 from dialgym.compiled import Record, inlined, widen
 from dialgym.domain.vocabulary import ANY_VALUE, FIRST_VALUE, NO_SLOT, NO_VALUE, Kind
 from dialgym.simulation.chance import below
 from dialgym.simulation.compiler import UserTables
 from dialgym.simulation.mind import note_question, open_questions
-from dialgym.simulation.task import SUCCESS, DialogueTask
-from dialgym.simulation.tastes import draw_cost
+from dialgym.simulation.task import SUCCESS, Complaint, DialogueTask
 from dialgym.simulation.turn import SUCCESS_REWARD, TURN_REWARD
 from dialgym.simulation.user import draw_wishes, respond
 from dialgym.simulation.variables import Farewell, Questions
@@ -76,28 +73,31 @@ def reply(
     exhausted = mind.annoyance >= (mind.patience or rule.patience)
     if rule.persistent:
         if mind.goodbyes:
-            return _leave(mind, move == Move.BYE or mind.goodbyes == _MOST_GOODBYES, said)
+            over = move == Move.BYE or mind.goodbyes == _MOST_GOODBYES
+            return _leave(mind, Farewell.SILENT.value if over else Farewell.WAITS.value, said)
         exhausted |= state.turn >= max(rule.max_turns - 1, 1)
         if unanswered:  # They say again what they want, as they would to an open question.
             move = Move.GREET.value if mind.venue == NO_VALUE else Move.ASK_MORE.value
-    if exhausted or move == Move.BYE:
-        return _leave(mind, move == Move.BYE or mind.farewell != Farewell.ALWAYS, said)
+    if move == Move.BYE or (exhausted and mind.farewell == Farewell.USUAL):
+        return _leave(mind, Farewell.SILENT.value, said)
+    if exhausted:
+        return _leave(mind, widen(mind.farewell), said)
     if move == Move.SILENCE:
         return -1
     count = respond(mind, wishes, user, catalogue, state, move, system, said)
     # A persistent caller who leaves instead of answering a question has given up.
     mind.content = mind.said_bye and not (rule.persistent and state.focus >= 0)
-    if mind.said_bye and mind.farewell == Farewell.NEVER and state.turn > 0:
-        return _leave(mind, True, said)
+    if mind.said_bye and mind.farewell >= Farewell.BRIEF and state.turn > 0:
+        return _leave(mind, widen(mind.farewell), said)
     mind.goodbyes += mind.said_bye
     return count
 
 
 @inlined
-def _leave(mind: Record, silently: bool, said: Ints) -> int:
+def _leave(mind: Record, farewell: int, said: Ints) -> int:
     said[0] = pack(Kind.BYE, NO_SLOT, NO_VALUE)
-    mind.gone, mind.goodbyes = silently, mind.goodbyes + 1
-    return -1 if silently else 1
+    mind.gone, mind.goodbyes = farewell != Farewell.WAITS, mind.goodbyes + 1
+    return -1 if farewell == Farewell.SILENT else 1
 
 
 @inlined
@@ -135,17 +135,6 @@ def _count_ending(
     counts[SUCCESS] = is_served(mind, wishes, catalogue)
 
 
-def _draw_taste(random: np.random.Generator) -> dict[str, float]:
-    weights = {"success": SUCCESS_REWARD, "turns": draw_cost(random, 0.2, 1)}
-    for name, least, most in ("questions", 2, 5), ("confirmations", 2, 5), ("wrong_offers", 5, 15):
-        if random.random() < 0.5:
-            weights[name] = draw_cost(random, least, most)
-    bend = random.random()
-    if bend < 1 / 6:  # A long call grows ever more tiresome.
-        weights["turns_squared"] = weights.pop("turns") / 10
-    return weights
-
-
 TASK = DialogueTask(
     VIEW,
     draw_goal,
@@ -156,6 +145,11 @@ TASK = DialogueTask(
     count_ending=_count_ending,
     score={"success": SUCCESS_REWARD, "turns": TURN_REWARD},
     paid_by_turn=("turns",),
-    draw_taste=_draw_taste,
+    usual_costs={"turns": (0.2, 1)},
+    complaints={
+        "wrong_offers": Complaint(0.5, (10, 20), ("wrong_offers", "any_wrong_offers", 1)),
+        "questions": Complaint(0.35, (5, 10), ("questions", "questions_squared", 2 / 3)),
+        "confirmations": Complaint(0.15, (3, 6), ("turns", "turns_squared", 1 / 5)),
+    },
     held_out_costs=(2, 4),
 )

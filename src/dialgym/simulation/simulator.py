@@ -12,6 +12,7 @@ import numba
 import numpy as np
 
 from dialgym.arrays import Array, Bools, Floats
+from dialgym.compiled import entry_point
 from dialgym.domain import Domain, Vocabulary
 from dialgym.simulation.channel import MAX_HYPOTHESES, ChannelLike, as_channel, compile_channel
 from dialgym.simulation.compiler import UserTables
@@ -125,7 +126,8 @@ class Simulator:
     def _bind(self) -> None:
         world, size = self.world, len(self.batch.ended)
         arguments = self.batch, world.rules, world.prices, world.catalogue, world.user, world.noise
-        self._advance = partial(_entry_point(world.task, arguments), *arguments)
+        advance = entry_point(compile_turn(world.task), *arguments, 0, size, True)
+        self._advance = partial(advance, *arguments)
         #: Begins anew the dialogues that are marked as ended.
         self.begin: Callable[[], int] = partial(self._advance, 0, size, False)
         threads = min(numba.config.NUMBA_NUM_THREADS, size // _ROWS_FOR_A_THREAD)
@@ -148,18 +150,6 @@ class Simulator:
         # joblib and Dask may hand over arrays that are read-only.
         self.world, self.batch = state["world"], Batch(*map(np.array, state["batch"]))
         self._bind()
-
-
-def _entry_point(task: DialogueTask, arguments: tuple[Any, ...]) -> Callable[..., int]:
-    """The compiled turn itself, without numba's check of types, which takes longer than a turn.
-
-    The types are the same in every world of one task.
-    """
-    dispatcher: Any = compile_turn(task)
-    if not dispatcher.overloads:
-        dispatcher.compile(tuple(map(numba.typeof, (*arguments, 0, 0, True))))
-    entry: Callable[..., int] = next(iter(dispatcher.overloads.values())).entry_point
-    return entry
 
 
 @cache

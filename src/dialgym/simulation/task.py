@@ -2,13 +2,27 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-
-import numpy as np
+from typing import NamedTuple
 
 from dialgym.tracking.view import View
 
 #: Every task's counts begin with these two.
 TURNS, SUCCESS = range(2)
+
+
+class Complaint(NamedTuple):
+    """Something that a rater may mind most.
+
+    Attributes:
+        share: Of all raters.
+        costs: The least and the most that one count costs them. Between these it is log-uniform.
+        bend: One in three of them has the first of these terms replaced by the second, which is
+            not linear, at this multiple of its weight.
+    """
+
+    share: float
+    costs: tuple[float, float]
+    bend: tuple[str, str, float]
 
 
 @dataclass(frozen=True)
@@ -28,7 +42,8 @@ class DialogueTask:
         count_ending: (slots, mind, wishes, catalogue, counts) Sets the rest.
         score: The weights of the score where no taste is given.
         paid_by_turn: Those of its terms that are paid as they arise.
-        draw_taste: Draws the weights of one taste from the task's family.
+        usual_costs: The range of each cost that every numbered taste draws anew.
+        complaints: What else such a taste may mind.
         held_out_costs: The range of what one held-out count costs, in a taste that minds it.
     """
 
@@ -41,5 +56,6 @@ class DialogueTask:
     count_ending: Callable[..., None]
     score: Mapping[str, float] = field(hash=False)
     paid_by_turn: tuple[str, ...]
-    draw_taste: Callable[[np.random.Generator], dict[str, float]]
+    usual_costs: Mapping[str, tuple[float, float]] = field(hash=False)
+    complaints: Mapping[str, Complaint] = field(hash=False)
     held_out_costs: tuple[float, float]

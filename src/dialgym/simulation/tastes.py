@@ -22,6 +22,7 @@ TasteLike: TypeAlias = int | Mapping[str, float] | None
 
 #: Tastes below this number are for testing, and the rest for tuning.
 FIRST_TUNING_TASTE = 1000
+_GOLDEN = 0x9E3779B9
 _SHAPES = ("{}", "{}_squared", "any_{}")
 # The rows of a table of prices. The last is the part of the first that is paid turn by turn.
 LINEAR, SQUARED, ANY, BY_TURN = range(4)
@@ -39,16 +40,28 @@ def weights_of(task: DialogueTask, taste: TasteLike) -> dict[str, float]:
                 raise DialgymError(f"the weight of {name!r} must be a number, not {weight!r}")
         return {name: float(weight) for name, weight in taste.items()}
     check_count("a taste that is not a mapping of weights", taste, least=0)
-    random = np.random.Generator(np.random.PCG64(taste))
-    weights = task.draw_taste(random)
-    if taste < FIRST_TUNING_TASTE and taste % 3 == 2:
-        weights[HELD_OUT] = draw_cost(random, *task.held_out_costs)
+    return _draw_taste(task, int(taste))
+
+
+def _draw_taste(task: DialogueTask, number: int) -> dict[str, float]:
+    """A rater has one chief complaint, and minds one in three of the others a quarter as much."""
+    random = np.random.Generator(np.random.PCG64(number))
+    # Steps of the golden ratio give any run of numbers its fair share of each chief complaint.
+    bounds = np.cumsum([complaint.share for complaint in task.complaints.values()])
+    chief = [*task.complaints][np.searchsorted(bounds[:-1], number * _GOLDEN % 2**32 / 2**32)]
+    costs = dict(task.usual_costs)
+    for name, (_, (least, most), _) in task.complaints.items():
+        if name == chief or random.random() < 1 / 3:
+            costs[name] = (least, most) if name == chief else (least / 4, most / 4)
+    if number < FIRST_TUNING_TASTE and number % 3 == 2:
+        costs[HELD_OUT] = task.held_out_costs
+    weights = dict(task.score)
+    for name, (least, most) in costs.items():
+        weights[name] = -least * (most / least) ** random.random()
+    if random.random() < 1 / 3:
+        linear, bent, factor = task.complaints[chief].bend
+        weights[bent] = factor * weights.pop(linear)
     return {name: float(f"{weight:.3g}") for name, weight in weights.items()}
-
-
-def draw_cost(random: np.random.Generator, least: float, most: float) -> float:
-    """A negative weight, whose size is log-uniform between the bounds."""
-    return float(-least * (most / least) ** random.random())
 
 
 def prices_of(task: DialogueTask, taste: TasteLike) -> Floats:

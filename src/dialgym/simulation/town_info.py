@@ -1,12 +1,9 @@
 """TownInfo as a task: the system ends the call, and is scored on the slots that it filled."""
 
-import numpy as np
-
 from dialgym.arrays import Array, Ints
 from dialgym.compiled import Record, inlined
 from dialgym.simulation.compiler import UserTables
-from dialgym.simulation.task import SUCCESS, DialogueTask
-from dialgym.simulation.tastes import draw_cost
+from dialgym.simulation.task import SUCCESS, Complaint, DialogueTask
 from dialgym.simulation.user import draw_wishes, respond
 from dialgym.tracking.catalogue import Catalogue
 from dialgym.tracking.town_info import VIEW
@@ -17,6 +14,7 @@ _COUNTS = (
     *("empty", "right", "wrong", "confirmed"),
 )
 _EXPLICIT, _IMPLICIT, _EMPTY, _RIGHT, _WRONG, _CONFIRMED = range(SUCCESS + 1, len(_COUNTS))
+_TIRING = ("turns", "turns_squared", 1 / 10)
 
 
 @inlined
@@ -59,24 +57,6 @@ def _count_ending(
     counts[SUCCESS] = counts[_RIGHT] == len(slots)
 
 
-def _draw_taste(random: np.random.Generator) -> dict[str, float]:
-    weights = {
-        "right": 0.25,
-        "empty": draw_cost(random, 0.5, 3),
-        "wrong": draw_cost(random, 0.25, 3),
-        "turns": draw_cost(random, 0.005, 0.08),
-    }
-    for name in "confirmations", "implicit_confirmations":
-        if random.random() < 0.5:
-            weights[name] = draw_cost(random, 0.15, 0.6)
-    bend = random.random()
-    if bend < 1 / 6:  # A long call grows ever more tiresome.
-        weights["turns_squared"] = weights.pop("turns") / 10
-    elif bend < 1 / 3:  # One wrong value spoils the call, and more do no further harm.
-        weights["any_wrong"] = 1.25 * weights.pop("wrong")
-    return weights
-
-
 TASK = DialogueTask(
     VIEW,
     _draw_goal,
@@ -88,6 +68,12 @@ TASK = DialogueTask(
     # El Asri et al. (2013), equation 1.
     score={"empty": -3.0, "right": 0.25, "wrong": -0.75, "turns": -0.015},
     paid_by_turn=(),
-    draw_taste=_draw_taste,
+    usual_costs={"empty": (1, 3)},
+    complaints={
+        "wrong": Complaint(0.4, (2, 4), ("wrong", "any_wrong", 1)),
+        "turns": Complaint(0.2, (0.1, 0.2), _TIRING),
+        "confirmations": Complaint(0.15, (0.2, 0.5), _TIRING),
+        "implicit_confirmations": Complaint(0.25, (0.4, 1), _TIRING),
+    },
     held_out_costs=(0.25, 0.75),
 )

@@ -16,7 +16,7 @@ from dialgym.simulation.mind import (
     speaking_order,
     turn_context,
 )
-from dialgym.simulation.variables import TURN_INPUTS, Questions, UserAct
+from dialgym.simulation.variables import TURN_INPUTS, Grounding, Questions, UserAct
 from dialgym.tracking.catalogue import NO_VENUE, Catalogue, next_match
 from dialgym.tracking.codes import pack
 
@@ -68,9 +68,13 @@ def respond(
     system: Ints,
     said: Ints,
 ) -> int:
-    """Write the answer to the system turn just noted, taken as this move, and return its length."""
+    """Write the answer to the system turn just noted, and return its length.
+
+    Where `move` stands in for a turn that asked nothing, the user reveals no new wish.
+    """
+    restating = move != state.move
     listen(mind, wishes, move, system)
-    context = turn_context(mind, wishes, move, state.system_repeats * (move == state.move))
+    context = turn_context(mind, wishes, move, 0 if restating else state.system_repeats)
     turn_row, slot_row = mind.turn_row, mind.slot_row
     for k in range(_TURN_INPUTS):
         turn_row += context[k] * user.strides[TURN, k]
@@ -95,8 +99,9 @@ def respond(
         if outcome.change:
             _change_wish(mind, wishes, catalogue, slot)
         said[count] = pack(Kind.INFORM, slot, wish.value)
-        count += outcome.mention
-        reground(wish, outcome.mention)
+        mention = outcome.mention * (not (restating and wish.grounding == Grounding.UNTOLD))
+        count += mention
+        reground(wish, mention)
         slot = slot + 1 if slot + 1 < len(wishes) else 0
     return count
 

@@ -71,11 +71,12 @@ class SoFar(IntEnum):
 
 
 class Farewell(IntEnum):
-    """When a caller says goodbye on leaving: if they are not out of patience, always, or never."""
+    """How a caller leaves, whatever has happened. The usual caller waits unless out of patience."""
 
     USUAL = 0
-    ALWAYS = 1
-    NEVER = 2
+    WAITS = 1  # Says goodbye, and waits for the system's.
+    BRIEF = 2  # Says goodbye, and hangs up.
+    SILENT = 3
 
 
 def _names(states: type[IntEnum]) -> tuple[str, ...]:

@@ -211,6 +211,7 @@ def action_of(state: Record, slot_count: int, alternative_wanted: bool) -> int:
 VIEW = View(
     max_turns=30,
     greets=True,
+    returns_goodbyes=True,
     observations=("belief",),
     actions=action_names,
     features=_features,

@@ -1,6 +1,6 @@
 """A task's view of the tracker, with the slots and settings of one environment."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,7 +14,8 @@ TOWN_INFO, RESTAURANTS = "TownInfo-v0", "Restaurants-v0"
 VIEWS = {
     TOWN_INFO: town_info.VIEW,
     RESTAURANTS: restaurants.VIEW,
-    "Restaurants-v1": restaurants.VIEW,
+    # Most of its callers hang up as they say goodbye.
+    "Restaurants-v1": replace(restaurants.VIEW, returns_goodbyes=False),
 }
 MAX_TURNS = {task: view.max_turns for task, view in VIEWS.items()}
 LONGEST = 1_000_000

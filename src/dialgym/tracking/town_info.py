@@ -105,6 +105,7 @@ def action_of(state: Record, slot_count: int, alternative_wanted: bool) -> int:
 VIEW = View(
     max_turns=50,
     greets=False,
+    returns_goodbyes=True,
     observations=("counts", "index", "belief"),
     actions=_actions,
     features=_features,

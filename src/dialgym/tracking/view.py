@@ -11,6 +11,8 @@ class View:
     Attributes:
         max_turns: The usual turn limit.
         greets: Whether a greeting, and the caller's reply, come before the first action.
+        returns_goodbyes: Whether a call that ends on the caller's goodbye is taken to have had
+            the system's too, which many logs leave out.
         observations: The kinds of observation on offer, the usual one first.
         actions: From the slots' names to the actions'.
         features: From the slots' names and the kind of observation, to each feature's name and
@@ -24,6 +26,7 @@ class View:
 
     max_turns: int
     greets: bool
+    returns_goodbyes: bool
     observations: tuple[str, ...]
     actions: Callable[[tuple[str, ...]], tuple[str, ...]]
     features: Callable[[tuple[str, ...], str], list[tuple[str, int]]]
