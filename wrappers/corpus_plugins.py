@@ -3,9 +3,10 @@
 from dialgym.plugins import CorpusReward, OnlineReward
 from dialgym.rewards.offline.bayesian import Bayesian
 from dialgym.rewards.offline.choosing import choose_in_rounds
-from dialgym.rewards.offline.diffuse import DistanceMinimisation, PotentialShaping
+from dialgym.rewards.offline.distance import DistanceMinimisation
 from dialgym.rewards.offline.paradise import Paradise
 from dialgym.rewards.offline.preference import Preference
+from dialgym.rewards.offline.shaping import PotentialShaping
 from dialgym.rewards.offline.sparse import Sparse
 
 from . import rated, rewards, vector

@@ -10,7 +10,8 @@ from dialgym.errors import DialgymError
 from dialgym.plugins import AnyEnv
 from dialgym.rewards.adapters import Paid
 from dialgym.rewards.model import GAMMA, RewardModel, check_kind
-from dialgym.rewards.offline.diffuse import DistanceMinimisation, PotentialShaping
+from dialgym.rewards.offline.distance import DistanceMinimisation
+from dialgym.rewards.offline.shaping import PotentialShaping
 from dialgym.rewards.offline.sparse import Sparse
 from dialgym.rewards.online.active import ActiveLearner
 from dialgym.rewards.online.frugal import frugal_learner

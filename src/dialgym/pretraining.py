@@ -46,7 +46,7 @@ def simulate(env_id: str, settings: Mapping[str, Any], dialogues: int, seed: int
 
 def pretrained_rnn(env_id: str, settings: Mapping[str, Any], target: str = "binary") -> SuccessRNN:
     """A success estimator trained on 1,000 simulated dialogues and their true outcomes."""
-    return SuccessRNN(target).fit(simulate(env_id, settings, _LABELLED, _SEED))
+    return SuccessRNN(target).fit(_practice(env_id, settings, _LABELLED))
 
 
 def pretrained_embedding(
@@ -56,4 +56,10 @@ def pretrained_embedding(
     check_choice("embedding", embedding, EMBEDDINGS)
     if embedding == "supervised":
         return pretrained_rnn(env_id, settings)
-    return Autoencoder().fit(simulate(env_id, settings, _UNLABELLED, _SEED).visible())
+    return Autoencoder().fit(_practice(env_id, settings, _UNLABELLED).visible())
+
+
+def _practice(env_id: str, settings: Mapping[str, Any], dialogues: int) -> Corpus:
+    """The run's taste is hidden from every learner, so it is left out."""
+    neutral = {name: value for name, value in settings.items() if name != "taste"}
+    return simulate(env_id, neutral, dialogues, _SEED)

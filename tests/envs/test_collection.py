@@ -7,6 +7,7 @@ import pytest
 import dialgym
 from dialgym.corpus import UNMAPPED, Corpus, Dialogue, Turn
 from dialgym.domain import Hypothesis, parse_acts
+from dialgym.envs import collection
 from dialgym.envs.logs import IMPLIED, track_with_report
 from dialgym.errors import DialgymError
 from dialgym.rewards import Bayesian
@@ -56,6 +57,41 @@ def test_neighbouring_seeds_share_no_dialogues():
     for shift in (0, 1):
         same = [np.array_equal(first.goals[n + shift], second.goals[n]) for n in range(299)]
         assert np.mean(same) < 0.05
+
+
+def test_ids_differ_between_corpora_of_one_seed_and_not_between_calls():
+    def ids(name="Restaurants-v0", dialogues=20, settings=(), **options):
+        return set(dialgym.collect(gym.make(name, **dict(settings)), dialogues, 0, **options).ids)
+
+    assert ids() == ids() == ids(rated=3)
+    others = [
+        ids("TownInfo-v0"),
+        ids(dialogues=21),
+        ids(exploration="uniform"),
+        ids(settings={"channel": "perfect"}),
+        ids(policy=lambda seen: 0),
+    ]
+    assert len(ids().union(*others)) == 121
+
+
+def test_a_corpus_of_several_rounds_is_whole(monkeypatch):
+    monkeypatch.setattr(collection, "_ROUND", 70)
+    env = gym.make("Restaurants-v0")
+    corpus = dialgym.collect(env, 200, seed=0)
+    assert np.array_equal(corpus.ratings, 20 * corpus.successes - corpus.steps.lengths)
+    whole = corpus.take(dialgym.track(corpus, env).steps.lengths == corpus.steps.lengths)
+    assert len(whole) > 150
+    assert np.array_equal(dialgym.track(whole, env).steps.states, whole.steps.states)
+    goals = corpus.turns.goals
+    assert np.mean([np.array_equal(goals[n], goals[n + 70]) for n in range(70)]) < 0.1
+
+
+def test_the_callers_kinds_are_recorded_where_there_are_several():
+    env = gym.make("Restaurants-v1")
+    kinds = set(dialgym.collect(env, 500, seed=0).caller_kinds)
+    assert len(kinds) > 2
+    assert kinds <= set(env.world.kinds)
+    assert dialgym.collect("Restaurants-v0", 5, seed=0).caller_kinds is None
 
 
 def test_collecting_from_frozen_lake_keeps_its_dynamics():

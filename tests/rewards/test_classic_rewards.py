@@ -8,12 +8,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.linear_model import Ridge
 
 import dialgym
 from dialgym import Corpus, DialgymError
 from dialgym.corpus import UNMAPPED, Dialogue, Episode, Layout, Vote
-from dialgym.files import load_arrays, save_arrays
 from dialgym.rewards import RBF, DistanceMinimisation, PotentialShaping, RewardModel, Sparse
 from dialgym.rewards.inference.ridge import ridge
 
@@ -32,7 +30,9 @@ def corpus_of(paths, ratings):
 
 
 paths = st.lists(st.integers(0, 4), min_size=2, max_size=9)
-rated_paths = st.lists(st.tuples(paths, st.floats(-9, 1)), min_size=1, max_size=25)
+rated_paths = st.lists(st.tuples(paths, st.floats(-9, 1)), min_size=2, max_size=25).filter(
+    lambda dialogues: np.ptp([rating for _, rating in dialogues]) > 1e-9
+)
 gammas = st.sampled_from([0.5, 0.9, 0.99, 1.0])
 
 
@@ -130,10 +130,10 @@ def test_a_dialogue_cut_short_gives_no_final_potential():
 
 
 @pytest.mark.parametrize("shape", [(40, 6), (6, 40)])
-def test_ridge_agrees_with_scikit_learn(shape):
+def test_ridge_solves_the_normal_equations(shape):
     rng = np.random.default_rng(1)
     features, targets = rng.normal(size=shape), rng.normal(size=shape[0])
-    expected = Ridge(0.7, fit_intercept=False).fit(features, targets).coef_
+    expected = np.linalg.solve(features.T @ features + 0.7 * np.eye(shape[1]), features.T @ targets)
     assert ridge(features, targets, 0.7) == pytest.approx(expected)
 
 
@@ -206,17 +206,24 @@ def test_a_saved_model_pays_the_same(model, corpora, tmp_path):
         (lambda settings, arrays: settings.update(version=9), "format version 9"),
         (lambda settings, arrays: settings["state"].update(basis="Sparse"), "basis 'Sparse'"),
         (lambda settings, arrays: arrays.pop("weights"), "damaged"),
+        (lambda settings, arrays: arrays.update(weights=np.ones((4, 1))), "damaged"),
         (lambda settings, arrays: arrays.update(gamma=np.array(7.0)), "gamma"),
     ],
 )
 def test_a_bad_model_file_is_refused_by_name(change, message, corpora, tmp_path):
     path = tmp_path / "reward.npz"
     DistanceMinimisation().fit(corpora["counts"]).save(path)
-    settings, arrays = load_arrays(path, "reward model", 1)
-    change(settings, arrays)
-    save_arrays(path, "reward model", 1, settings, arrays, overwrite=True)
+    with RewardModel.file_format.reading(path) as fields:
+        change(fields, fields["arrays"])
+    RewardModel.file_format.write(path, fields, overwrite=True)
     with pytest.raises(DialgymError, match=f"reward.npz: .*{message}"):
         RewardModel.load(path)
+
+
+@pytest.mark.parametrize("kind", [Sparse, PotentialShaping, DistanceMinimisation])
+def test_ratings_that_are_all_alike_are_refused(kind, corpora):
+    with pytest.raises(DialgymError, match=r"all alike \(3\)"):
+        kind().fit(corpora["counts"].with_ratings(np.full(1200, 3)))
 
 
 def test_mistakes_get_clear_errors(corpora, tmp_path):

@@ -19,7 +19,7 @@ ENVS = {
     "counts": ("TownInfo-v0", {}),
     "index": ("TownInfo-v0", {"observation": "index"}),
     "restaurants": ("Restaurants-v0", {}),
-    "lake": ("FrozenLake-v1", {"max_episode_steps": 6}),
+    "lake": ("FrozenLake-v1", {"max_episode_steps": 6, "desc": ["SFGF", "FHFH", "FFFH", "HFFG"]}),
 }
 
 

@@ -6,11 +6,14 @@ from typing import Any, NamedTuple, TypeAlias
 
 import gymnasium
 import numpy as np
+from gymnasium.spaces import Discrete
 from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
+from gymnasium.vector.utils import iterate
 
 from dialgym.arrays import Array, Bools, Floats, Ints
 from dialgym.corpus import Layout
 from dialgym.envs.single import DialogueEnv
+from dialgym.envs.stacks import autoreset_mode
 from dialgym.envs.vector import DialogueVectorEnv
 from dialgym.errors import DialgymError, check_count
 from dialgym.simulation.simulator import Simulator
@@ -18,7 +21,8 @@ from dialgym.simulation.simulator import Simulator
 EnvLike: TypeAlias = gymnasium.Env[Any, Any] | VectorEnv | str
 #: Anything with Stable-Baselines3's `predict`, or a function of one observation.
 PolicyLike: TypeAlias = Any
-BatchPolicy: TypeAlias = Callable[[Array, Bools], Ints]
+#: Gives the next action of every env.
+BatchPolicy: TypeAlias = Callable[["Frame"], Ints]
 
 MAX_DIALOGUES = 100_000_000
 MAX_LENGTH = 2_000_000  # Steps without an ending, after which there will hardly be one.
@@ -42,8 +46,8 @@ class Frame(NamedTuple):
     info: dict[str, Any]
 
 
-class Stage:
-    """An environment in the form in which it is played fastest.
+class Rollout:
+    """An environment with Discrete actions, in the form in which it is played fastest.
 
     A bare dialogue env, single or vector, is left untouched: its world is played in a new batch.
 
@@ -54,7 +58,6 @@ class Stage:
     def __init__(self, env: EnvLike, dialogues: int) -> None:
         check_count("dialogues", dialogues, most=MAX_DIALOGUES)
         env = gymnasium.make(env) if isinstance(env, str) else env
-        self.layout, self.dialogues = Layout.of(env), dialogues
         self.simulator: Simulator | None = getattr(env.unwrapped, "simulator", None)
         self.envs: VectorEnv
         if isinstance(env, DialogueEnv | DialogueVectorEnv):
@@ -62,17 +65,24 @@ class Stage:
             self.envs = DialogueVectorEnv(width, world=env.world)
             self.simulator = self.envs.simulator
         elif isinstance(env, VectorEnv):
-            if env.metadata.get("autoreset_mode") != AutoresetMode.NEXT_STEP:
+            if autoreset_mode(env) != AutoresetMode.NEXT_STEP:
                 raise DialgymError("a wrapped vector env must have autoreset_mode NEXT_STEP here")
             self.envs = env
         else:
-            self.envs = SyncVectorEnv([lambda: env])
-            self.envs.closed = True  # Or older Gymnasium would close the caller's env too.
+            # Gymnasium 1.2 would write into the metadata of the env's class, and close the env.
+            borrowed = gymnasium.Wrapper[Any, Any, Any, Any](env)
+            borrowed.metadata = dict(env.metadata)
+            self.envs = SyncVectorEnv([lambda: borrowed])
+            self.envs.closed = True
+        actions = self.envs.single_action_space
+        if not isinstance(actions, Discrete) or actions.start:
+            raise DialgymError(f"actions must be Discrete and start at 0, not {actions}")
+        self._allowed = np.ones((self.envs.num_envs, actions.n), dtype=np.bool_)
 
-    def play(self, policy: BatchPolicy, seed: int | None) -> Iterator[Frame]:
+    def play(self, policy: BatchPolicy, dialogues: int, seed: int | None) -> Iterator[Frame]:
         """Every env holds the same number of dialogues, so that short ones are not favoured."""
         width = self.envs.num_envs
-        left = self.dialogues // width + (np.arange(width) < self.dialogues % width)
+        left = dialogues // width + (np.arange(width) < dialogues % width)
         if seed is not None:
             check_count("seed", seed, least=0)
             # Envs count up from their seed, so neighbouring seeds would share most dialogues.
@@ -80,32 +90,52 @@ class Stage:
         observations, info = self.envs.reset(seed=seed)
         first, ended = np.ones(width, dtype=np.bool_), np.zeros(width, dtype=np.bool_)
         actions, rewards, terminated = np.zeros(width, dtype=np.int64), np.zeros(width), ended
-        allowed, idle = np.ones((width, len(self.layout.actions)), dtype=np.bool_), 0
+        idle = 0
         while idle < MAX_LENGTH:
-            masks = info["action_mask"] != 0 if "action_mask" in info else allowed
-            yield Frame(
+            masks = info["action_mask"] != 0 if "action_mask" in info else self._allowed
+            frame = Frame(
                 left > 0, first, actions, observations, masks, rewards, terminated, ended, info
             )
+            yield frame
             left -= ended
             if left.max() <= 0:
                 return
-            first, actions = ended, np.asarray(policy(observations, masks))
+            first, actions = ended, np.asarray(policy(frame))
             observations, rewards, terminated, truncated, info = self.envs.step(actions)
             ended = terminated | truncated
             idle = 0 if ended.any() else idle + 1
         raise DialgymError(f"an episode went on for {MAX_LENGTH:,} steps: give the env a TimeLimit")
 
 
-def batch_policy(policy: PolicyLike, layout: Layout) -> BatchPolicy:
-    """A policy as a function of a batch of observations and their masks."""
-    if isinstance(getattr(policy, "layout", None), Layout):
-        policy.layout.check_fits(layout, "this policy")
+def batch_policy(policy: PolicyLike, envs: VectorEnv) -> BatchPolicy:
+    """A policy as a function of these envs' latest frame."""
+    if hasattr(policy, "for_layout"):
+        policy = policy.for_layout(Layout.of(envs))
     if hasattr(policy, "predict"):
-        if "action_masks" in signature(policy.predict).parameters:
-            return lambda seen, masks: policy.predict(seen, deterministic=True, action_masks=masks)[
-                0
-            ]
-        return lambda seen, _: policy.predict(seen, deterministic=True)[0]
+        return _Predictor(policy.predict)
     if callable(policy):
-        return lambda seen, _: np.array([policy(observation) for observation in seen])
+        space = envs.observation_space
+        return lambda frame: np.array([*map(policy, iterate(space, frame.observations))])
     raise DialgymError(f"a policy has a predict method or is a function, unlike {policy!r}")
+
+
+class _Predictor:
+    """Calls a `predict` with those of SB3's arguments that it takes, and keeps its state."""
+
+    def __init__(self, predict: Callable[..., tuple[Ints, Any]]) -> None:
+        self._predict, self._state = predict, None
+        parameters = signature(predict).parameters
+        self._takes = {*parameters, "deterministic"}
+        if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
+            self._takes |= {"state", "episode_start"}
+
+    def __call__(self, frame: Frame) -> Ints:
+        offered = {
+            "state": self._state,
+            "episode_start": frame.first,
+            "deterministic": True,
+            "action_masks": frame.masks,
+        }
+        given = {name: value for name, value in offered.items() if name in self._takes}
+        actions, self._state = self._predict(frame.observations, **given)
+        return actions

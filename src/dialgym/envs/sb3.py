@@ -1,13 +1,15 @@
 """A Stable-Baselines3 `VecEnv` around a Gymnasium vector env."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import gymnasium
 import numpy as np
+from gymnasium.utils.env_checker import data_equivalence
 from gymnasium.vector import AutoresetMode, VectorEnv
 
 from dialgym.arrays import Array, Bools
+from dialgym.envs.stacks import autoreset_mode, holder
 from dialgym.errors import DialgymError, needs_extra
 
 with needs_extra("torch", "SB3VecEnv"):
@@ -22,21 +24,30 @@ class SB3VecEnv(VecEnv):
     """
 
     def __init__(self, envs: VectorEnv) -> None:
-        if envs.metadata.get("autoreset_mode") != AutoresetMode.SAME_STEP:
+        if autoreset_mode(envs) != AutoresetMode.SAME_STEP:
             raise DialgymError(
                 "SB3 resets in the same step: make_vec(..., autoreset_mode='SameStep')"
             )
         self.envs = envs
         self._actions: Array = np.zeros(envs.num_envs, dtype=np.int64)
         self._masks: Array | None = None
+        self._started = False
         self._returns, self._lengths = np.zeros(envs.num_envs), np.zeros(envs.num_envs, dtype=int)
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
 
     def reset(self) -> Array:
         # `seed` has listed consecutive seeds, which is what a vector env makes of the first.
-        observations, info = self.envs.reset(seed=self._seeds[0])
+        seed, shared = self._seeds[0], self._options[0]
+        observations, info = self.envs.reset(seed=seed, options=dict(shared) or None)
+        self._masks, self._started = info.get("action_mask"), True
+        for row, options in enumerate(self._options):
+            if not data_equivalence(options, shared, exact=True):
+                alone = {"reset_mask": np.arange(self.num_envs) == row}
+                observations, info = self.envs.reset(seed=seed, options=options | alone)
+                if self._masks is not None:
+                    self._masks[row] = info["action_mask"][row]
         self._reset_seeds()
-        self._masks = info.get("action_mask")
+        self._reset_options()
         self._returns[:] = self._lengths[:] = 0
         return np.asarray(observations)
 
@@ -51,25 +62,29 @@ class SB3VecEnv(VecEnv):
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         rows = np.flatnonzero(ended)
         if len(rows):
-            final = {
-                name: column[rows].tolist() if column.ndim == 1 else column[rows]
-                for name, column in info.get("final_info", {}).items()
-                if isinstance(column, np.ndarray) and not name.startswith("_")
-            }
-            totals = zip(self._returns[rows].tolist(), self._lengths[rows].tolist(), strict=True)
-            final["episode"] = [{"r": paid, "l": length, "t": 0.0} for paid, length in totals]
-            final["terminal_observation"] = info["final_obs"][rows]
-            final["TimeLimit.truncated"] = (~terminated[rows]).tolist()
-            for row, *values in zip(rows.tolist(), *final.values(), strict=True):
-                infos[row] = dict(zip(final, values, strict=True))
+            final = info.get("final_info", {})
+            for name, column in final.items():
+                if isinstance(column, np.ndarray) and not name.startswith("_"):
+                    told = rows[final[f"_{name}"][rows]] if f"_{name}" in final else rows
+                    values = column[told].tolist() if column.ndim == 1 else column[told]
+                    for row, value in zip(told.tolist(), values, strict=True):
+                        infos[row][name] = value
+            for row in rows.tolist():
+                episode = {"r": self._returns.item(row), "l": self._lengths.item(row), "t": 0.0}
+                infos[row]["episode"] = episode
+                infos[row]["terminal_observation"] = info["final_obs"][row]
+                infos[row]["TimeLimit.truncated"] = not terminated[row]
             self._returns[rows] = self._lengths[rows] = 0
         return observations, rewards.astype(np.float32), ended, infos
 
-    def action_masks(self) -> Bools:
+    @property
+    def action_masks(self) -> Callable[[], Bools]:
+        """Gives the allowed actions. Only an env whose `info` has masks has this attribute."""
+        if not self._started:  # SB3 may ask before its first reset.
+            self._masks, self._started = self.envs.reset()[1].get("action_mask"), True
         if self._masks is None:
-            raise AttributeError("the env's info has no action_mask, or it has not been reset")
-        allowed: Bools = self._masks != 0
-        return allowed
+            raise AttributeError("the env's info has no action_mask")
+        return lambda: np.not_equal(self._masks, 0)
 
     def close(self) -> None:
         self.envs.close()
@@ -98,13 +113,7 @@ class SB3VecEnv(VecEnv):
         return [wrapper_class.__name__ == "Monitor"] * self._count(indices)
 
     def _holder(self, name: str) -> Any:
-        """The outermost layer that has an attribute; else the innermost, which will say so."""
-        if name == "action_masks":
-            return self
-        layer: Any = self.envs
-        while not hasattr(layer, name) and hasattr(layer, "env"):
-            layer = layer.env
-        return layer
+        return self if name == "action_masks" else holder(self.envs, name)
 
     def _count(self, indices: VecEnvIndices) -> int:
         chosen: Sequence[int] = list(self._get_indices(indices))

@@ -4,21 +4,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias
 
 import gymnasium
-from gymnasium.vector import (
-    AsyncVectorEnv,
-    AutoresetMode,
-    SyncVectorEnv,
-    VectorEnv,
-    VectorObservationWrapper,
-    VectorWrapper,
-)
-from gymnasium.wrappers import FlattenObservation
-from gymnasium.wrappers import vector as vector_wrappers
+from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 
 Layer: TypeAlias = gymnasium.Env[Any, Any] | VectorEnv
-
-_OBSERVATION_WRAPPERS = gymnasium.ObservationWrapper, VectorObservationWrapper
-_FLATTENERS = FlattenObservation, vector_wrappers.FlattenObservation
 
 
 def layers(env: Layer) -> Iterator[Layer]:
@@ -38,26 +26,6 @@ def autoreset_mode(envs: VectorEnv) -> AutoresetMode:
     # Gymnasium 1.2 keeps the mode in the metadata of the env's class, which all its envs share.
     declared = envs.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)
     return AutoresetMode(getattr(envs.unwrapped, "autoreset_mode", declared))
-
-
-def observation_changers(
-    env: Layer,
-) -> Iterator[gymnasium.Wrapper[Any, Any, Any, Any] | VectorWrapper]:
-    """The wrappers that change the observation, down to the first layer that names its own."""
-    for layer in layers(env):
-        if "layout" in vars(layer):
-            return
-        if isinstance(layer, SyncVectorEnv):
-            for single in layer.envs:
-                yield from observation_changers(single)
-        elif isinstance(layer, AsyncVectorEnv):
-            with layer.env_fns[0]() as single:  # The others are in other processes.
-                yield from observation_changers(single)
-        elif isinstance(layer, gymnasium.Wrapper | VectorWrapper) and (
-            layer.observation_space != layer.env.observation_space
-            or (isinstance(layer, _OBSERVATION_WRAPPERS) and not isinstance(layer, _FLATTENERS))
-        ):
-            yield layer
 
 
 def info_of_row(info: Mapping[str, Any], row: int) -> dict[str, Any]:

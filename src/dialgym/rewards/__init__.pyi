@@ -9,10 +9,10 @@ from .model import RewardModel as RewardModel
 from .offline.bayesian import Bayesian as Bayesian
 from .offline.choosing import choose as choose
 from .offline.choosing import choose_in_rounds as choose_in_rounds
-from .offline.diffuse import DistanceMinimisation as DistanceMinimisation
-from .offline.diffuse import PotentialShaping as PotentialShaping
+from .offline.distance import DistanceMinimisation as DistanceMinimisation
 from .offline.paradise import Paradise as Paradise
 from .offline.preference import Preference as Preference
+from .offline.shaping import PotentialShaping as PotentialShaping
 from .offline.sparse import Sparse as Sparse
 from .online.active import ActiveLearner as ActiveLearner
 from .online.active import gp_learner as gp_learner

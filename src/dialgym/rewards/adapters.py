@@ -1,19 +1,18 @@
 """The two Gymnasium wrappers, single and vector, through which any payer pays."""
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, SupportsFloat, overload
 
 import gymnasium
 import numpy as np
 from gymnasium.utils import RecordConstructorArgs
-from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
+from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv, VectorWrapper
 
 from dialgym.arrays import Array, Bools
-from dialgym.corpus import Layout
-from dialgym.envs.stacks import Layer, autoreset_mode, holder, observation_changers
-from dialgym.errors import DialgymError
+from dialgym.envs.stacks import Layer, autoreset_mode, holder
 from dialgym.rewards.payer import Payer, Step
+from dialgym.rewards.placing import Lookout, layout_for
 
 _EVERY_ROW = slice(None)
 _IDLE = Payer()
@@ -25,10 +24,11 @@ class _Adapter(RecordConstructorArgs):
     env: Any
 
     def _open(self, payer: Payer, count: int, space: gymnasium.Space[Any]) -> None:
-        layout = _layout_for(payer, self.env) if payer.reads_observations else None
+        layout = layout_for(payer.layout, self.env) if payer.reads_observations else None
         self.payer = self._paying = payer
-        self._step = Step(layout, count, space.dtype if layout else np.float32)
+        self._step = Step(layout, count, space.dtype or np.float32)
         self._masks: Array | None = None
+        self._lookout = Lookout.over(self.env, layout)
         payer.open(self._step)
 
     @property
@@ -48,7 +48,7 @@ class _Adapter(RecordConstructorArgs):
     def suspend_payer(self, suspended: bool) -> None:
         """While it is suspended the env's own reward is paid: nothing is rated, learnt or noted."""
         self._paying = _IDLE if suspended else self.payer
-        suspend_payers(self.env, suspended)
+        _suspend(self.env, suspended)
 
     def _beneath(self, name: str) -> Any:
         return getattr(holder(self.env, name), name)
@@ -92,9 +92,11 @@ class Paid(_Adapter, gymnasium.Wrapper[Any, Any, Any, Any]):
         observation, own, terminated, truncated, info = self.env.step(action)
         step, payer, masks = self._step, self._paying, self._masks
         before, after, actions, masked, times, owns, own_totals = self._views
-        if after:
-            step.after[0] = observation
-        actions[0] = action = int(action)
+        if self._lookout:
+            self._lookout = self._lookout.check(observation)
+        if before:
+            step.after[...] = observation
+        actions[0] = action
         masked[0] = masks is not None and not masks[action]
         owns[0] = own
         own_totals[0] += owns[0]
@@ -157,6 +159,8 @@ class VectorPaid(_Adapter, VectorWrapper):
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         observations, own, terminated, truncated, info = self.env.step(actions)
+        if self._lookout:
+            self._lookout = self._lookout.check(observations)
         step, done = self._step, terminated | truncated
         final = self._mode is AutoresetMode.SAME_STEP and done.any()
         step.ending = ending = info["final_info"] if final else info
@@ -209,26 +213,23 @@ def paid(env: Layer, payer: Payer) -> Paid | VectorPaid:
     return VectorPaid(env, payer) if isinstance(env, VectorEnv) else Paid(env, payer)
 
 
-def suspend_payers(env: Layer, suspended: bool) -> None:
-    """Suspend, or resume, every payer in a stack of wrappers."""
+@contextmanager
+def unpaid(env: Layer) -> Iterator[Layer]:
+    """The env as it is without its payers, which meanwhile rate, learn and note nothing."""
+    while isinstance(env, _Adapter):
+        env = env.env
+    _suspend(env, True)
+    try:
+        yield env
+    finally:
+        _suspend(env, False)
+
+
+def _suspend(env: Layer, suspended: bool) -> None:
     layer: Any = holder(env, "suspend_payer")
     if isinstance(layer, _Adapter):
         layer.suspend_payer(suspended)
-    elif hasattr(layer, "call") and all(layer.call("has_wrapper_attr", "suspend_payer")):
+    elif isinstance(layer, SyncVectorEnv | AsyncVectorEnv) and all(
+        layer.call("has_wrapper_attr", "suspend_payer")
+    ):
         layer.call("suspend_payer", suspended)
-
-
-def _layout_for(payer: Payer, env: Layer) -> Layout:
-    """The env's layout, unless the payer would pay otherwise further down the same stack."""
-    for changer in observation_changers(env):
-        beneath = None
-        with suppress(DialgymError):
-            beneath = Layout.of(changer.env)
-        if beneath and (payer.layout is None or payer.layout.shape == beneath.shape):
-            name = type(changer).__name__
-            raise DialgymError(
-                f"{name} changes the observations that this reward reads: put the reward's wrapper "
-                f"inside it. If the reward is meant for what {name} shows, declare that first, "
-                "with wrapper.layout = Layout.of(wrapper)"
-            )
-    return Layout.of(env)

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import astuple, replace
+from dataclasses import replace
 from importlib.metadata import entry_points
 from numbers import Real
 from typing import Any, ClassVar, Literal, Self
@@ -12,15 +12,14 @@ import numpy as np
 from dialgym.arrays import Array, Floats
 from dialgym.corpus import Corpus, Layout, Steps, Transitions
 from dialgym.errors import DialgymError
-from dialgym.files import PathLike, check_version, load_arrays, save_arrays
-from dialgym.rewards.layouts import blank_observation, stored_layout
 from dialgym.rewards.payment import Kernel, settle
+from dialgym.stored import Fields, Format, Stored
 from dialgym.threads import one_thread
 
 #: The default discount of rewards and agents alike. It is also that of stable-baselines3.
 GAMMA = 0.99
 
-_KIND, _VERSION = "reward model", 1
+_LEAST_SPREAD = 1e-15
 _CLASSES: dict[str, type["RewardModel"]] = {}
 
 
@@ -42,17 +41,19 @@ def check_kind(given: object, kind: type) -> None:
         raise DialgymError(f"a {kind.__name__} is needed, not {found}")
 
 
-class RewardModel(ABC):
+class RewardModel(Stored, ABC):
     """A reward for every turn, whose discounted sum predicts the dialogue's rating.
 
-    A subclass sets `name`, and writes `learn` and `turn_rewards`.
+    A subclass sets `name`, and writes `learn` and `turn_rewards`. `RewardModel.load` reads a saved
+    model of any installed class.
 
     Args:
         gamma: The discount of the agent that will learn from this reward.
 
     Attributes:
         name: Stored in the model's file, so that `load` finds the class. Use the plugin's name.
-        version: Of the subclass's stored state.
+            By default it is the class's.
+        version: Of the subclass's `state`. After raising it, write `migrate`.
         stationary: Whether `turn_rewards` reads no more of the time than whether it is 0.
         reads_observations: Whether `turn_rewards` reads them at all.
         env_reward: Whether the environment's reward is "replaced", "kept" beside the model's, or
@@ -63,6 +64,17 @@ class RewardModel(ABC):
         ratings_used: How many dialogues of that corpus were rated.
     """
 
+    file_format = Format(
+        "reward model",
+        fields={
+            "model": str,
+            "version": int,
+            "layout": Layout | None,
+            "state": dict,
+            "arrays": dict,
+        },
+        arrays="arrays",
+    )
     name: ClassVar[str]
     version: ClassVar[int] = 1
     stationary: bool = False
@@ -72,6 +84,8 @@ class RewardModel(ABC):
     ratings_used: int = 0
 
     def __init_subclass__(cls) -> None:
+        if getattr(cls, "name", None) in (None, *(base.__name__ for base in cls.__bases__)):
+            cls.name = cls.__name__
         if "name" in vars(cls):
             _CLASSES[cls.name] = cls
         if "turn_rewards" in vars(cls) and "kernel" not in vars(cls):
@@ -102,7 +116,7 @@ class RewardModel(ABC):
         if [column.shape for column in columns] != [seen, (count,), seen, (count,), (count,)]:
             shape = columns.observations.shape
             raise DialgymError(f"this {self.name} reward was made for {layout}, not shape {shape}")
-        compiled.bound(columns, rewards := np.zeros(count))()
+        compiled.function(*compiled.arguments(columns, rewards := np.zeros(count)))
         return rewards
 
     def opening_reward(self, observations: Array) -> Floats | float:
@@ -133,6 +147,11 @@ class RewardModel(ABC):
             raise DialgymError(f"none of the corpus's {len(corpus):,} dialogues is rated")
         if not np.isfinite(corpus.votes.values).all():
             raise DialgymError("a rating is infinite: ratings must be finite numbers")
+        if np.ptp(corpus.votes.values) < _LEAST_SPREAD:
+            raise DialgymError(
+                f"the ratings are all alike ({corpus.votes.values[0]:g}): there is nothing to "
+                "learn from until some dialogues are rated better than others"
+            )
 
     def check_fits(self, layout: Layout) -> None:
         """Refuse to run before `fit`, or on other observations or actions than were fitted."""
@@ -186,47 +205,51 @@ class RewardModel(ABC):
         """Take back what `state` gave, in place of `__init__`. Tuples return as lists."""
         vars(self).update(state)
 
-    def save(self, path: PathLike, overwrite: bool = False) -> None:
-        """Write the fitted model to one .npz file."""
+    def migrate(self, version: int, state: dict[str, Any]) -> dict[str, Any]:
+        """The state of an earlier `version` as that of the next. `layout` is set already."""
+        raise DialgymError(
+            f"this {self.name} reward has format version {version}, which is too old"
+        )
+
+    def to_fields(self) -> Fields:
         self._try_out()
         state = self.state()
-        # JSON has no infinity, so numbers travel as arrays too.
         numeric = (np.ndarray, np.generic, float)
         arrays = {key: np.asarray(v) for key, v in state.items() if isinstance(v, numeric)}
-        settings = {
+        return {
             "model": self.name,
             "version": self.version,
-            "layout": self.layout and astuple(self.layout),
+            "layout": self.layout,
             "state": {key: value for key, value in state.items() if key not in arrays},
+            "arrays": arrays,
         }
-        save_arrays(path, _KIND, _VERSION, settings, arrays, overwrite)
 
     @classmethod
-    def load(cls, path: PathLike) -> Self:
-        """Read a saved model of any installed class. Nothing in the file is run."""
-        settings, arrays = load_arrays(path, _KIND, _VERSION)
-        try:
-            found = _class_named(str(settings["model"]), path)
-            if not issubclass(found, cls):
-                raise DialgymError(f"{path}: this is a {found.__name__}, not a {cls.__name__}")
-            check_version(path, f"{found.name} reward", settings["version"], found.version)
-            model = found.__new__(found)
-            model.layout = settings["layout"] and stored_layout(settings["layout"])
-            numbers = {key: value if value.ndim else value.item() for key, value in arrays.items()}
-            model.restore(settings["state"] | numbers)
-            check_gamma(model.gamma)
-            model._try_out()
-        except (LookupError, AttributeError, TypeError, ValueError) as error:
-            if str(error).startswith(f"{path}:"):
-                raise
-            raise DialgymError(f"{path}: this reward model is damaged ({error})") from None
+    def from_fields(cls, fields: Fields) -> Self:
+        found, version = _class_named(fields["model"]), fields["version"]
+        if not issubclass(found, cls):
+            raise DialgymError(f"this is a {found.__name__}, not a {cls.__name__}")
+        if version > found.version:
+            raise DialgymError(
+                f"this {found.name} reward has format version {version}, but version "
+                f"{found.version} is the latest that is installed: upgrade dialgym or its plugin"
+            )
+        model = found.__new__(found)
+        model.layout = fields["layout"]
+        numbers = {key: v if v.ndim else v.item() for key, v in fields["arrays"].items()}
+        state = fields["state"] | numbers
+        for earlier in range(version, found.version):
+            state = model.migrate(earlier, state)
+        model.restore(state)
+        check_gamma(model.gamma)
+        model._try_out()
         return model
 
     def _try_out(self) -> None:
         """Pay for one blank transition, which fails on a model that is unfitted or damaged."""
         layout = self.layout or Layout(("",), ("",))
         self.check_fits(layout)
-        zero, blank = np.zeros(1, np.int64), blank_observation(layout)
+        zero, blank = np.zeros(1, np.int64), layout.blank_observations()
         self.turn_rewards(Transitions(blank, zero, blank, zero, np.ones(1, np.bool_)))
 
 
@@ -239,11 +262,12 @@ def _masked(steps: Steps) -> Array:
     return (steps.actions >= 0) & ~steps.masks[steps.state_rows, steps.actions]
 
 
-def _class_named(name: str, path: PathLike) -> type[RewardModel]:
+def _class_named(name: str) -> type[RewardModel]:
     if name not in _CLASSES:
         # Only an installed plugin is imported, and never a module that the file names.
-        for plugin in entry_points(group="dialgym.rewards", name=name):
-            plugin.load()
+        for plugin in entry_points(group="dialgym.rewards"):
+            if name in (plugin.name, plugin.attr):
+                plugin.load()
     if name not in _CLASSES:
-        raise DialgymError(f"{path}: this is a {name!r} reward, whose plugin is not installed")
+        raise DialgymError(f"this is a {name!r} reward, whose plugin is not installed")
     return _CLASSES[name]

@@ -1,8 +1,10 @@
 """The payer: a reward, written once for a batch of dialogues, whoever holds them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import cached_property, partial
 from typing import Any
 
+import numba
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
@@ -10,6 +12,11 @@ from dialgym.arrays import Array, Bools, Floats, Ints
 from dialgym.corpus import Layout, Transitions
 from dialgym.envs.stacks import info_of_row
 from dialgym.errors import DialgymError
+
+
+def bind(function: Any, *arguments: Any) -> Callable[[], Any]:
+    """A compiled function's call on these very arrays, without numba's check of their types."""
+    return partial(function.compile(tuple(map(numba.typeof, arguments))), *arguments)
 
 
 class Step:
@@ -83,6 +90,11 @@ class Payer:
     def show(self, info: dict[str, Any]) -> dict[str, Any]:
         """What the agent gets to see of an `info`, single or vector."""
         return info
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leaves out cached properties, which may hold calls that are bound to a step's arrays."""
+        kept = vars(self).items()
+        return {k: v for k, v in kept if not isinstance(getattr(type(self), k, 0), cached_property)}
 
     def pay_dialogue(
         self,

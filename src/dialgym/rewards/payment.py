@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ import numpy as np
 from dialgym.arrays import Bools, Floats, Ints
 from dialgym.compiled import kernel
 from dialgym.corpus import Transitions
-from dialgym.rewards.payer import Payer, Step
+from dialgym.rewards.payer import Payer, Step, bind
 
 if TYPE_CHECKING:
     from dialgym.rewards.model import RewardModel
@@ -32,14 +32,11 @@ class Kernel(NamedTuple):
     function: Callable[..., None]
     parameters: tuple[Any, ...] = ()
 
-    def bound(self, transitions: Transitions, rewards: Floats) -> Callable[[], None]:
-        """The call that writes the rewards of whatever these arrays then hold."""
+    def arguments(self, transitions: Transitions, rewards: Floats) -> tuple[Any, ...]:
         before, actions, after, times, ended = transitions
         if after.ndim == 1:
-            before, after = before[:, None], after[:, None]
-        return partial(
-            self.function, *self.parameters, before, actions, after, times, ended, rewards
-        )
+            before, after = before.reshape(-1, 1), after.reshape(-1, 1)
+        return *self.parameters, before, actions, after, times, ended, rewards
 
 
 @kernel
@@ -78,24 +75,30 @@ class ModelPayer(Payer):
         self.reads_observations = model.reads_observations
 
     def open(self, step: Step) -> None:
-        model, self._step = self.model, step
         if step.layout is not None:
-            model.check_fits(step.layout)
-        self._rewards = np.zeros(len(step))
+            self.model.check_fits(step.layout)
+        self._step, self._rewards = step, np.zeros(len(step))
         self._remembered: dict[tuple[Any, ...], float] = {}
-        self._calls = [self._recall if len(step) == 1 else self._work_out]
-        if compiled := model.kernel():
-            self._calls = [compiled.bound(step.transitions, self._rewards)]
-        kept, deferred = model.env_reward == "kept", model.env_reward == "deferred"
-        if kept or deferred or model.masked_cap < math.inf:
-            rule = float(model.masked_cap), kept, deferred, model.gamma
-            turn = step.masked, step.own, step.own_totals, step.times, step.done
-            self._calls.append(partial(settle, *rule, *turn, self._rewards))
+        vars(self).pop("_calls", None)
 
     def pay(self, step: Step) -> Floats:
         for call in self._calls:
             call()
         return self._rewards
+
+    @cached_property
+    def _calls(self) -> list[Callable[[], None]]:
+        """One that writes the model's rewards, and `settle` if it has anything to do."""
+        model, step = self.model, self._step
+        calls = [self._recall if len(step) == 1 else self._work_out]
+        if compiled := model.kernel():
+            calls = [bind(compiled.function, *compiled.arguments(step.transitions, self._rewards))]
+        kept, deferred = model.env_reward == "kept", model.env_reward == "deferred"
+        if kept or deferred or model.masked_cap < math.inf:
+            rule = float(model.masked_cap), kept, deferred, model.gamma
+            turn = step.masked, step.own, step.own_totals, step.times, step.done
+            calls.append(bind(settle, *rule, *turn, self._rewards))
+        return calls
 
     def _work_out(self) -> None:
         self._rewards[:] = self.model.turn_rewards(self._step.transitions)
@@ -117,15 +120,6 @@ class ModelPayer(Payer):
         self._work_out()
         if len(self._remembered) < _MOST_REMEMBERED:
             self._remembered[key] = self._rewards.item()
-
-    def __getstate__(self) -> tuple[RewardModel, Step | None]:
-        return self.model, vars(self).get("_step")
-
-    def __setstate__(self, state: tuple[RewardModel, Step | None]) -> None:
-        model, step = state
-        ModelPayer.__init__(self, model)
-        if step is not None:
-            self.open(step)
 
 
 def as_payer(reward: Payer | RewardModel) -> Payer:

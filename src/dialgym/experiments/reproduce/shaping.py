@@ -18,7 +18,8 @@ from dialgym.experiments.run.training import Trained, means_of
 from dialgym.experiments.statistics import Estimate, bootstrap, paired
 from dialgym.experiments.summary_policies import best_summary_policy
 from dialgym.plugins import Agent, agent_class
-from dialgym.rewards.offline.diffuse import DistanceMinimisation, PotentialShaping
+from dialgym.rewards.offline.distance import DistanceMinimisation
+from dialgym.rewards.offline.shaping import PotentialShaping
 from dialgym.tracking.town_info import ACTIONS, ASK, CLOSE, CONFIRM, CONFIRM_AND_ASK, count_states
 
 if TYPE_CHECKING:

@@ -1,14 +1,15 @@
 """Score a policy on fresh dialogues."""
 
-from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import gymnasium
 import numpy as np
 
-from dialgym.arrays import Array, Floats
-from dialgym.envs.rollout import EnvLike, PolicyLike, Stage, batch_policy
-from dialgym.experiments.statistics import Estimate, bootstrap
+from dialgym.arrays import Floats
+from dialgym.envs.rollout import EnvLike, PolicyLike, Rollout, batch_policy
+from dialgym.experiments.statistics import Estimate, mean_interval
+from dialgym.rewards.adapters import unpaid
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +29,7 @@ class Evaluation:
     def intervals(self) -> dict[str, tuple[float, float]]:
         """The 95% intervals of "score", "turns" and "success"."""
         columns = {"score": "score", "turns": "turns", "success": "is_success"}
-        return {name: bootstrap(self.outcomes[key])[1:] for name, key in columns.items()}
+        return {name: mean_interval(self.outcomes[key])[1:] for name, key in columns.items()}
 
     def __str__(self) -> str:
         score, success, turns = (
@@ -43,32 +44,47 @@ def evaluate(
 ) -> Evaluation:
     """The true score of a policy, whatever reward the env's wrappers pay.
 
+    dialgym's reward wrappers stand aside meanwhile: they ask for no rating, and learn nothing.
+
     Args:
-        policy: Anything with SB3's `predict`, or a function of one observation.
+        policy: Anything with SB3's `predict`, recurrent or not, or a function of one observation.
         env: Any env with Discrete actions. Where its `info` has no score, the return stands in.
     """
-    stage = Stage(env, dialogues)
-    returns, lengths = np.zeros((2, stage.envs.num_envs))
-    parts: defaultdict[str, list[Array]] = defaultdict(list)
-    envs = []
-    for frame in stage.play(batch_policy(policy, stage.layout), seed):
+    with unpaid(gymnasium.make(env) if isinstance(env, str) else env) as bare:
+        outcomes = _outcomes(policy, Rollout(bare, dialogues), dialogues, seed)
+    score, turns, success = (
+        float(outcomes[key].mean()) for key in ("score", "turns", "is_success")
+    )
+    return Evaluation(score, turns, success, outcomes)
+
+
+def _outcomes(
+    policy: PolicyLike, rollout: Rollout, dialogues: int, seed: int | None
+) -> dict[str, Floats]:
+    returns, lengths = np.zeros((2, rollout.envs.num_envs))
+    envs, endings = [], []
+    for frame in rollout.play(batch_policy(policy, rollout.envs), dialogues, seed):
         returns = (returns + frame.info.get("original_reward", frame.rewards)) * ~frame.first
         lengths = (lengths + 1) * ~frame.first
         rows = np.flatnonzero(frame.ended & frame.counted)
         if len(rows):
             envs.append(rows)
-            for name, column in ({"score": returns, "turns": lengths} | frame.info).items():
+            found = {"score": returns[rows], "turns": lengths[rows]}
+            for name, column in frame.info.items():
                 numeric = isinstance(column, np.ndarray) and column.dtype.kind in "biuf"
                 if numeric and column.ndim == 1 and not name.startswith("_"):
-                    parts[name].append(column[rows])
+                    told = frame.info[f"_{name}"][rows] if f"_{name}" in frame.info else True
+                    found[name] = np.where(told, column[rows], found.get(name, np.nan))
+            endings.append(found)
     # Env by env, so that the same place holds the same caller under every policy.
     order = np.argsort(np.concatenate(envs), kind="stable")
-    outcomes = {"is_success": np.full(dialogues, np.nan)} | {
-        name: np.concatenate(columns)[order].astype(np.float64)
-        for name, columns in parts.items()
-        if len(columns) == len(envs)
+    columns = {
+        name: np.concatenate(
+            [found.get(name, np.full_like(found["score"], np.nan)) for found in endings]
+        )[order]
+        for name in dict.fromkeys(["is_success", *(name for found in endings for name in found)])
     }
-    score, turns, success = (
-        float(outcomes[key].mean()) for key in ("score", "turns", "is_success")
-    )
-    return Evaluation(score, turns, success, outcomes)
+    successes = columns["is_success"]
+    if not np.isnan(successes).all():  # A dialogue that was cut short has no verdict, and failed.
+        columns["is_success"] = np.nan_to_num(successes)
+    return {k: v for k, v in columns.items() if k == "is_success" or not np.isnan(v).any()}

@@ -11,6 +11,7 @@ import numpy as np
 from dialgym.arrays import Array, Floats, Ints
 from dialgym.corpus import Steps
 from dialgym.errors import DialgymError, check_choice, check_count
+from dialgym.stored import Fields, Format, Stored
 
 #: The cell of an observation that a partition has never met.
 UNSEEN = -1
@@ -19,7 +20,7 @@ _MOST_DEFAULT_CELLS = 500
 _CLASSES: dict[str, type["Basis"]] = {}
 
 
-class Basis(ABC):
+class Basis(Stored, ABC):
     """Maps a batch of observations to features [n, size], or to whole-numbered cells [n].
 
     Models add a constant to features. Cells stand for one-hot features, and take much faster
@@ -31,6 +32,8 @@ class Basis(ABC):
 
     def __init_subclass__(cls) -> None:
         _CLASSES[cls.__name__] = cls
+        if "file_format" not in vars(cls):  # It may have more attributes than its parent declares.
+            cls.file_format = Format(f"{cls.__name__} basis")
 
     def adapted(self, steps: Steps) -> "Basis":
         """The basis to use on these dialogues. One that is fitted to them returns a new one."""
@@ -39,6 +42,15 @@ class Basis(ABC):
     @abstractmethod
     def __call__(self, observations: Array) -> Array: ...
 
+    def to_fields(self) -> Fields:
+        return super().to_fields() if self.file_format.fields else dict(vars(self))
+
+    @classmethod
+    def from_fields(cls, fields: Fields) -> Self:
+        basis = object.__new__(cls)
+        vars(basis).update({name: fields[name] for name in cls.file_format.fields or fields})
+        return basis
+
 
 #: A basis, the name of a built-in one, or a function of a batch of observations.
 BasisLike: TypeAlias = Basis | str | Callable[[Array], Array] | None
@@ -46,6 +58,8 @@ BasisLike: TypeAlias = Basis | str | Callable[[Array], Array] | None
 
 class OneHot(Basis):
     """A cell for each distinct observation in the corpus: for counts, and Discrete states."""
+
+    file_format = Format("one-hot basis", fields={"size": int, "keys": np.ndarray})
 
     def __init__(self) -> None:
         self.keys: Ints = np.empty(0, np.int64)
@@ -63,6 +77,8 @@ class OneHot(Basis):
 class Linear(Basis):
     """The observation itself."""
 
+    file_format = Format("linear basis", fields={"size": int})
+
     def adapted(self, steps: Steps) -> Self:
         _check_vectors(self, steps)
         basis = type(self)()
@@ -76,10 +92,23 @@ class Linear(Basis):
 class RBF(Basis):
     """The observation, and Gaussian bumps on observations spread over the corpus.
 
+    φ(s) = (s, exp(−‖s − c_k‖² / 2σ²) for each centre c_k), where σ = width · √E‖s − s'‖².
+
     Args:
         centres: How many bumps, at most.
         width: Of a bump, as a share of the typical distance between two observations.
     """
+
+    file_format = Format(
+        "RBF basis",
+        fields={
+            "size": int,
+            "centres": int,
+            "width": float,
+            "points": np.ndarray,
+            "sharpness": float,
+        },
+    )
 
     def __init__(self, centres: int = 32, width: float = 0.5) -> None:
         check_count("centres", centres, most=1000)
@@ -166,16 +195,15 @@ def pack_basis(basis: Basis) -> dict[str, Any]:
             "a basis that is a plain function cannot be saved, since files hold no code: "
             "make it a subclass of dialgym.rewards.Basis"
         )
-    state = {f"basis.{key}": value for key, value in vars(basis).items()}
+    state = {f"basis.{key}": value for key, value in basis.to_fields().items()}
     return {"basis": type(basis).__name__} | state
 
 
 def unpack_basis(state: dict[str, Any]) -> Basis:
     """Take `pack_basis`'s entries out of a model's state, and make the basis again."""
-    basis = object.__new__(_class_named(state.pop("basis")))
-    for key in [key for key in state if key.startswith("basis.")]:
-        vars(basis)[key.removeprefix("basis.")] = state.pop(key)
-    return basis
+    keys = [key for key in state if key.startswith("basis.")]
+    fields = {key.removeprefix("basis."): state.pop(key) for key in keys}
+    return _class_named(state.pop("basis")).from_fields(fields)
 
 
 def _class_named(name: str) -> type[Basis]:

@@ -6,10 +6,12 @@ import numpy as np
 
 from dialgym.arrays import Array, Floats, Ints
 from dialgym.corpus import Corpus, Layout, Steps
+from dialgym.corpus.layout import numbered
 from dialgym.errors import DialgymError, check_count
 from dialgym.rewards.features.bases import Basis
 from dialgym.rewards.inference.values import UNTRIED, Samples, cell_values
 from dialgym.rewards.model import GAMMA, RewardModel
+from dialgym.stored import Fields, Format
 from dialgym.threads import one_thread
 
 LEAF = -1
@@ -33,6 +35,12 @@ class SummaryTree(Basis):
         states: The most states that it may have.
     """
 
+    file_format = Format(
+        "summary tree",
+        fields={"size": int, "states": int, "features": list[str]}
+        | dict.fromkeys(["tests", "thresholds", "below"], np.ndarray),
+    )
+
     def __init__(self, states: int = 32) -> None:
         check_count("states", states, most=256)
         self.states = states
@@ -50,6 +58,15 @@ class SummaryTree(Basis):
         self._grow(reward.relabel(corpus).require_steps(), reward.gamma)
         return self
 
+    @classmethod
+    def from_fields(cls, fields: Fields) -> Self:
+        tree = super().from_fields(fields)
+        splits = np.flatnonzero(tree.tests != LEAF)
+        if (tree.below[splits] <= splits).any():  # A walk down it would never end.
+            raise ValueError("its nodes form no tree")
+        tree.names()
+        return tree
+
     def adapted(self, steps: Steps) -> "SummaryTree":
         if self.features:
             self.summarise(steps.layout)
@@ -66,6 +83,9 @@ class SummaryTree(Basis):
             raise DialgymError(
                 f"this summary was made for {len(self.features)} features, but is used on {layout}"
             )
+        unnamed = numbered(*layout.shape).actions
+        made = Layout(unnamed, tuple(self.features))
+        made.check_fits(Layout(unnamed, layout.features), "this summary")
         return Layout(layout.actions, tuple(self.names()), discrete=True)
 
     def __call__(self, observations: Array) -> Ints:
@@ -161,7 +181,10 @@ class _Grower:
 
 
 def _gains(pairs: Ints, errors: Floats, bins: Ints, shape: tuple[int, ...]) -> Floats:
-    """How much each cut of each cell would lower the squared error [cells, cuts]."""
+    """How much each cut of each cell would lower the squared error [cells, cuts].
+
+    For standardised errors δ, that is Σ_a (Σ_{below} δ)² (1/n_below + 1/n_above).
+    """
     keys, size = pairs * _BINS + bins, shape[0] * shape[1] * _BINS
     counts, sums = (
         np.bincount(keys, weights, size).reshape(*shape, _BINS).cumsum(axis=2)

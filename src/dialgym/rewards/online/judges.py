@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, TypeAlias, TypedDict
 
 import numpy as np
@@ -14,7 +14,7 @@ from dialgym.corpus import Layout
 from dialgym.errors import DialgymError
 from dialgym.rewards.online.active import ActiveLearner, Corrections
 from dialgym.rewards.online.recurrent import SuccessRNN
-from dialgym.rewards.payer import Payer, Step
+from dialgym.rewards.payer import Payer, Step, bind
 from dialgym.rewards.raters import Rater, SimulatedRater, succeeded
 from dialgym.simulation.turn import SUCCESS_REWARD, TURN_REWARD
 
@@ -156,17 +156,20 @@ class JudgedPayer(Payer):
             self.layout.check_fits(step.layout, "this judge")
         self._states = np.repeat(step.before[:, None], _FIRST_ROOM, axis=1)
         self._actions = np.zeros((len(step), _FIRST_ROOM), np.int64)
-        self._turn_rewards = np.full(len(step), TURN_REWARD)
+        self._step, self._turn_rewards = step, np.full(len(step), TURN_REWARD)
+        vars(self).pop("_note", None)
+
+    @cached_property
+    def _note(self) -> Callable[[], int]:
+        return bind(_note_turn, self._states, self._actions, *self._step.transitions)
 
     def pay(self, step: Step) -> Floats:
-        states, actions = self._states, self._actions
-        endings = _note(
-            states, actions, step.before, step.actions, step.after, step.times, step.ended
-        )
+        states, actions, endings = self._states, self._actions, self._note()
         if not endings:
             return self._turn_rewards
         if endings == _NO_ROOM:
             self._states, self._actions = (np.hstack([kept, kept]) for kept in (states, actions))
+            del self._note
             return self.pay(step)
         rewards = self._turn_rewards.copy()
         for row in step.ended.nonzero()[0].tolist():
@@ -178,7 +181,7 @@ class JudgedPayer(Payer):
 
 
 @kernel
-def _note(
+def _note_turn(
     states: Array,
     taken: Ints,
     before: Array,

@@ -20,7 +20,7 @@ class RNNShaping(Payer):
     def open(self, step: Step) -> None:
         assert step.layout
         self.network.fitted_layout.check_fits(step.layout, "this success RNN")
-        self._memory = np.zeros((len(step), 2, self.network.settings["hidden"]))
+        self._memory = np.zeros((len(step), 2, self.network.settings["hidden"]), np.float32)
         self._potentials: Floats = np.zeros(len(step))
 
     def begin(self, rows: Bools | slice) -> None:

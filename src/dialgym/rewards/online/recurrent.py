@@ -7,25 +7,23 @@ import hashlib
 import os
 from abc import ABC, abstractmethod
 from contextlib import suppress
-from dataclasses import astuple
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dialgym.arrays import Array, Floats, Ints, offsets_of
-from dialgym.compiled import compiled
-from dialgym.corpus import Corpus, Layout
+from dialgym.arrays import Array, Floats, Ints
+from dialgym.corpus import Corpus, Layout, Steps
 from dialgym.errors import DialgymError, check_choice, check_count, needs_extra
-from dialgym.files import PathLike, load_arrays, save_arrays
-from dialgym.rewards.layouts import blank_observation, stored_layout
-from dialgym.rewards.turns import dialogue_features, turn_features
+from dialgym.rewards.online.lstm import run_lstm, softmax_means
+from dialgym.rewards.turns import turn_features
 from dialgym.simulation.turn import SUCCESS_REWARD
+from dialgym.stored import Fields, Format, Stored
 
 TARGETS = ("binary", "multi-class", "return")
 
-_VERSION = 1
+_FIELDS = {"settings": dict, "layout": Layout, "weights": dict}
 _MOST_CLASSES = 64
 
 
@@ -34,15 +32,25 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "dialgym")
 
 
-class _Network(ABC):
+class _Turns(NamedTuple):
+    """Dialogues end to end: each turn's action, and the observation that followed it."""
+
+    actions: Ints
+    seen: Array
+    offsets: Ints
+
+    @classmethod
+    def of(cls, steps: Steps) -> Self:
+        return cls(steps.actions, steps.states[steps.state_rows + 1], steps.offsets)
+
+
+class _Network(Stored, ABC):
     """Trains once for each corpus and settings, saves and loads, and embeds dialogues."""
 
-    kind: ClassVar[str]
-
-    def __init__(self, hidden: int, epochs: int, seed: int, **settings: Any) -> None:
+    def __init__(self, hidden: int, epochs: int, seed: int, **settings: str) -> None:
         check_count("hidden", hidden)
         check_count("epochs", epochs)
-        self.settings = {"hidden": hidden, "epochs": epochs, "seed": seed, **settings}
+        self.settings: Fields = {"hidden": hidden, "epochs": epochs, "seed": seed, **settings}
         self.layout: Layout | None = None
         self.weights: dict[str, Array] = {}
 
@@ -54,31 +62,34 @@ class _Network(ABC):
     def _train(self, turns: Floats, offsets: Ints, targets: Floats) -> dict[str, Array]: ...
 
     @abstractmethod
-    def _encode(self, turns: Floats, offsets: Ints) -> Floats:
+    def _encode(self, turns: _Turns) -> Floats:
         """Each dialogue's vector, before it is normalised."""
 
     def fit(self, corpus: Corpus, cache: bool = True) -> Self:
         """Train until held-out loss stops falling, unless this very training is in the cache."""
-        targets = self._targets(corpus)
+        targets, kind = self._targets(corpus), self.file_format.kind
         known = np.flatnonzero(~np.isnan(targets))
         if len(known) < 20:
-            raise DialgymError(f"a {self.kind} needs 20 dialogues to learn from, not {len(known)}")
+            raise DialgymError(f"a {kind} needs 20 dialogues to learn from, not {len(known)}")
         corpus, targets = corpus.take(known), targets[known]
-        steps, turns = corpus.require_steps(), self._turns(corpus)
-        digest = hashlib.sha256(repr((self.kind, _VERSION, self.settings, steps.layout)).encode())
-        for array in turns, steps.offsets, targets:
+        layout, turns = corpus.require_steps().layout, _Turns.of(corpus.require_steps())
+        digest = hashlib.sha256(
+            repr((kind, self.file_format.version, self.settings, layout)).encode()
+        )
+        for array in *turns, targets:
             digest.update(array.tobytes())
         path = cache_folder() / f"{digest.hexdigest()[:32]}.npz"
         if cache:
             with suppress(DialgymError):  # Missing or damaged: train again.
                 vars(self).update(vars(self.load(path)))
                 return self
-        self.weights, self.layout = self._train(turns, steps.offsets, targets), steps.layout
-        vectors = self._encode(turns, steps.offsets)
+        features = turn_features(layout, turns.actions, turns.seen)
+        self.weights, self.layout = self._train(features, turns.offsets, targets), layout
+        vectors = self._encode(turns)
         spread = np.sqrt(vectors.var(axis=0).sum()) or 1.0
         self.weights |= {"centre": vectors.mean(axis=0), "spread": np.asarray(spread)}
         if cache:
-            with suppress(OSError):  # A cache that cannot be written only costs time.
+            with suppress(OSError, DialgymError):  # A cache that cannot be written only costs time.
                 self.save(path, overwrite=True)
         return self
 
@@ -86,59 +97,58 @@ class _Network(ABC):
     def fitted_layout(self) -> Layout:
         """The layout of the corpus it was trained on."""
         if self.layout is None:
-            raise DialgymError(f"this {self.kind} is not trained: call fit(corpus) first")
+            raise DialgymError(
+                f"this {self.file_format.kind} is not trained: call fit(corpus) first"
+            )
         return self.layout
 
     def __call__(self, states: Array, actions: Ints) -> Floats:
         """One dialogue's vector. Those of the training corpus have a total variance of 1."""
-        turns = dialogue_features(self.fitted_layout, states, actions)
-        return np.asarray(self._normalised(turns, np.array([0, len(turns)]))[0])
+        return np.asarray(self._normalised(self._dialogue(states, actions))[0])
 
     def embed(self, corpus: Corpus) -> Floats:
         """The vector of every dialogue of a corpus."""
-        return self._normalised(*self._checked(corpus))
+        return self._normalised(self._dialogues(corpus))
 
-    def save(self, path: PathLike, overwrite: bool = False) -> None:
-        """Write one file, which loads without torch and without running code."""
-        settings = {"settings": self.settings, "layout": astuple(self.fitted_layout)}
-        save_arrays(path, self.kind, _VERSION, settings, self.weights, overwrite)
+    def to_fields(self) -> Fields:
+        return {"settings": self.settings, "layout": self.fitted_layout, "weights": self.weights}
 
     @classmethod
-    def load(cls, path: PathLike) -> Self:
-        """Read back what `save` wrote."""
-        header, weights = load_arrays(path, cls.kind, _VERSION)
-        try:
-            network = cls(**header["settings"])
-            network.layout = stored_layout(header["layout"])
-            network.weights = weights
-            blank = blank_observation(network.layout).repeat(2, axis=0)
-            network(blank, np.zeros(1, np.int64))
-        except (LookupError, TypeError, ValueError):
-            raise DialgymError(f"{path}: this {cls.kind} is damaged") from None
+    def from_fields(cls, fields: Fields) -> Self:
+        network = cls(**fields["settings"])
+        network.layout, network.weights = fields["layout"], fields["weights"]
+        network(network.fitted_layout.blank_observations(2), np.zeros(1, np.int64))
         return network
 
-    def _normalised(self, turns: Floats, offsets: Ints) -> Floats:
-        vectors = self._encode(turns, offsets)
-        return np.asarray((vectors - self.weights["centre"]) / self.weights["spread"])
+    def _normalised(self, turns: _Turns) -> Floats:
+        return np.asarray((self._encode(turns) - self.weights["centre"]) / self.weights["spread"])
 
-    def _checked(self, corpus: Corpus) -> tuple[Floats, Ints]:
+    def _dialogues(self, corpus: Corpus) -> _Turns:
         steps = corpus.require_steps()
-        self.fitted_layout.check_fits(steps.layout, f"this {self.kind}")
-        return self._turns(corpus), steps.offsets
+        self.fitted_layout.check_fits(steps.layout, f"this {self.file_format.kind}")
+        return _Turns.of(steps)
 
-    def _turns(self, corpus: Corpus) -> Floats:
-        steps = corpus.require_steps()
-        return turn_features(steps.layout, steps.actions, steps.states[steps.state_rows + 1])
+    def _dialogue(self, states: ArrayLike, actions: ArrayLike) -> _Turns:
+        states, actions = np.asarray(states), np.asarray(actions, np.int64)
+        if not 1 < len(states) == len(actions) + 1:
+            raise DialgymError(
+                f"a dialogue of {len(actions)} actions and {len(states)} states does not fit: "
+                "it needs at least one action, and one more state"
+            )
+        return _Turns(actions, states[1:], np.array([0, len(actions)]))
 
-    def _run(self, name: str, turns: Floats, offsets: Ints, memory: Floats | None = None) -> Floats:
-        """The hidden state after each turn, of the LSTM with this name."""
-        gates = turns @ self.weights[f"{name} input"] + self.weights[f"{name} bias"]
-        recurrent, hidden = self.weights[f"{name} recurrent"], self.settings["hidden"]
-        if not gates.shape[1] == 4 * hidden or recurrent.shape != (hidden, 4 * hidden):
-            raise DialgymError("its weights have the wrong shapes")  # Compiled code checks none.
-        if memory is None:
-            memory = np.zeros((len(offsets) - 1, 2, hidden))
-        return _lstm(gates, recurrent, offsets, memory)
+    def _run(self, name: str, turns: _Turns, memory: Floats | None = None) -> Floats:
+        """The hidden state [turns, hidden] after each turn, of the LSTM with this name."""
+        weights, layout, size = self.weights, self.fitted_layout, self.settings["hidden"]
+        w, b, u = weights[f"{name} input"], weights[f"{name} bias"], weights[f"{name} recurrent"]
+        blank = len(turns.offsets) - 1, 2, size
+        memory = np.zeros(blank, np.float32) if memory is None else memory
+        layout.check_observations(turns.seen, "this network")
+        inputs, gates = len(layout.actions) + len(layout.features), 4 * size
+        shapes = w.shape, b.shape, u.shape, memory.shape, len(turns.seen)
+        if shapes != ((inputs, gates), (gates,), (size, gates), blank, len(turns.actions)):
+            raise DialgymError(f"this network's weights or inputs are damaged: shapes {shapes}")
+        return run_lstm(w, b, u, len(layout.actions), *turns, memory)
 
 
 class Autoencoder(_Network):
@@ -151,7 +161,7 @@ class Autoencoder(_Network):
         epochs: The most passes over the corpus.
     """
 
-    kind = "dialogue autoencoder"
+    file_format = Format("dialogue autoencoder", 1, _FIELDS, arrays="weights")
 
     def __init__(self, hidden: int = 32, epochs: int = 60, seed: int = 0) -> None:
         super().__init__(hidden, epochs, seed)
@@ -164,10 +174,11 @@ class Autoencoder(_Network):
             from dialgym.rewards.online.networks import train_autoencoder
         return train_autoencoder(turns, offsets, **self.settings)
 
-    def _encode(self, turns: Floats, offsets: Ints) -> Floats:
-        forward = self._run("forward", turns, offsets)
-        backward = self._run("backward", turns[::-1], len(turns) - offsets[::-1])[::-1]
-        totals = np.add.reduceat(np.concatenate([forward, backward], axis=1), offsets[:-1])
+    def _encode(self, turns: _Turns) -> Floats:
+        actions, seen, offsets = turns
+        mirrored = _Turns(actions[::-1].copy(), seen[::-1].copy(), len(seen) - offsets[::-1])
+        forward, backward = self._run("forward", turns), self._run("backward", mirrored)[::-1]
+        totals = np.add.reduceat(np.hstack([forward, backward], dtype=float), offsets[:-1])
         return np.asarray(totals / (offsets[1:] - offsets[:-1])[:, None])
 
 
@@ -183,7 +194,7 @@ class SuccessRNN(_Network):
         epochs: The most passes over the corpus.
     """
 
-    kind = "success RNN"
+    file_format = Format("success RNN", 1, _FIELDS, arrays="weights")
 
     def __init__(
         self, target: str = "binary", hidden: int = 32, epochs: int = 100, seed: int = 0
@@ -193,12 +204,11 @@ class SuccessRNN(_Network):
 
     def probability(self, states: ArrayLike, actions: ArrayLike) -> float:
         """The chance that one finished dialogue succeeded."""
-        turns = dialogue_features(self.fitted_layout, np.asarray(states), np.asarray(actions))
-        return self._probabilities(turns, np.array([0, len(turns)])).item()
+        return self._probabilities(self._dialogue(states, actions)).item()
 
     def probabilities(self, corpus: Corpus) -> Floats:
         """The same for every dialogue of a corpus."""
-        return self._probabilities(*self._checked(corpus))
+        return self._probabilities(self._dialogues(corpus))
 
     def advance(self, memory: Floats, actions: Ints, observations: Array, turns: Ints) -> Floats:
         """Take one turn of each of n dialogues, and predict the reward that each has still to come.
@@ -207,22 +217,26 @@ class SuccessRNN(_Network):
             memory: [n, 2, hidden], zero before a dialogue's first turn; updated in place.
             turns: How many each has had, this one included.
         """
-        features = turn_features(self.fitted_layout, actions, observations)
-        offsets = offsets_of(np.ones(len(actions), np.int64))
-        return self._to_come(self._run("forward", features, offsets, memory), turns)
+        latest = _Turns(actions, observations, np.arange(len(actions) + 1))
+        return self._to_come(self._run("forward", latest, memory), turns)
 
-    def _probabilities(self, turns: Floats, offsets: Ints) -> Floats:
-        bonuses = self._to_come(self._encode(turns, offsets), offsets[1:] - offsets[:-1])
-        return np.asarray(np.clip(bonuses / SUCCESS_REWARD, 0.0, 1.0))
+    def _probabilities(self, turns: _Turns) -> Floats:
+        bonuses = self._to_come(self._encode(turns), turns.offsets[1:] - turns.offsets[:-1])
+        return np.asarray(np.minimum(np.maximum(bonuses / SUCCESS_REWARD, 0.0), 1.0))
 
     def _to_come(self, hidden: Floats, turns: Ints) -> Floats:
-        outputs = hidden @ self.weights["head"] + self.weights["head bias"]
-        if self.settings["target"] == "return":
+        """20·P(success); or the predicted return, less the −1 of each turn so far."""
+        outputs, target = (
+            hidden @ self.weights["head"] + self.weights["head bias"],
+            self.settings["target"],
+        )
+        if target == "return":
             return np.asarray(SUCCESS_REWARD * outputs[:, 0] + turns)
-        odds = np.exp(outputs - outputs.max(axis=1, keepdims=True))
-        expected = odds @ self.weights["classes"] / odds.sum(axis=1)
-        binary = self.settings["target"] == "binary"
-        return np.asarray(SUCCESS_REWARD * expected if binary else expected + turns)
+        classes = self.weights["classes"]
+        if classes.shape != outputs.shape[1:]:
+            raise DialgymError("this network is damaged: its classes do not fit its outputs")
+        expected = softmax_means(outputs, classes)
+        return SUCCESS_REWARD * expected if target == "binary" else expected + turns
 
     def _targets(self, corpus: Corpus) -> Floats:
         binary = self.settings["target"] == "binary"
@@ -249,31 +263,5 @@ class SuccessRNN(_Network):
             wanted /= wanted.sum(axis=1, keepdims=True)
         return train_estimator(turns, offsets, wanted, **settings) | {"classes": classes}
 
-    def _encode(self, turns: Floats, offsets: Ints) -> Floats:
-        return np.asarray(self._run("forward", turns, offsets)[offsets[1:] - 1])
-
-
-@compiled
-def _lstm(gates: Floats, recurrent: Floats, offsets: Ints, memory: Floats) -> Floats:
-    """Torch's LSTM, given each turn's share of the gates, which it overwrites."""
-    size = len(recurrent)
-    states = np.empty((len(gates), size))
-    for dialogue in range(len(offsets) - 1):
-        hidden, cell = memory[dialogue, 0], memory[dialogue, 1]
-        for turn in range(offsets[dialogue], offsets[dialogue + 1]):
-            gate = gates[turn]
-            for i in range(size):
-                weight = np.float32(hidden[i])
-                for j in range(4 * size):
-                    gate[j] += weight * recurrent[i, j]
-            for i in range(size):
-                kept, written = _sigmoid(gate[size + i]), _sigmoid(gate[i])
-                cell[i] = kept * cell[i] + written * (2 * _sigmoid(2 * gate[2 * size + i]) - 1)
-                hidden[i] = _sigmoid(gate[3 * size + i]) * (2 * _sigmoid(2 * cell[i]) - 1)
-                states[turn, i] = hidden[i]
-    return states
-
-
-@compiled
-def _sigmoid(x: float) -> float:
-    return float(1 / (1 + np.exp(np.float32(-x))))
+    def _encode(self, turns: _Turns) -> Floats:
+        return np.asarray(self._run("forward", turns)[turns.offsets[1:] - 1], float)

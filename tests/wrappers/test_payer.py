@@ -1,0 +1,100 @@
+"""A new reward is one small class, which pays alike in every place."""
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+import dialgym
+from dialgym import DialgymError
+from dialgym.rewards import DistanceMinimisation, RewardModel
+from dialgym.rewards.adapters import paid
+from dialgym.rewards.payer import Payer
+from dialgym.rewards.payment import as_payer
+from dialgym.wrappers import LearntReward
+
+ENV = "Restaurants-v0"
+
+
+class NoRepeats(Payer):
+    """A turn costs as much as its action has been taken so far, and an ending pays 10."""
+
+    def open(self, step):
+        self.uses = np.zeros((len(step), len(step.layout.actions)))
+
+    def begin(self, rows):
+        self.uses[rows] = 0
+
+    def pay(self, step):
+        taken = np.arange(len(step)), step.actions
+        self.uses[taken] += 1
+        return 10 * step.ended - self.uses[taken]
+
+
+def by_hand(actions):
+    rewards = [-list(actions[: turn + 1]).count(action) for turn, action in enumerate(actions)]
+    return [*rewards[:-1], rewards[-1] + 10]
+
+
+def dialogues(steps):
+    states = np.split(steps.states, steps.state_offsets[1:-1])
+    return list(zip(states, np.split(steps.actions, steps.offsets[1:-1]), strict=True))
+
+
+@pytest.mark.parametrize("make", [gym.make, lambda name: gym.make_vec(name, 7)])
+def test_one_class_pays_single_vector_and_off_line(make):
+    steps = dialgym.collect(paid(make(ENV), NoRepeats()), 40, seed=0).steps
+    expected = [reward for _, actions in dialogues(steps) for reward in by_hand(actions)]
+    assert steps.rewards.tolist() == expected
+    logged = [NoRepeats().pay_dialogue(steps.layout, *one) for one in dialogues(steps)]
+    assert np.concatenate(logged).tolist() == expected
+
+
+def test_a_model_pays_a_logged_dialogue_what_it_gives_the_corpus():
+    corpus = dialgym.collect(ENV, 100, seed=0)
+    model, steps = DistanceMinimisation().fit(corpus), corpus.steps
+    payer = as_payer(model)
+    logged = [payer.pay_dialogue(steps.layout, *one) for one in dialogues(steps)]
+    assert np.concatenate(logged) == pytest.approx(model.rewards(corpus))
+    with pytest.raises(DialgymError, match="do not fit"):
+        payer.pay_dialogue(steps.layout, steps.states[:3, :5], [0, 1])
+
+
+def test_a_subclass_that_changes_the_rewards_does_not_inherit_the_kernel():
+    class Doubled(DistanceMinimisation):
+        def turn_rewards(self, transitions):
+            return 2 * super().turn_rewards(transitions)
+
+    corpus = dialgym.collect(ENV, 100, seed=0)
+    envs = [LearntReward(gym.make(ENV), k().fit(corpus)) for k in (DistanceMinimisation, Doubled)]
+    once, twice = (dialgym.collect(env, 5, seed=0).steps.rewards for env in envs)
+    assert twice == pytest.approx(2 * once)
+
+
+def test_a_model_migrates_an_earlier_state_and_refuses_a_later_one(tmp_path):
+    class InPence(RewardModel):
+        name = "test-priced"
+
+        def learn(self, corpus):
+            self.pence = 250
+
+        def turn_rewards(self, transitions):
+            return np.full(len(transitions.actions), self.pence / 100)
+
+    corpus = dialgym.collect(ENV, 30, seed=0)
+    InPence().fit(corpus).save(tmp_path / "old.npz")
+
+    class InPounds(InPence):
+        name, version = "test-priced", 2
+
+        def migrate(self, version, state):
+            return state | {"pounds": state["pence"] / 100}
+
+        def turn_rewards(self, transitions):
+            return np.full(len(transitions.actions), self.pounds)
+
+    model = RewardModel.load(tmp_path / "old.npz")
+    assert (type(model), set(model.rewards(corpus))) == (InPounds, {2.5})
+    model.save(tmp_path / "new.npz")
+    InPounds.version = 1
+    with pytest.raises(DialgymError, match=r"new.npz: .*format version 2"):
+        RewardModel.load(tmp_path / "new.npz")
