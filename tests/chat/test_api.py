@@ -41,7 +41,7 @@ def test_repeats_count_once(api):
     client = api()
     key = {"Idempotency-Key": "0123456789abcdef"}
     assert client.post(NEW, headers=key).json() == client.post(NEW, headers=key).json()
-    assert client.service.open_count == 1
+    assert len(client.service.store.conversations()) == 1
     assert client.post(NEW, headers={"Idempotency-Key": "1"}).status_code == 422
 
     conversation = opened(client)
@@ -89,11 +89,12 @@ def test_bad_bodies_change_nothing(api, route, body, status):
 
 def test_limits_on_turns_and_open_conversations(api):
     client = api(max_turns=3, max_open=2)
-    conversation, _ = opened(client), opened(client)
-    assert client.post(NEW).status_code == 429
-    ends = [say(client, conversation, f"hm {turn}").json()["done"] for turn in range(4)]
-    assert ends == [False, False, False, True]
-    assert client.post(NEW).status_code == 200
+    conversation, other, late = opened(client), opened(client), opened(client)
+    assert [say(client, one, "hm").status_code for one in (conversation, other)] == [200, 200]
+    assert client.post(NEW).status_code == say(client, late, "hm").status_code == 429
+    ends = [say(client, conversation, f"hm {turn}").json()["done"] for turn in range(3)]
+    assert ends == [False, False, True]
+    assert client.post(NEW).status_code == say(client, late, "hm").status_code == 200
     assert say(client, f"{NEW}/{'0' * 32}", "hi").status_code == 404
 
 

@@ -3,8 +3,11 @@
 import signal
 import socket
 import time
+from contextlib import ExitStack
 
+import httpx
 import numpy as np
+import pytest
 
 from dialgym import Corpus
 from dialgym.chat import read_chats
@@ -41,13 +44,12 @@ def test_a_hundred_callers_at_once_and_then_kill_9(serve, tmp_path):
     message = {"json": {"text": "cheap indian, centre"}, "headers": {"Idempotency-Key": "1"}}
     offer = server.client.post(f"{conversation}/messages", **message).json()
     before = server.operator("overview"), server.operator("dialogues")
-    assert server.kill() == ""
+    assert server.stop() == ""
 
     corpus = read_chats(tmp_path / "chat.db")
-    stored = {corpus.ids[number]: corpus.dialogue(number).turns for number in range(len(corpus))}
-    for call in calls:
-        assert [turn.user_text for turn in stored[call.id][:-1]] == call.texts
-        assert [turn.system_text for turn in stored[call.id][1:]] == call.replies
+    turns = [corpus.dialogue(number).turns for number in range(len(corpus) - 1)]
+    stored = [([t.user_text for t in own[:-1]], [t.system_text for t in own[1:]]) for own in turns]
+    assert sorted(stored) == sorted((call.texts, call.replies) for call in calls)
 
     server = serve()
     assert (server.operator("overview"), server.operator("dialogues")) == before
@@ -75,6 +77,62 @@ def test_idle_callers_long_headers_a_busy_port_and_ctrl_c(serve, refused, tmp_pa
     assert not (tmp_path / "new.db").exists()
 
     assert server.url.startswith("http://127.0.0.1:")
-    server.process.send_signal(signal.SIGINT)
-    assert server.process.wait(30) == 0
-    assert server.kill() == ""
+    assert (server.stop(signal.SIGINT), server.process.returncode) == ("", 0)
+
+
+def test_requests_that_never_finish_are_dropped(serve):
+    server = serve("--from-scratch")
+    start = b"POST /api/conversations/x/messages HTTP/1.1\r\nHost: localhost\r\n"
+    whole = b"GET /static/icon.svg HTTP/1.1\r\nHost: localhost\r\n\r\n"
+    beginnings = [b"", start, start + b"Content-Length: 20\r\n\r\n{", whole + start]
+    with ExitStack() as sockets:
+        *stalled, trickling, resting = (
+            sockets.enter_context(socket.create_connection(("127.0.0.1", server.port), 30))
+            for _ in range(len(beginnings) + 2)
+        )
+        resting.sendall(whole)
+        for connection, beginning in zip(stalled, beginnings, strict=True):
+            connection.sendall(beginning)
+
+        def trickle():
+            trickling.sendall(start + b"Long: ")
+            for _ in range(150):
+                time.sleep(0.2)
+                trickling.sendall(b"a")
+
+        with pytest.raises(ConnectionError):
+            trickle()
+        for connection in stalled:
+            while connection.recv(65_536):
+                pass
+        # A connection that rests between whole requests is kept.
+        resting.sendall(whole.replace(b"Host:", b"Connection: close\r\nHost:"))
+        assert b"".join(iter(lambda: resting.recv(65_536), b"")).count(b"200 OK") == 2
+
+
+def test_empty_conversations_keep_nobody_out(serve):
+    server = serve("--from-scratch")
+    early = server.talk()
+    for _ in range(1000):
+        server.talk()
+    server.talk("thai")
+    server.stop()
+    server = serve()
+    server.talk("greek")
+    assert server.client.post(f"{early}/messages", json={"text": "cheap"}).status_code == 200
+    assert server.operator("overview")["open"] == 3
+
+
+def test_one_address_cannot_keep_every_line(serve):
+    server = serve("--from-scratch", "--max-open", 4)
+    greedy = [server.talk("thai", address="192.0.2.1") for _ in range(4)]
+    server.client.post(
+        f"{greedy[0]}/messages", json={"text": "cheap"}, headers={"X-Forwarded-For": "192.0.2.1"}
+    )
+    with pytest.raises(httpx.HTTPStatusError, match="429"):
+        server.talk(address="192.0.2.1")
+    others = [server.talk("greek", address=f"192.0.2.{host}") for host in (2, 3, 4)]
+    ended = [server.client.get(path).json()["done"] for path in greedy + others]
+    assert ended == [False, True, True, True, False, False, False]
+    with pytest.raises(httpx.HTTPStatusError, match="429"):
+        server.talk(address="192.0.2.5")

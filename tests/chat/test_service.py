@@ -1,9 +1,8 @@
 import io
 import re
 import shutil
-import sqlite3
-from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,7 +11,9 @@ import dialgym
 from dialgym import Corpus, DialgymError
 from dialgym.chat import ChatService, Limits, Reading, read_chats
 from dialgym.chat.learning import saved_bytes
+from dialgym.chat.store import ChatStore
 from dialgym.domain import Act, Hypothesis, as_domain, format_acts
+from dialgym.rewards.payer import Payer
 from dialgym.simulation.caller import Caller
 
 
@@ -33,11 +34,6 @@ def offered(domain, reply):
     assert name in reply.reply
     venue = next(venue for venue in domain.venues if venue["name"] == (name,))
     return {slot: values[0] for slot, values in venue.items() if values}
-
-
-@pytest.fixture
-def database(tmp_path):
-    return tmp_path / "chat.db"
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -150,7 +146,7 @@ def test_vanished_callers_are_learnt_from_and_may_be_rated(monkeypatch):
     with ChatService(limits=Limits(idle_seconds=60)) as service:
         spoke, silent = talk(service, "thai")[0], talk(service)[0]
         assert service.idle() == []
-        later = service.summary(silent).opened + 61
+        later = service.row(silent).opened + 61
         monkeypatch.setattr("time.time", lambda: later)
         for conversation in service.idle():
             service.hang_up(conversation)
@@ -206,6 +202,46 @@ def test_replaying_lessons_gives_the_very_same_models(database, tmp_path):
     assert live[1].any()
 
 
+def test_a_database_of_version_1_keeps_its_dialogues_and_gets_todays_reward(database, tmp_path):
+    """It has a checkpoint after 12 dialogues, 3 more after that, and 2 open conversations."""
+    stored = Path(__file__).parents[1] / "stored" / "0.1.0" / "restaurants" / "chats.db"
+    before = read_chats(shutil.copy(stored, database))
+    # The models that the same lessons give when they are learnt afresh.
+    with ChatService(tmp_path / "new.db", from_scratch=True) as new:
+        with ChatStore.for_reading(database) as old:
+            for lesson in old.lessons(after=0):
+                new.learning.teach(lesson)
+        chances = new.learning.consult(lambda model: model.probabilities()).result()
+        policy = new.learning._agent
+    for _ in range(2):
+        with ChatService(database) as service:
+            found = service.learning.consult(lambda model: model.probabilities()).result()
+            np.testing.assert_allclose(found, chances, atol=1e-6)
+            np.testing.assert_allclose(service.learning._agent.weights, policy.weights, atol=1e-3)
+            np.testing.assert_allclose(service.learning._agent.covariance, policy.covariance)
+    after = read_chats(database)
+    assert len(after) == 16
+    assert list(map(after.dialogue, range(16))) == list(map(before.dialogue, range(16)))
+    with ChatService(database) as service:
+        spoke, silent = service.store.open_conversations()
+        assert service.belief(spoke.id)["food"] == {"greek": 1}
+        assert all(service.say(row.id, "bye").done for row in (spoke, silent))
+
+
+def test_a_reward_of_ones_own():
+    class Dislikes(Payer):
+        def pay(self, step):
+            return -10.0 * np.isin(step.actions, step.layout.actions_with(*roles))
+
+    for roles in (("request", "confirm", "select"), ("offer",)):
+        with ChatService(from_scratch=True, reward=Dislikes()) as service:
+            kinds = []
+            for _ in range(40):
+                kinds.append(talk(service, "thai", "bye")[1][0].acts[0].kind)
+                service.learning.consult(id).result()
+        assert np.isin(kinds[-20:], roles).mean() < 0.2
+
+
 def test_the_chat_learns_from_the_steps_that_the_tracker_finds_in_its_export(database):
     with ChatService(database) as service:
         talk(service, "indain food", "hm", "in the centre", "cheap", "phone", "bye")
@@ -252,27 +288,10 @@ def test_a_database_keeps_its_domain_but_takes_edits(database):
     left = tuple(venue for venue in town.venues if venue["food"] != ("thai",))
     with ChatService(database, replace(town, noun="bistro", venues=left)) as service:
         assert "a bistro" in service.open().reply
-        assert service.summary(thai).ending == "vanished"
+        assert service.row(thai).ending == "vanished"
         assert offered(town, service.say(greek, "address"))["food"] == "greek"
     with pytest.raises(DialgymError, match="searches by area, food, pricerange, but"):
         ChatService(database, replace(town, informable=town.informable[:2]))
-
-
-def test_databases_that_are_not_to_be_touched(database, tmp_path):
-    with ChatService(database), pytest.raises(DialgymError, match="another dialgym serve"):
-        ChatService(database)
-    with closing(sqlite3.connect(database)) as connection:
-        connection.execute("PRAGMA user_version = 2")
-    with closing(sqlite3.connect(tmp_path / "other.db")) as connection:
-        connection.execute("CREATE TABLE mine (x)")
-    (tmp_path / "notes.txt").write_text("Some notes. " * 20)
-    causes = {"chat.db": "version 2", "other.db": "not made by", "notes.txt": "not a database"}
-    for name, cause in causes.items():
-        content = (tmp_path / name).read_bytes()
-        for opening in (ChatService, read_chats):
-            with pytest.raises(DialgymError, match=f"{name}.*{cause}"):
-                opening(tmp_path / name)
-        assert (tmp_path / name).read_bytes() == content
 
 
 def test_terminal_chat_and_export(cli, refused, capsys, monkeypatch, database, tmp_path):

@@ -6,8 +6,8 @@ from typing import TypeAlias
 import numpy as np
 
 from dialgym.arrays import Array, Bools, Floats, Ints
-from dialgym.chat.origin import Setting
-from dialgym.chat.store import Exchange, Summary
+from dialgym.chat.setting import Setting
+from dialgym.chat.store import ConversationRow, Exchange
 from dialgym.domain import Act, Hypothesis, Slot
 from dialgym.tracking.manager import DialogueManager
 from dialgym.tracking.tracker import BELIEVED
@@ -22,15 +22,18 @@ FAREWELL = (Act("bye"),)
 class Conversation:
     """Call `hear`, then `decide`, then `record`. Stored exchanges restore it exactly.
 
-    States and actions are always those of Restaurants-v0. A policy for TownInfo-v0 has a tracker
+    States and actions are always those of Restaurants. A policy for TownInfo-v0 has a tracker
     of its own, and speaks until it would close; the fallback policy then finds a venue.
     """
 
-    def __init__(self, summary: Summary, setting: Setting, past: Iterable[Exchange] = ()) -> None:
-        self.summary, self.last_active = summary, summary.opened
+    def __init__(
+        self, row: ConversationRow, setting: Setting, past: Iterable[Exchange] = ()
+    ) -> None:
+        self.row, self.last_active = row, row.opened
+        self.address = ""  # Where its last message came from. This is not stored.
         self.exchanges: list[Exchange] = []
         self._manager = setting.search_manager()
-        self._gatherer = None if setting.searching else setting.policy_manager()
+        self._gatherer = None if setting.policy_offers else setting.policy_manager()
         self._setting = setting
         self._states: list[Floats] = []
         self._actions: list[int] = []
@@ -69,23 +72,23 @@ class Conversation:
         self, heard: Sequence[Hypothesis], policy: Policy, fallback: Policy
     ) -> tuple[int, tuple[Act, ...]]:
         """The system's action and its acts. A caller's goodbye is always answered in kind."""
-        names = self._setting.actions
+        layout = self._setting.layout
         meant = heard[0].acts if heard else ()
         if self._is_leaving(meant):
-            return names.index("bye"), self._say(FAREWELL)
+            return layout.action("bye"), self._say(FAREWELL)
         if offer := self._named_venue(meant):
-            return names.index("offer"), self._say(self._with_answers(offer, meant))
+            return layout.action("offer"), self._say(self._with_answers(offer, meant))
         if self._gatherer is not None and (asked := self._gather(self._gatherer, policy)):
-            return names.index(f"{asked[-1].kind} {asked[-1].slot}"), self._manager.say(asked)
+            return layout.action(asked[-1].kind, asked[-1].slot), self._manager.say(asked)
         state, mask = self._states[-1], self._manager.mask.astype(np.bool_)
         if self._gatherer is not None:
-            action = names.index("offer")
+            action = layout.action("offer")
         else:
-            action = (policy if self._setting.searching else fallback)(state, mask)
+            action = (policy if self._setting.policy_offers else fallback)(state, mask)
         if not mask[action]:
             action = fallback(state, mask)
         acts = self._manager.ground(action)
-        if self._refused and names[action] != "answer" and acts and acts[0].kind == "offer":
+        if self._refused and action != layout.action("answer") and acts and acts[0].kind == "offer":
             acts = self._acceptable(acts)
         return action, self._say(self._with_answers(acts, meant))
 

@@ -1,5 +1,6 @@
 """What stands between the network and the routes: hosts, origins, rates and sizes."""
 
+import asyncio
 import time
 from collections import OrderedDict
 from collections.abc import Iterable
@@ -10,7 +11,7 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from dialgym.chat.limits import LOCAL_RATE, REMOTE_RATE, RefusalError
+from dialgym.chat.limits import LOCAL_RATE, REMOTE_RATE, REQUEST_SECONDS, RefusalError
 
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 
@@ -42,6 +43,10 @@ def refusal_response(refusal: RefusalError) -> Response:
     elif refusal.status == HTTPStatus.UNAUTHORIZED:
         response.headers["www-authenticate"] = "Bearer"
     return response
+
+
+def address_of(scope: Scope) -> str:
+    return str(scope["client"][0]) if scope.get("client") else ""
 
 
 class RateLimit:
@@ -91,13 +96,22 @@ class Guard:
         origin = headers.get(b"origin")
         if origin is not None and origin.partition(b"://")[2].lower() != host.lower():
             raise RefusalError(HTTPStatus.FORBIDDEN, "requests from other sites' pages are refused")
-        self._rate.spend(scope["client"][0] if scope.get("client") else "", time.monotonic())
+        self._rate.spend(address_of(scope), time.monotonic())
 
 
 class BoundedHttp(HttpToolsProtocol):
-    """uvicorn's fast parser, which by itself would keep headers of any size."""
+    """uvicorn's fast parser, which by itself would wait for ever, for headers of any size."""
 
     _since_progress = 0  # Bytes since the parser last passed on a piece of body, or a request.
+    _deadline: asyncio.TimerHandle | None = None
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._allow(REQUEST_SECONDS)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._allow(None)
+        super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
         self._since_progress += len(data)
@@ -105,13 +119,26 @@ class BoundedHttp(HttpToolsProtocol):
         if self._since_progress > _MAX_HEADER_BYTES and not self.transport.is_closing():
             self.send_400_response("The request's headers are too long.")
 
+    def on_message_begin(self) -> None:
+        self._allow(REQUEST_SECONDS)
+        super().on_message_begin()
+
     def on_body(self, body: bytes) -> None:
         self._since_progress = 0
         super().on_body(body)
 
     def on_message_complete(self) -> None:
         self._since_progress = 0
+        # uvicorn's own timer stops at any byte, even one that begins no request.
+        self._allow(self.timeout_keep_alive + REQUEST_SECONDS)
         super().on_message_complete()
+
+    def _allow(self, seconds: float | None) -> None:
+        """Drop the connection after this long, in place of any earlier deadline."""
+        if self._deadline is not None:
+            self._deadline.cancel()
+        if seconds is not None:
+            self._deadline = self.loop.call_later(seconds, self.transport.abort)
 
 
 def _name_of(host: str) -> str:

@@ -5,13 +5,14 @@ that replays those lessons reaches the very same models.
 """
 
 import copy
+import io
 import logging
 import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Protocol, TypeVar, runtime_checkable
 
@@ -19,15 +20,22 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dialgym.arrays import Array, Bools, Floats, Ints
-from dialgym.chat.manners import Manners
-from dialgym.chat.store import Lesson, Store
+from dialgym.chat.database import StorageError
+from dialgym.chat.polite_masks import PoliteMask
+from dialgym.chat.store import ChatStore, Lesson
 from dialgym.corpus import Layout
+from dialgym.errors import DialgymError
 from dialgym.plugins import Agent, agent_class
+from dialgym.rewards.model import RewardModel
 from dialgym.rewards.online.active import ActiveLearner, Corrections
 from dialgym.rewards.online.frugal import frugal_learner
-from dialgym.simulation.turn import TURN_REWARD
+from dialgym.rewards.online.judges import ActiveJudge, JudgedPayer
+from dialgym.rewards.payer import Payer, Step
+from dialgym.rewards.payment import as_payer
+from dialgym.stored import Format
 
 _SECONDS_BETWEEN_CHECKPOINTS = 2.0  # Of learning, which a restart may have to do again.
+_REWARD_1 = Format("on-line reward", 1, {"ledger": np.ndarray})
 
 Answer = TypeVar("Answer")
 
@@ -37,7 +45,7 @@ class LearnsOnline(Protocol):
     """What an agent needs in order to improve in a chat. Any other is served as it is."""
 
     def learn_dialogue(
-        self, states: ArrayLike, actions: ArrayLike, rewards: ArrayLike, *, number: int
+        self, states: ArrayLike, actions: ArrayLike, rewards: ArrayLike, *, number: int | None
     ) -> None: ...
 
     def relabel(self, corrections: Corrections | None) -> None: ...
@@ -46,25 +54,35 @@ class LearnsOnline(Protocol):
 class Learning:
     """Acts and judges at once, from the latest models, and learns in the background."""
 
-    def __init__(self, store: Store, layout: Layout) -> None:
+    def __init__(
+        self, store: ChatStore, layout: Layout, reward: Payer | RewardModel | None
+    ) -> None:
         settings = store.settings()
-        self._store, self._taught = store, int(settings["taught"])
-        self.agent_name: str = settings["agent_name"]
-        with _file_of(settings["agent"]) as path:
-            self._agent = agent_class(self.agent_name).load(path)
-        self._reward = frugal_learner(layout)
-        if "reward" in settings:
-            with _file_of(settings["reward"]) as path:
-                self._reward.restore(path)
-        agent = self._agent
-        self._pupil = agent if isinstance(agent, LearnsOnline) and settings["learns"] else None
-        self._explores = settings["origin"] == "nothing"
-        self._manners = Manners(layout) if settings["origin"] == "simulation" else None
+        self._store, self._layout, self._taught = store, layout, settings.taught
+        self.agent_name = settings.agent_name
+        kind, self._learner = agent_class(self.agent_name), frugal_learner(layout)
+        self._payer = JudgedPayer(ActiveJudge(self._learner))
+        self._given_payer = None if reward is None else as_payer(reward)
+        self._explores = settings.origin == "nothing"
+        self._polite = PoliteMask(layout) if settings.origin == "simulation" else None
         self._policy_lock = threading.Lock()
         self._unsaved_seconds = 0.0
-        for lesson in store.lessons(after=self._taught):
-            self._study(lesson)
-        self._judge = copy.deepcopy(self._reward)
+        with store.decoding(), _file_of(settings.agent) as path:
+            self._agent = agent = kind.load(path)
+        self._pupil = agent if isinstance(agent, LearnsOnline) and settings.learns else None
+        if self._given_payer is not None:
+            if self._pupil is None:
+                raise DialgymError(f"this {self.agent_name} policy is fixed, and needs no reward")
+            self._given_payer.open(Step(layout, 1))  # One made for other slots is refused here.
+        with store.decoding():
+            if settings.reward is not None:
+                with _file_of(settings.reward) as path:
+                    self._learner.restore(path)
+            elif settings.reward_1 is not None:
+                self._rebuild(settings.reward_1)
+            for lesson in store.lessons(after=self._taught):
+                self._study(lesson)
+        self._snapshot = copy.deepcopy(self._learner)
         self._thread = ThreadPoolExecutor(1, "dialgym-learning")
 
     @property
@@ -73,20 +91,20 @@ class Learning:
         return self._pupil is not None
 
     def choose(self, observation: Array, mask: Bools) -> int:
-        if self._manners is not None:
-            mask = self._manners.narrow(observation, mask)
+        if self._polite is not None:
+            mask = self._polite(observation, mask)
         with self._policy_lock:
             return int(self._agent.act(observation[None], mask[None], not self._explores)[0])
 
     def wants_rating(self, states: Floats, actions: Ints) -> bool:
-        return self._judge.assess(states, actions)[1]
+        return self._snapshot.assess(states, actions)[1]
 
     def teach(self, lesson: Lesson) -> None:
         self._thread.submit(self._study_live, lesson).add_done_callback(_log_failure)
 
     def consult(self, question: Callable[[ActiveLearner], Answer]) -> Future[Answer]:
         """Put a question to the reward model, once it has learnt every lesson so far."""
-        return self._thread.submit(question, self._reward)
+        return self._thread.submit(question, self._learner)
 
     def close(self) -> None:
         self._thread.shutdown()
@@ -96,35 +114,52 @@ class Learning:
     def _study_live(self, lesson: Lesson) -> None:
         self._study(lesson)
         if lesson.rating is not None:
-            self._judge = copy.deepcopy(self._reward)
+            self._snapshot = copy.deepcopy(self._learner)
         if self._unsaved_seconds > _SECONDS_BETWEEN_CHECKPOINTS:
             self._checkpoint()
 
     def _study(self, lesson: Lesson) -> None:
         started = time.thread_time()
-        if lesson.states is None or lesson.actions is None:
-            self._reward.rate(lesson.dialogue, bool(lesson.rating))
-            corrections = self._reward.corrections()
+        if steps := lesson.steps():
+            number: int | None = lesson.dialogue
+            rewards = self._payer.pay_dialogue(self._layout, *steps)
+            if self._given_payer is not None:
+                rewards, number = self._given_payer.pay_dialogue(self._layout, *steps), None
             if self._pupil is not None:
                 with self._policy_lock:
-                    self._pupil.relabel(corrections)
+                    self._pupil.learn_dialogue(*steps, rewards, number=number)
         else:
-            actions = np.frombuffer(lesson.actions, "<i4")
-            states = np.frombuffer(lesson.states, "<f4").reshape(len(actions) + 1, -1)
-            number, rewards = self._reward.add(states, actions), np.full(len(actions), TURN_REWARD)
-            rewards[-1] += self._reward.pay(number)
-            if self._pupil is not None:
-                with self._policy_lock:
-                    self._pupil.learn_dialogue(states, actions, rewards, number=number)
+            self._learner.rate(lesson.dialogue, bool(lesson.rating))
+            self._correct(self._learner.corrections())
         self._taught = lesson.number
         self._unsaved_seconds += time.thread_time() - started
 
+    def _correct(self, corrections: Corrections | None) -> None:
+        if self._pupil is not None:
+            with self._policy_lock:
+                self._pupil.relabel(corrections)
+
+    def _rebuild(self, checkpoint: bytes) -> None:
+        """Teach the reward the lessons of a version-1 checkpoint, which the policy has had."""
+        learner = self._learner
+        for lesson in self._store.lessons(after=0)[: self._taught]:
+            if steps := lesson.steps():
+                learner.add(*steps)
+            else:
+                learner.rate(lesson.dialogue, bool(lesson.rating))
+        worth = np.array([learner.pay(number) for number in range(learner.dialogues)])
+        with _REWARD_1.reading(io.BytesIO(checkpoint)) as fields:
+            self._correct(Corrections(0, worth - fields["ledger"]["paid"]))
+        self._checkpoint()
+
     def _checkpoint(self) -> None:
-        models = {"reward": saved_bytes(self._reward)}
+        models = {"reward": saved_bytes(self._learner)}
         if self.improves:
             models["agent"] = saved_bytes(self._agent)
-        self._store.update_settings({"taught": self._taught, **models})
         self._unsaved_seconds = 0.0
+        # On a full disk the lessons are still there, and a restart learns them again.
+        with suppress(StorageError):
+            self._store.update_settings({"taught": self._taught, **models})
 
 
 def saved_bytes(model: Agent | ActiveLearner) -> bytes:

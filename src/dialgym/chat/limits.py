@@ -8,9 +8,11 @@ from dialgym.errors import DialgymError, check_count
 MAX_CHARACTERS = 1_000
 MAX_READINGS = 20
 MAX_BODY_BYTES = 32_768
+MAX_EMPTY = 100_000  # Conversations with no message yet. Past it, the oldest is dropped.
 MAX_KEY_LENGTH = 200
 MIN_OPENING_KEY_LENGTH = 16  # Whoever repeats that key is given the conversation.
 REMOTE_RATE, LOCAL_RATE = 3_000, 60_000
+REQUEST_SECONDS = 10  # For a whole request to arrive.
 
 
 @dataclass(frozen=True)
@@ -19,7 +21,7 @@ class Limits:
 
     Attributes:
         max_turns: The system's turns in a conversation; it then says goodbye.
-        max_open: Conversations that may be open at once.
+        max_open: Conversations that may be open at once. Each counts from its first message.
         idle_seconds: A caller who is silent for this long has vanished.
         rate: Requests a minute from one address. By default 3,000, or 60,000 from this machine.
     """

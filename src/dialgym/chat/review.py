@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from dialgym.chat.service import ChatService
-from dialgym.chat.store import Store, Summary
+from dialgym.chat.store import ChatStore, ConversationRow
 from dialgym.domain import format_acts
 from dialgym.rewards.online.active import ActiveLearner
 
@@ -49,35 +49,35 @@ def overview(service: ChatService, reward: ActiveLearner) -> dict[str, Any]:
 
 
 def dialogues(
-    store: Store, reward: ActiveLearner, before: int | None, unrated: bool
+    store: ChatStore, reward: ActiveLearner, before: int | None, unrated: bool
 ) -> list[dict[str, Any]]:
     """A page of finished dialogues, newest first. `number` counts from 1."""
     below = reward.dialogues if before is None else min(before - 1, reward.dialogues)
     return [
         {
-            "id": summary.id,
-            "number": summary.dialogue + 1,
-            "opened": summary.opened,
-            "ending": summary.ending,
-            "asked": bool(summary.asked),
-            "rater": summary.rater,
-            "probability": reward.probability(summary.dialogue),
-            "unsure": reward.wants_rating(summary.dialogue),
-            **transcript(store, summary, with_acts=True),
+            "id": row.id,
+            "number": row.dialogue + 1,
+            "opened": row.opened,
+            "ending": row.ending,
+            "asked": bool(row.asked),
+            "rater": row.rater,
+            "probability": reward.probability(row.dialogue),
+            "unsure": reward.wants_rating(row.dialogue),
+            **transcript(store, row, with_acts=True),
         }
-        for summary in store.dialogues(below, PAGE, unrated)
-        if summary.dialogue is not None
+        for row in store.dialogues(below, PAGE, unrated)
+        if row.dialogue is not None
     ]
 
 
-def transcript(store: Store, summary: Summary, with_acts: bool = False) -> dict[str, Any]:
+def transcript(store: ChatStore, row: ConversationRow, with_acts: bool = False) -> dict[str, Any]:
     """A conversation's words and its rating; for the operator, also what was understood."""
     exchanges = []
-    for exchange in store.exchanges(summary.number):
+    for exchange in store.exchanges(row.number):
         exchanges.append({"text": exchange.text, "reply": exchange.reply})
         if with_acts:
             exchanges[-1]["understood"] = format_acts(
                 exchange.heard[0].acts if exchange.heard else ()
             )
-    rating = None if summary.rating is None else bool(summary.rating)
-    return {"greeting": summary.greeting, "exchanges": exchanges, "rating": rating}
+    rating = None if row.rating is None else bool(row.rating)
+    return {"greeting": row.greeting, "exchanges": exchanges, "rating": rating}

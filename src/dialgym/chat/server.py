@@ -5,7 +5,6 @@ import gc
 import hmac
 import logging
 import socket
-import sqlite3
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
 from functools import cache
@@ -19,7 +18,15 @@ from fastapi import FastAPI, Request, Response
 from starlette.requests import ClientDisconnect
 
 from dialgym.chat import review
-from dialgym.chat.guards import BoundedHttp, Guard, json_response, page_response, refusal_response
+from dialgym.chat.database import StorageError
+from dialgym.chat.guards import (
+    BoundedHttp,
+    Guard,
+    address_of,
+    json_response,
+    page_response,
+    refusal_response,
+)
 from dialgym.chat.limits import MAX_BODY_BYTES, RefusalError
 from dialgym.chat.service import ChatService
 from dialgym.domain import format_acts
@@ -68,7 +75,8 @@ class _Routes:
         self._files = {file.name: file.read_bytes() for file in folder.iterdir()}
 
     async def open(self, request: Request) -> Response:
-        return json_response(self._service.open(_key(request))._asdict())
+        opening = self._service.open(_key(request), address_of(request.scope))
+        return json_response(opening._asdict())
 
     async def say(self, request: Request) -> Response:
         body = await _read(request, _Message)
@@ -76,7 +84,8 @@ class _Routes:
             raise RefusalError(HTTPStatus.UNPROCESSABLE_ENTITY, "give either `text` or `n_best`")
         n_best = [Reading(heard.text, heard.confidence) for heard in body.n_best or ()]
         message = n_best if body.text is None else body.text
-        reply = self._service.say(request.path_params["id"], message, _key(request))
+        conversation, address = request.path_params["id"], address_of(request.scope)
+        reply = self._service.say(conversation, message, _key(request), address)
         fields = {"reply": reply.reply, "done": reply.done, "ask_rating": reply.ask_rating}
         if b"acts=true" in request.scope["query_string"].split(b"&"):
             fields["acts"] = format_acts(reply.acts)
@@ -88,10 +97,10 @@ class _Routes:
         return json_response({"success": success})
 
     async def conversation(self, request: Request) -> Response:
-        summary = self._service.summary(request.path_params["id"])
-        waiting = bool(summary.asked) and summary.rating is None
-        state = {"done": summary.ending is not None, "ask_rating": waiting}
-        return json_response(review.transcript(self._service.store, summary) | state)
+        row = self._service.row(request.path_params["id"])
+        waiting = bool(row.asked) and row.rating is None
+        state = {"done": row.ending is not None, "ask_rating": waiting}
+        return json_response(review.transcript(self._service.store, row) | state)
 
     async def overview(self, request: Request) -> Response:
         self._authorise(request)
@@ -155,9 +164,12 @@ def create_app(service: ChatService, token: str, hosts: Iterable[str] = ()) -> F
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        sweeping = asyncio.create_task(_hang_up_on_the_idle(service))
+        sweeping = asyncio.create_task(_sweep(service))
         yield
         sweeping.cancel()
+        # A server that dies of its SIGTERM, as uvicorn does, never gets to close the service.
+        with suppress(StorageError):
+            service.store.flush()
 
     # FastAPI's documentation pages load scripts from elsewhere.
     app = FastAPI(openapi_url=None, lifespan=lifespan)
@@ -193,7 +205,7 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def run(app: FastAPI, listener: socket.socket) -> None:
-    """Serve until Ctrl-C or SIGTERM."""
+    """Serve until a KeyboardInterrupt."""
     config = uvicorn.Config(
         app,
         http=BoundedHttp,
@@ -230,8 +242,8 @@ def _refusing(handler: _Handler) -> _Handler:
             return refusal_response(refusal)
         except msgspec.ValidationError as error:
             return refusal_response(RefusalError(HTTPStatus.UNPROCESSABLE_ENTITY, str(error)))
-        except sqlite3.OperationalError as error:
-            logging.getLogger("dialgym.chat").error("The database failed: %s", error)
+        except StorageError as error:
+            logging.getLogger("dialgym.chat").error("A request was refused: %s", error)
             reason = "this could not be stored: try again"
             return refusal_response(RefusalError(HTTPStatus.SERVICE_UNAVAILABLE, reason))
 
@@ -262,11 +274,13 @@ def _bearer(request: Request) -> str:
     return token if scheme.lower() == "bearer" else ""
 
 
-async def _hang_up_on_the_idle(service: ChatService) -> None:
+async def _sweep(service: ChatService) -> None:
+    """Hang up on idle callers, and bring the database's file up to date."""
     while True:
         await asyncio.sleep(_SWEEP_SECONDS)
-        # A full disk leaves them open, for the next round.
-        with suppress(sqlite3.OperationalError):
+        # A full disk leaves both for the next round.
+        with suppress(StorageError):
             for conversation in service.idle():
                 service.hang_up(conversation)
                 await asyncio.sleep(0)
+            service.store.flush()

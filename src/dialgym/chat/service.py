@@ -9,24 +9,27 @@ from typing import NamedTuple, Self
 
 from dialgym.arrays import Array, Bools
 from dialgym.chat.conversation import FAREWELL, GREETING, Conversation
+from dialgym.chat.first_policy import check_origin, prepare
 from dialgym.chat.generation import Generate, Generation
 from dialgym.chat.learning import Learning
 from dialgym.chat.limits import (
     MAX_CHARACTERS,
+    MAX_EMPTY,
     MAX_KEY_LENGTH,
     MAX_READINGS,
     MIN_OPENING_KEY_LENGTH,
     Limits,
     RefusalError,
 )
-from dialgym.chat.origin import check_origin, prepare
-from dialgym.chat.store import Ending, Exchange, Store, Summary
+from dialgym.chat.lines import Lines
+from dialgym.chat.store import ChatStore, ConversationRow, Ending, Exchange
 from dialgym.domain import Act, DomainLike, Hypothesis
-from dialgym.envs.settings import layout_of
 from dialgym.errors import check_choice
 from dialgym.files import PathLike
 from dialgym.language.understanding import Reading, Understand, Understanding
 from dialgym.plugins import agent_class
+from dialgym.rewards.model import RewardModel
+from dialgym.rewards.payer import Payer
 
 
 class Opening(NamedTuple):
@@ -57,6 +60,8 @@ class ChatService:
             policy is trained in simulation.
         from_scratch: Start from a policy that knows nothing, and explores.
         understand, generate: Replace `Understanding(domain)` and `Generation(domain)`.
+        reward: A fitted reward or a payer, for the policy to learn from in place of the reward
+            that ratings teach. Like the two above it is not stored, so pass it at every start.
     """
 
     def __init__(
@@ -68,26 +73,29 @@ class ChatService:
         from_scratch: bool = False,
         understand: Understand | None = None,
         generate: Generate | None = None,
+        reward: Payer | RewardModel | None = None,
         limits: Limits | None = None,
         seed: int = 0,
     ) -> None:
         self.limits = limits or Limits()
         domain = check_origin(domain, run, from_scratch)
         with ExitStack() as resources:
-            self.store = Store.for_writing(database)
-            resources.callback(self.store.close)
+            self.store = resources.enter_context(ChatStore.for_writing(database))
             self._setting = prepare(self.store, domain, run, from_scratch, seed)
             self.domain = self._setting.domain
             self._understand = understand or Understanding(self.domain)
             self._generate = generate or Generation(self.domain)
-            layout = layout_of(self._setting.search_manager().summary)
+            layout = self._setting.layout
             self._handcrafted = agent_class("handcrafted").create(layout, seed)
-            self.learning = Learning(self.store, layout)
+            self.learning = Learning(self.store, layout, reward)
             resources.callback(self.learning.close)
-            self._open = {row.id: self._resume(row) for row in self.store.open_conversations()}
-            for conversation in list(self._open.values()):
+            self._lines = Lines(self.limits)
+            for row in self.store.open_conversations():
+                self._resume(row)
+            for conversation in list(self._lines.busy.values()):
                 if not conversation.fits_domain:
-                    self.hang_up(conversation.summary.id)
+                    self.hang_up(conversation.row.id)
+            self.store.flush()
             self._resources = resources.pop_all()
 
     def __enter__(self) -> Self:
@@ -102,37 +110,45 @@ class ChatService:
 
     @property
     def open_count(self) -> int:
-        return len(self._open)
+        return len(self._lines.busy)
 
-    def open(self, key: str | None = None) -> Opening:
-        """Start a conversation. The same `key` again gives the same one."""
+    def open(self, key: str | None = None, address: str = "") -> Opening:
+        """Start a conversation. The same `key` again gives the same one.
+
+        When all lines are busy, they are shared fairly among the callers' network addresses.
+        """
         if key is not None:
             _check_key(key, MIN_OPENING_KEY_LENGTH)
             if earlier := self.store.find("request_key", key):
                 return Opening(earlier.id, earlier.greeting)
-        if len(self._open) >= self.limits.max_open:
-            reason = f"all {self.limits.max_open:,} lines are busy: try again in a few minutes"
-            raise RefusalError(HTTPStatus.TOO_MANY_REQUESTS, reason)
-        greeting = self._generate(GREETING)
-        summary = self.store.add_conversation(secrets.token_hex(16), key, time.time(), greeting)
-        self._open[summary.id] = Conversation(summary, self._setting)
-        return Opening(summary.id, greeting)
+        self._lines.to_free_for(address)  # Refuse at once, and not at the first message.
+        if len(self._lines.greeted) >= MAX_EMPTY:
+            self.hang_up(next(iter(self._lines.greeted)))
+        id, greeting, now = secrets.token_hex(16), self._generate(GREETING), time.time()
+        self.store.add_conversation(id, key, now, greeting)
+        self._lines.greeted[id] = now
+        return Opening(id, greeting)
 
-    def say(self, id: str, message: str | Sequence[Reading], key: str | None = None) -> Reply:
+    def say(
+        self, id: str, message: str | Sequence[Reading], key: str | None = None, address: str = ""
+    ) -> Reply:
         """Answer a text, or a recogniser's N-best list. The same `key` again counts once."""
         readings = _checked_readings(message)
         if key is not None:
             _check_key(key, 1)
-        conversation = self._open.get(id)
+        if id in self._lines.greeted:
+            self._take_line(id, address)
+        conversation = self._lines.busy.get(id)
         if conversation is None:
-            return self._repeat_closed(self.summary(id), readings, key)
+            return self._repeat_closed(self.row(id), readings, key)
         if (place := _place_of(key, readings, conversation.exchanges)) is not None:
             return _reply(conversation.exchanges[place])
         with self._changing(conversation):
             exchange = self._answer(conversation, readings, key)
             conversation.record(exchange)
+            conversation.address = address
             if exchange.acts != FAREWELL:
-                self.store.add_exchange(conversation.summary.number, exchange)
+                self.store.add_exchange(conversation.row.number, exchange)
                 return _reply(exchange)
             ending: Ending = "turn limit" if exchange.action is None else "goodbye"
             return _reply(exchange, self._end(conversation, ending, exchange))
@@ -140,34 +156,30 @@ class ChatService:
     def rate(self, id: str, success: bool, rater: str = "caller") -> None:
         """Take the one rating of a finished conversation, asked for or not, however late."""
         check_choice("verdict", success, (True, False))
-        summary = self.summary(id)
-        if summary.dialogue is None:
+        row = self.row(id)
+        if row.dialogue is None:
             raise RefusalError(HTTPStatus.CONFLICT, "this conversation has not ended yet")
-        if summary.rating is None:
-            with self.store.transaction():
-                lesson = self.store.rate(summary.dialogue, bool(success), rater)
+        if row.rating is None:
+            with self.store.transaction(durable=True):
+                lesson = self.store.rate(row.dialogue, bool(success), rater)
             self.learning.teach(lesson)
-        elif summary.rating != success:
+        elif row.rating != success:
             raise RefusalError(HTTPStatus.CONFLICT, "this conversation has a rating already")
 
     def hang_up(self, id: str) -> None:
         """End a conversation whose caller has gone. One in which nothing was said is dropped."""
-        conversation = self._open.get(id)
-        if conversation is None:
-            return
-        with self._changing(conversation):
-            if conversation.exchanges:
+        if id in self._lines.greeted:
+            self.store.remove_conversation(id)
+            del self._lines.greeted[id]
+        elif conversation := self._lines.busy.get(id):
+            with self._changing(conversation):
                 self._end(conversation, "vanished")
-            else:
-                self.store.remove_conversation(conversation.summary.number)
-                del self._open[id]
 
     def idle(self) -> list[str]:
         """The open conversations whose callers have been silent past the limit."""
-        cutoff = time.time() - self.limits.idle_seconds
-        return [id for id, conversation in self._open.items() if conversation.last_active < cutoff]
+        return self._lines.idle()
 
-    def summary(self, id: str) -> Summary:
+    def row(self, id: str) -> ConversationRow:
         found = self.store.find("id", id)
         if found is None:
             raise RefusalError(HTTPStatus.NOT_FOUND, "there is no such conversation")
@@ -175,11 +187,17 @@ class ChatService:
 
     def exchanges(self, id: str) -> list[Exchange]:
         """Each message so far, with what was understood and replied."""
-        return self.store.exchanges(self.summary(id).number)
+        return self.store.exchanges(self.row(id).number)
 
     def belief(self, id: str) -> dict[str, dict[str, float]]:
         """What the tracker of an open conversation believes of each slot."""
-        return self._open[id].belief() if id in self._open else {}
+        return self._lines.busy[id].belief() if id in self._lines.busy else {}
+
+    def _take_line(self, id: str, address: str) -> None:
+        if freed := self._lines.to_free_for(address):
+            self.hang_up(freed)
+        self._lines.busy[id] = Conversation(self.row(id), self._setting)
+        del self._lines.greeted[id]
 
     def _answer(
         self, conversation: Conversation, readings: tuple[Reading, ...], key: str | None
@@ -203,31 +221,34 @@ class ChatService:
     def _end(
         self, conversation: Conversation, ending: Ending, last: Exchange | None = None
     ) -> bool:
-        number, (states, actions) = conversation.summary.number, conversation.finish()
+        number, (states, actions) = conversation.row.number, conversation.finish()
         asked = last is not None and self.learning.wants_rating(states, actions)
         with self.store.transaction():
             if last is not None:
                 self.store.add_exchange(number, last)
             lesson = self.store.end(number, ending, asked, states.tobytes(), actions.tobytes())
-        del self._open[conversation.summary.id]
+        del self._lines.busy[conversation.row.id]
         self.learning.teach(lesson)
         return asked
 
     def _repeat_closed(
-        self, summary: Summary, readings: tuple[Reading, ...], key: str | None
+        self, row: ConversationRow, readings: tuple[Reading, ...], key: str | None
     ) -> Reply:
-        exchanges = self.store.exchanges(summary.number)
+        exchanges = self.store.exchanges(row.number)
         place, last = _place_of(key, readings, exchanges), exchanges[-1]
         # The last message needs no key to be known for a repeat.
         if place is None and not (last.acts == FAREWELL and last.readings == readings):
             raise RefusalError(HTTPStatus.CONFLICT, "this conversation has ended: start a new one")
-        return _reply(last if place is None else exchanges[place], bool(summary.asked))
+        return _reply(last if place is None else exchanges[place], bool(row.asked))
 
-    def _resume(self, summary: Summary) -> Conversation:
-        conversation = Conversation(summary, self._setting, self.store.exchanges(summary.number))
+    def _resume(self, row: ConversationRow) -> None:
         # Time for which the server was down is not the caller's silence.
-        conversation.last_active = time.time()
-        return conversation
+        if past := self.store.exchanges(row.number):
+            with self.store.decoding():
+                self._lines.busy[row.id] = Conversation(row, self._setting, past)
+            self._lines.busy[row.id].last_active = time.time()
+        else:
+            self._lines.greeted[row.id] = time.time()
 
     @contextmanager
     def _changing(self, conversation: Conversation) -> Iterator[None]:
@@ -235,8 +256,8 @@ class ChatService:
         try:
             yield
         except BaseException:
-            if conversation.summary.id in self._open:
-                self._open[conversation.summary.id] = self._resume(conversation.summary)
+            if self._lines.busy.pop(conversation.row.id, None):
+                self._resume(conversation.row)
             raise
 
 

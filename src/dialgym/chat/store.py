@@ -1,53 +1,17 @@
-"""The chat's SQLite database. Whatever a method has written survives the death of the process."""
+"""What the chat keeps: conversations, the lessons drawn from them, and its models."""
 
-import sqlite3
-import threading
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Self, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import msgspec
+import numpy as np
 
+from dialgym.arrays import Floats, Ints
+from dialgym.chat.database import Database
 from dialgym.domain import Act, Hypothesis
-from dialgym.errors import DialgymError
-from dialgym.files import PathLike, check_version
+from dialgym.files import PathLike
 from dialgym.language.understanding import Reading
-
-SCHEMA_VERSION = 1
-_APPLICATION_ID = int.from_bytes(b"dgym")
-_SCHEMA = f"""
-BEGIN;
-CREATE TABLE settings (name TEXT PRIMARY KEY, value NOT NULL);
-CREATE TABLE conversations (
-    number INTEGER PRIMARY KEY,
-    id TEXT NOT NULL UNIQUE,
-    request_key TEXT UNIQUE,
-    opened REAL NOT NULL,
-    greeting TEXT NOT NULL,
-    ending TEXT,
-    dialogue INTEGER UNIQUE,
-    asked INTEGER NOT NULL DEFAULT 0,
-    rating INTEGER,
-    rater TEXT
-);
-CREATE TABLE exchanges (
-    number INTEGER PRIMARY KEY,
-    conversation INTEGER NOT NULL REFERENCES conversations,
-    json TEXT NOT NULL
-);
-CREATE INDEX exchanges_by_conversation ON exchanges (conversation);
-CREATE TABLE lessons (
-    number INTEGER PRIMARY KEY,
-    dialogue INTEGER NOT NULL,
-    states BLOB,
-    actions BLOB,
-    rating INTEGER
-);
-PRAGMA application_id = {_APPLICATION_ID};
-PRAGMA user_version = {SCHEMA_VERSION};
-COMMIT;
-"""
 
 Ending: TypeAlias = Literal["goodbye", "turn limit", "vanished"]
 
@@ -68,8 +32,11 @@ class Exchange(msgspec.Struct, frozen=True):
         return self.readings[0].text if self.readings else ""
 
 
-class Summary(NamedTuple):
-    """A row of `conversations`. Those that have ended are numbered from 0, as `dialogue`."""
+class ConversationRow(NamedTuple):
+    """A row of `conversations`. Those that have ended are numbered from 0, as `dialogue`.
+
+    `id` and `request_key` are the caller's secrets: either opens the conversation.
+    """
 
     number: int
     id: str
@@ -79,7 +46,7 @@ class Summary(NamedTuple):
     ending: Ending | None = None
     dialogue: int | None = None
     asked: int = 0
-    rating: int | None = None
+    rating: Literal[0, 1] | None = None
     rater: str | None = None
 
 
@@ -90,75 +57,67 @@ class Lesson(NamedTuple):
     dialogue: int
     states: bytes | None = None
     actions: bytes | None = None
-    rating: int | None = None
+    rating: Literal[0, 1] | None = None
+
+    def steps(self) -> tuple[Floats, Ints] | None:
+        """Its T + 1 states and T actions, unless it is a rating."""
+        if self.states is None or self.actions is None:
+            return None
+        actions = np.frombuffer(self.actions, "<i4")
+        return np.frombuffer(self.states, "<f4").reshape(len(actions) + 1, -1), actions
+
+
+class Settings(msgspec.Struct, frozen=True):
+    """The table `settings`: what the chat started from, and the last checkpoint of its models.
+
+    Attributes:
+        origin: "simulation", "nothing", or the checksum of a saved run.
+        domain: As TOML.
+        view: A `PolicyView`, as JSON.
+        learns: 1 if the lessons are in the policy's own terms.
+        taught: The number of the last lesson that `agent` and `reward` have learnt.
+        reward_1: The reward's last checkpoint under version 1, if the database is that old.
+    """
+
+    origin: str
+    domain: str
+    view: str
+    agent_name: str
+    agent: bytes
+    learns: int
+    taught: int = 0
+    reward: bytes | None = None
+    reward_1: bytes | None = None
 
 
 _EXCHANGE = msgspec.json.Decoder(Exchange)
 
 
-class Store:
-    """Conversations, the lessons drawn from them, and the models. Any thread may call it."""
+class ChatStore(Database):
+    """The chat's queries."""
 
-    def __init__(self, database: sqlite3.Connection, resources: ExitStack) -> None:
-        self._database, self._resources = database, resources
-        self._lock = threading.RLock()
+    def is_new(self) -> bool:
+        return not self._query(
+            "SELECT 1 FROM settings UNION ALL SELECT 1 FROM conversations LIMIT 1"
+        )
 
-    @classmethod
-    def for_writing(cls, path: PathLike | None) -> Self:
-        """Open or create the database as its only writer. Without a path it lives in memory."""
-        with _explained(path), ExitStack() as resources:
-            if path is not None:
-                Path(path).parent.mkdir(parents=True, exist_ok=True)
-                if not Path(path).exists():
-                    Path(path).touch(mode=0o600)  # It will hold what callers typed.
-            database = resources.enter_context(_connect(":memory:" if path is None else _uri(path)))
-            if not _is_blank(database):
-                _check_ours(database, str(path))
-            if path is not None:
-                _claim(Path(path), resources)
-            # A commit then reaches the operating system at once, and the disk a little later.
-            database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
-            if _is_blank(database):
-                database.executescript(_SCHEMA)
-            return cls(database, resources.pop_all())
-
-    @classmethod
-    def for_reading(cls, path: PathLike) -> Self:
-        """The database as it is at this moment, even while a server writes to it."""
-        Path(path).stat()
-        with _explained(path), ExitStack() as resources:
-            database = resources.enter_context(_connect(f"{_uri(path)}?mode=ro"))
-            database.execute("BEGIN")
-            _check_ours(database, str(path))
-            return cls(database, resources.pop_all())
-
-    def close(self) -> None:
-        with self._lock:
-            self._resources.close()
-
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
-        """Write all that the block writes, or none of it."""
-        with self._lock, self._database:
-            self._database.execute("BEGIN IMMEDIATE")
-            yield
-
-    def settings(self) -> dict[str, Any]:
-        return dict(self._query("SELECT name, value FROM settings"))
+    def settings(self) -> Settings:
+        with self.decoding():
+            return msgspec.convert(dict(self._query("SELECT name, value FROM settings")), Settings)
 
     def update_settings(self, settings: Mapping[str, str | int | bytes]) -> None:
         with self.transaction():
-            self._database.executemany("REPLACE INTO settings VALUES (?, ?)", settings.items())
+            for name, value in settings.items():
+                self._write("REPLACE INTO settings VALUES (?, ?)", name, value)
 
     def add_conversation(
         self, conversation: str, request_key: str | None, opened: float, greeting: str
-    ) -> Summary:
-        fields = conversation, request_key, opened, greeting
+    ) -> None:
         insert = "INSERT INTO conversations (id, request_key, opened, greeting) VALUES (?, ?, ?, ?)"
-        return Summary(self._write(insert, *fields), *fields)
+        self._write(insert, conversation, request_key, opened, greeting)
 
-    def remove_conversation(self, number: int) -> None:
-        self._write("DELETE FROM conversations WHERE number = ?", number)
+    def remove_conversation(self, conversation: str) -> None:
+        self._write("DELETE FROM conversations WHERE id = ?", conversation)
 
     def add_exchange(self, conversation: int, exchange: Exchange) -> None:
         text = msgspec.json.encode(exchange).decode()
@@ -177,21 +136,21 @@ class Store:
         self._write(update, rating, rater, dialogue)
         return self._add_lesson(dialogue, None, None, rating)
 
-    def find(self, column: Literal["id", "request_key"], value: str) -> Summary | None:
-        return next(iter(self._summaries(f"WHERE {column} = ?", value)), None)
+    def find(self, column: Literal["id", "request_key"], value: str) -> ConversationRow | None:
+        return next(iter(self._rows(f"WHERE {column} = ?", value)), None)
 
-    def conversations(self) -> list[Summary]:
-        return self._summaries("ORDER BY number")
+    def conversations(self) -> list[ConversationRow]:
+        return self._rows("ORDER BY number")
 
-    def open_conversations(self) -> list[Summary]:
-        return self._summaries("WHERE dialogue IS NULL ORDER BY number")
+    def open_conversations(self) -> list[ConversationRow]:
+        return self._rows("WHERE dialogue IS NULL ORDER BY number")
 
-    def dialogues(self, before: int, count: int, unrated: bool) -> list[Summary]:
+    def dialogues(self, before: int, count: int, unrated: bool) -> list[ConversationRow]:
         """The latest dialogues numbered below `before`, newest first."""
         condition = (
             "WHERE dialogue < ? AND (rating IS NULL OR NOT ?) ORDER BY dialogue DESC LIMIT ?"
         )
-        return self._summaries(condition, before, unrated, count)
+        return self._rows(condition, before, unrated, count)
 
     def dialogue_count(self) -> int:
         return int(self._query("SELECT coalesce(max(dialogue) + 1, 0) FROM conversations")[0][0])
@@ -206,71 +165,27 @@ class Store:
         )
 
     def exchanges(self, conversation: int) -> list[Exchange]:
-        select = "SELECT json FROM exchanges WHERE conversation = ? ORDER BY number"
-        return [_EXCHANGE.decode(text) for (text,) in self._query(select, conversation)]
+        select = "SELECT CAST(json AS BLOB) FROM exchanges WHERE conversation = ? ORDER BY number"
+        with self.decoding():
+            return [_EXCHANGE.decode(text) for (text,) in self._query(select, conversation)]
 
     def lessons(self, after: int) -> list[Lesson]:
         select = "SELECT * FROM lessons WHERE number > ? ORDER BY number"
-        return [Lesson(*row) for row in self._query(select, after)]
+        with self.decoding():
+            return msgspec.convert(self._query(select, after), list[Lesson])
 
     def _add_lesson(self, *fields: Any) -> Lesson:
         return Lesson(
             self._write("INSERT INTO lessons VALUES (NULL, ?, ?, ?, ?)", *fields), *fields
         )
 
-    def _summaries(self, clauses: str, *values: object) -> list[Summary]:
+    def _rows(self, clauses: str, *values: object) -> list[ConversationRow]:
         rows = self._query(f"SELECT * FROM conversations {clauses}", *values)
-        return [Summary(*row) for row in rows]
-
-    def _query(self, statement: str, *values: object) -> list[Any]:
-        with self._lock:
-            return self._database.execute(statement, values).fetchall()
-
-    def _write(self, statement: str, *values: object) -> int:
-        with self._lock:
-            return self._database.execute(statement, values).lastrowid or 0
+        with self.decoding():
+            return msgspec.convert(rows, list[ConversationRow])
 
 
 def is_database(path: PathLike) -> bool:
     """Whether a file starts as SQLite databases do."""
     with Path(path).open("rb") as file:
         return file.read(16) == b"SQLite format 3\0"
-
-
-def _uri(path: PathLike) -> str:
-    return Path(path).resolve().as_uri()
-
-
-def _connect(uri: str, timeout: float = 5.0) -> closing[sqlite3.Connection]:
-    options: dict[str, Any] = {"isolation_level": None, "check_same_thread": False, "uri": True}
-    return closing(sqlite3.connect(uri, timeout=timeout, **options))
-
-
-def _is_blank(database: sqlite3.Connection) -> bool:
-    return not database.execute("SELECT 1 FROM sqlite_schema").fetchone()
-
-
-def _check_ours(database: sqlite3.Connection, path: str) -> None:
-    marks: Sequence[int] = database.execute(
-        "SELECT * FROM pragma_application_id, pragma_user_version"
-    ).fetchone()
-    if marks[0] != _APPLICATION_ID:
-        raise DialgymError(f"{path}: this database was not made by dialgym serve or dialgym chat")
-    check_version(path, "chat database", marks[1], SCHEMA_VERSION)
-
-
-def _claim(path: Path, resources: ExitStack) -> None:
-    """Lock a file beside the database, through SQLite: that is portable, and dies with us."""
-    lock = resources.enter_context(_connect(f"{_uri(path)}-lock", timeout=0))
-    try:
-        lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
-    except sqlite3.OperationalError:
-        raise DialgymError(f"{path}: another dialgym serve or dialgym chat is using it") from None
-
-
-@contextmanager
-def _explained(path: PathLike | None) -> Iterator[None]:
-    try:
-        yield
-    except sqlite3.Error as error:
-        raise DialgymError(f"{path}: {error}") from None

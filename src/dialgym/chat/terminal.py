@@ -35,12 +35,13 @@ def converse(service: ChatService, out: TextIO, explain: bool, ask_rating: bool)
                 continue
             if explain:
                 _explain(service, conversation, show)
+            service.store.flush()  # A terminal may be closed at any prompt.
             show(f"System: {reply.reply}")
             if reply.ask_rating and ask_rating:
                 _ask_rating(service, conversation, out)
             if reply.done:
                 break
-        return transcript(service.store, service.summary(conversation), with_acts=True)
+        return transcript(service.store, service.row(conversation), with_acts=True)
     finally:
         service.hang_up(conversation)
 

@@ -1,10 +1,15 @@
 """`dialgym chat`: talk to a policy in the terminal."""
 
-import argparse
-import sys
-from pathlib import Path
-from typing import Any
+from __future__ import annotations
 
+import argparse
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from dialgym import chat
 from dialgym.cli.options import Outcome, add_seed
 
 
@@ -35,21 +40,23 @@ def add_origin(parser: argparse.ArgumentParser) -> None:
     add_seed(parser)
 
 
-def origin(args: argparse.Namespace) -> dict[str, Any]:
-    """Those options as arguments of `ChatService`."""
-    return {
-        "database": args.db,
-        "domain": args.domain,
-        "run": args.saved_run,
-        "from_scratch": args.from_scratch,
-        "seed": args.seed,
-    }
+@contextmanager
+def open_service(
+    args: argparse.Namespace, limits: chat.Limits | None = None
+) -> Iterator[chat.ChatService]:
+    """The chat that those options describe. SIGTERM stops it as cleanly as Ctrl-C does."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    start = {"run": args.saved_run, "from_scratch": args.from_scratch, "seed": args.seed}
+    try:
+        with chat.ChatService(args.db, args.domain, limits=limits, **start) as service:
+            yield service
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def run(args: argparse.Namespace) -> Outcome:
-    from dialgym.chat.service import ChatService
     from dialgym.chat.terminal import converse
 
-    with ChatService(**origin(args)) as service:
+    with open_service(args) as service:
         out = sys.stderr if args.json else sys.stdout
         return Outcome(converse(service, out, args.explain, ask_rating=args.db is not None), "")

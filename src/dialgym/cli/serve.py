@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 from dialgym.chat.limits import LOCAL_RATE, REMOTE_RATE, Limits
-from dialgym.cli.chat import add_origin, origin
+from dialgym.cli.chat import add_origin, open_service
 from dialgym.cli.options import Outcome, count, names
 from dialgym.errors import needs_extra
 
@@ -53,15 +53,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Outcome:
     with needs_extra("web", "dialgym serve"):
         from dialgym.chat import server
-    from dialgym.chat.service import ChatService
 
     limits = Limits(**{name: getattr(args, name) for name in _LIMITS})
     token = args.token or os.environ.get("DIALGYM_TOKEN") or secrets.token_urlsafe(24)
     server.check_token(token)
-    with (
-        server.listen(args.host, args.port) as listener,
-        ChatService(**origin(args), limits=limits) as service,
-    ):
+    with server.listen(args.host, args.port) as listener, open_service(args, limits) as service:
         app = server.create_app(service, token, [args.host, *args.allow_host])
         host = f"[{args.host}]" if ":" in args.host else args.host
         url = f"http://{host}:{listener.getsockname()[1]}"

@@ -1,11 +1,8 @@
 """What a chat starts from: its domain and first policy, which the database then keeps."""
 
 import hashlib
-from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
-from typing import Any, Protocol, cast
+from typing import Protocol, cast
 
 import gymnasium
 import msgspec
@@ -13,19 +10,18 @@ from tqdm import trange
 
 from dialgym.chat.generation import check_templates
 from dialgym.chat.learning import saved_bytes
-from dialgym.chat.manners import Mannered
-from dialgym.chat.store import Store
+from dialgym.chat.polite_masks import PolitelyMasked
+from dialgym.chat.setting import PolicyView, Setting
+from dialgym.chat.store import ChatStore
 from dialgym.domain import Domain, DomainLike, as_domain
 from dialgym.domain.toml import format_domain, parse_domain
-from dialgym.envs.settings import layout_of
 from dialgym.errors import DialgymError, check_choice
 from dialgym.files import PathLike
 from dialgym.plugins import Agent, AnyEnv, agent_class
 from dialgym.saved import load_run
-from dialgym.tracking.manager import DialogueManager
-from dialgym.tracking.summary import MAX_TURNS, RESTAURANTS
+from dialgym.tracking.summary import VIEWS
 
-_AGENT = "gp-sarsa"
+_AGENT, _TASK = "gp-sarsa", "Restaurants-v1"
 _PRACTICE_DIALOGUES, _STRETCHES = 3_000, 30
 # Practice costs nobody's patience, so it explores more than a live policy would.
 _PRACTICE_SETTINGS = {"exploration": 3.0}
@@ -33,34 +29,6 @@ _PRACTICE_SETTINGS = {"exploration": 3.0}
 
 class _Practises(Protocol):
     def learn(self, env: AnyEnv, dialogues: int, seed: int | None) -> object: ...
-
-
-@dataclass(frozen=True)
-class Setting:
-    """The domain, and the arguments of the `DialogueManager` whose summary the policy reads."""
-
-    domain: Domain
-    view: Mapping[str, Any]
-
-    @property
-    def searching(self) -> bool:
-        """Whether the policy holds the whole dialogue. TownInfo's only gathers the wishes."""
-        return bool(self.view["task"] == RESTAURANTS)
-
-    @cached_property
-    def venues(self) -> dict[str, Mapping[str, tuple[str, ...]]]:
-        return {venue["name"][0]: venue for venue in self.domain.venues}
-
-    @cached_property
-    def actions(self) -> tuple[str, ...]:
-        """The names of Restaurants-v0's actions in this domain."""
-        return self.search_manager().summary.actions
-
-    def policy_manager(self) -> DialogueManager:
-        return DialogueManager(self.domain, **self.view)
-
-    def search_manager(self) -> DialogueManager:
-        return self.policy_manager() if self.searching else DialogueManager(self.domain)
 
 
 def check_origin(domain: DomainLike, run: PathLike | None, from_scratch: bool) -> Domain | None:
@@ -75,33 +43,34 @@ def check_origin(domain: DomainLike, run: PathLike | None, from_scratch: bool) -
 
 
 def prepare(
-    store: Store, domain: Domain | None, run: PathLike | None, from_scratch: bool, seed: int
+    store: ChatStore, domain: Domain | None, run: PathLike | None, from_scratch: bool, seed: int
 ) -> Setting:
     """Fill a new database, or check that a used one agrees with what is asked for now."""
-    stored = store.settings()
-    if not stored:
+    if store.is_new():
         return _begin(store, domain, run, from_scratch, seed)
-    asked = _origin(run, from_scratch)
-    if asked not in ("simulation", stored["origin"]):
+    stored, asked = store.settings(), _origin(run, from_scratch)
+    if asked not in ("simulation", stored.origin):
         raise DialgymError(
             "this database has a policy already, which started from something else: to go on with "
             "it leave out --run and --from-scratch, or else name a new database"
         )
-    kept, view = parse_domain(stored["domain"]), msgspec.json.decode(stored["view"])
+    with store.decoding():
+        view = msgspec.json.decode(stored.view, type=PolicyView)
+        kept = Setting(parse_domain(stored.domain), view)
     if domain is None:
-        return Setting(kept, view)
-    _check_slots(domain, kept, "this database's policy")
+        return kept
+    _check_slots(domain, kept.domain, "this database's policy")
     store.update_settings({"domain": format_domain(domain)})
     return Setting(domain, view)
 
 
 def _begin(
-    store: Store, domain: DomainLike, run: PathLike | None, from_scratch: bool, seed: int
+    store: ChatStore, domain: DomainLike, run: PathLike | None, from_scratch: bool, seed: int
 ) -> Setting:
     if run is None:
-        setting, name = Setting(as_domain(domain), {"task": RESTAURANTS}), _AGENT
-        layout = layout_of(setting.policy_manager().summary)
-        agent = agent_class(name).create(layout, seed, **{} if from_scratch else _PRACTICE_SETTINGS)
+        setting, name = Setting(as_domain(domain), PolicyView(_TASK)), _AGENT
+        options = {} if from_scratch else _PRACTICE_SETTINGS
+        agent = agent_class(name).create(setting.layout, seed, **options)
         if not from_scratch:
             _practise(cast(_Practises, agent), setting.domain, seed)
     else:
@@ -113,7 +82,7 @@ def _begin(
             "view": msgspec.json.encode(setting.view).decode(),
             "agent_name": name,
             "agent": saved_bytes(agent),
-            "learns": setting.searching,
+            "learns": setting.policy_offers,
             "taught": 0,
         }
     )
@@ -121,19 +90,19 @@ def _begin(
 
 
 def _practise(agent: _Practises, domain: Domain, seed: int) -> None:
-    env = Mannered(gymnasium.make(RESTAURANTS, domain=domain, error_rate=0))
+    env = PolitelyMasked(gymnasium.make(_TASK, domain=domain, error_rate=0))
     for stretch in trange(_STRETCHES, desc="Training a first policy", disable=None, leave=False):
         agent.learn(env, _PRACTICE_DIALOGUES // _STRETCHES, None if stretch else seed)
 
 
 def _from_run(run: PathLike, domain: DomainLike) -> tuple[Setting, str, Agent]:
     saved = load_run(run)
-    check_choice(f"dialogue environment in {run}:", saved.env_id, MAX_TURNS)
+    check_choice(f"dialogue environment in {run}:", saved.env_id, VIEWS)
     trained_on = as_domain(saved.env_settings.get("domain"))
     chosen = trained_on if domain is None else as_domain(domain)
     _check_slots(chosen, trained_on, f"the policy in {run}")
-    view = {name: saved.env_settings.get(name) for name in ("observation", "max_turns")}
-    return Setting(chosen, {"task": saved.env_id, **view}), saved.agent_name, saved.agent
+    view = PolicyView(saved.env_id, *map(saved.env_settings.get, ("observation", "max_turns")))
+    return Setting(chosen, view), saved.agent_name, saved.agent
 
 
 def _origin(run: PathLike | None, from_scratch: bool) -> str:
