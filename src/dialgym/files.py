@@ -23,9 +23,9 @@ from dialgym.errors import DialgymError
 PathLike: TypeAlias = str | os.PathLike[str]
 
 _DRAFT = ".dialgym-draft-"
-# A spreadsheet splits at its own separator, whichever the file has, so a cell may begin after
-# any of them, and after a line break.
-_FORMULA = re.compile(r"""(^|[,;|\t\r\n])(?=[ "]*[=+@-])""")
+# A spreadsheet that splits at another separator than the comma does not see our quotes, so for it
+# a cell may begin after that separator, or after a line break.
+_FORMULA = re.compile(r"""(^|[;|\t\r\n])(?=[ "]*[=+@-])""")
 _HEADER = "__header__"
 
 

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -14,7 +15,7 @@ from dialgym.corpus.flat import read_flat_log
 from dialgym.corpus.ratings import join_ratings
 from dialgym.corpus.scales import read_ratings
 from dialgym.domain import domain_from_table
-from dialgym.experiments.fitting.rating_sheet import write_rating_sheet
+from dialgym.experiments.fitting.rating_sheet import read_pairs, write_rating_sheet
 
 INPUTS = Path(__file__).with_name("inputs")
 IDS = ["a1", "a2", "a3", "c1", "c2", "c3", "c4", "c5"]
@@ -207,3 +208,45 @@ def test_any_words_leave_a_sheet_readable(tmp_path_factory, words, suffix):
     rated, report = join_ratings(corpus, path)
     np.testing.assert_equal(rated.ratings, corpus.ratings)
     assert (report.blank, report.problems) == (1, ())
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+def test_a_sheet_is_refused_by_another_corpus_with_its_ids(tmp_path, suffix):
+    ours, theirs = (
+        Corpus.from_dialogues([Dialogue("1", [Turn((), user_text=f"Café;=1 {food} " * 9000)])])
+        for food in ("thai", "irish")
+    )
+    write_rating_sheet(ours, [0], path := tmp_path / f"sheet.{suffix}")
+    load, save = {"csv": (pd.read_csv, "to_csv"), "xlsx": (pd.read_excel, "to_excel")}[suffix]
+    getattr(load(path).assign(rating=4), save)(path, index=False)
+    assert join_ratings(ours, path)[0].ratings.tolist() == [4]
+    with pytest.raises(DialgymError, match="2: the corpus has another dialogue under this id"):
+        join_ratings(theirs, path)
+
+
+def test_bare_units_are_no_venue_and_thousands_are_no_list(tmp_path):
+    text = 'name,seats,price\n-,-,$\nA,1,5\nB,"1,200 or so",6\n'
+    domain = domain_from_table(write(tmp_path, "venues.csv", text), ["seats"])
+    assert [venue["seats"] for venue in domain.venues] == [("1",), ("1,200 or so",)]
+
+
+def test_one_person_in_two_spellings(tmp_path):
+    text = "id,system,user,caller\na,hello(),hello(),Zoe\u0308\na,bye(),bye(),ZOË\n"
+    assert read_flat_log(write(tmp_path, "log.csv", text)).callers.tolist() == ["Zoë"]
+    sheet = write(tmp_path, "sheet.csv", "id,rater,rating\na1,Bob,1\na2,bob.,2\n")
+    assert join_ratings(CORPUS, sheet)[0].votes.raters.tolist() == ["Bob", "Bob"]
+
+
+def test_lost_cells_and_split_dialogues_are_reported(tmp_path, caplog):
+    text = "id,system,user,confidence,rating\n7,hello(),hello(),,#REF!\n7.0,bye(),bye(),0.5,4\n"
+    read_flat_log(write(tmp_path, "log.csv", text))
+    assert {message.partition(": ")[2] for message in caplog.messages} == {
+        "kept apart ids that are only spelt differently (line 3)",
+        "took '#REF!' for no rating (line 2)",
+        "took a missing confidence for 1 (line 2)",
+    }
+
+
+def test_a_sheet_of_no_pairs_is_refused(tmp_path):
+    with pytest.raises(DialgymError, match="no pairs"):
+        read_pairs(CORPUS, write(tmp_path, "pairs.csv", "better,worse\n"))

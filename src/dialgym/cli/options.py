@@ -43,6 +43,7 @@ ENV_OPTIONS: dict[str, dict[str, Any]] = {
     "user": {"metavar": "DIR", "help": "a fitted user, 'standard' or 'unfriendly'"},
     "channel": {"metavar": "NAME", "help": "'dstc2', 'towninfo', 'perfect' or a fitted user's"},
     "max_turns": {"type": count, "metavar": "N", "help": "the turn at which callers give up"},
+    "taste": {"type": count, "metavar": "N", "help": "the hidden taste that the score follows"},
     "error_rate": {"type": float, "metavar": "P", "help": "Restaurants: share of acts misheard"},
     "masks": {"action": argparse.BooleanOptionalAction, "help": "Restaurants: mask actions"},
     "observation": {"metavar": "NAME", "help": "TownInfo: 'counts', 'index' or 'belief'"},

@@ -13,14 +13,15 @@ from tqdm import tqdm
 
 from dialgym.corpus.building import CorpusBuilder
 from dialgym.corpus.corpus import Corpus
+from dialgym.corpus.ids import ID_COLUMNS, loose_id
 from dialgym.corpus.memo import Memo
-from dialgym.corpus.ratings import ID_COLUMNS, RATING_COLUMNS
-from dialgym.corpus.scales import read_ratings, read_verdict, words_among
+from dialgym.corpus.ratings import RATING_COLUMNS
+from dialgym.corpus.scales import is_rating, read_ratings, read_verdict, words_among
 from dialgym.corpus.schema import MAX_CONFIDENCE, Line, TurnLine
 from dialgym.domain.vocabulary import FIELD_MASK, Kind
 from dialgym.errors import DialgymError, a_few, check_choice
 from dialgym.files import PathLike
-from dialgym.tables.cells import is_unknown, name_key, read_number
+from dialgym.tables.cells import fold, is_unknown, name_key, read_number, tidy
 from dialgym.tables.reading import InputTable, Names, open_table
 
 MAX_ROWS = 20_000_000
@@ -92,7 +93,8 @@ def read_flat_log(
     with open_table(path, list(names.values()), sheet, encoding) as table:
         found = _find_columns(table, names, columns or {})
         dialogues = _group_rows(table, [found.get(role, -1) for role in COLUMNS])
-        reader, builder = _RowReader(table, _ratings(table, dialogues.values())), CorpusBuilder()
+        reader = _RowReader(table, _ratings(table, dialogues.values()), "confidence" in found)
+        builder = CorpusBuilder()
         for name in list(dialogues):
             rows = dialogues.pop(name)
             line = reader.line(rows)
@@ -141,7 +143,7 @@ def _ratings(table: InputTable, dialogues: Iterable[list[_Row]]) -> dict[str, fl
         row
         for rows in dialogues
         for cell, row in {row.rating: row for row in reversed(rows)}.items()
-        if cell and not is_unknown(cell)
+        if is_rating(table, row.number, cell)
     ]
     cells = [row.rating for row in rated]
     numbers = read_ratings(cells, lambda n: table.place(rated[n].number), table.decimal_comma)
@@ -169,6 +171,10 @@ def _group_rows(table: InputTable, columns: list[int]) -> dict[str, list[_Row]]:
         dialogues[row.id].append(last := row)
     if not dialogues:
         raise DialgymError(f"{table.path}: the table has column names but no turns")
+    alike: dict[str, str] = {}
+    for name, own in dialogues.items():
+        if alike.setdefault(loose_id(name), name) != name:
+            table.asides["kept apart ids that are only spelt differently"].append(own[0].number)
     return dialogues
 
 
@@ -189,8 +195,8 @@ def _acts(cell: str) -> str:
 
 
 class _RowReader:
-    def __init__(self, table: InputTable, ratings: dict[str, float]) -> None:
-        self._table, self._ratings = table, ratings
+    def __init__(self, table: InputTable, ratings: dict[str, float], has_confidences: bool) -> None:
+        self._table, self._ratings, self._has_confidences = table, ratings, has_confidences
         self._turn_numbers = Memo(read_number)
 
     def line(self, rows: list[_Row]) -> Line:
@@ -204,7 +210,7 @@ class _RowReader:
             turns[-1].user = []  # The call ended there; earlier, an empty cell is silence.
         return Line(
             id=rows[0].id,
-            caller=self._shared(rows, "caller", str) or "",
+            caller=self._shared(rows, "caller", tidy) or "",
             rating=self._shared(rows, "rating", self._ratings.get),
             success=self._shared(rows, "success", read_verdict),
             goal=self._shared(rows, "goal", str) or "",
@@ -257,9 +263,10 @@ class _RowReader:
         return number
 
     def _confidence(self, row: _Row) -> float:
-        number = read_number(row.confidence.removesuffix("%"), True) if row.confidence else 1.0
-        if number is None and is_unknown(row.confidence):
-            self._table.asides["took an unknown confidence for 1"].append(row.number)
+        number = read_number(row.confidence.removesuffix("%"), True) if row.confidence else None
+        if number is None and (not row.confidence or is_unknown(row.confidence)):
+            if self._has_confidences and _acts(row.user):
+                self._table.asides["took a missing confidence for 1"].append(row.number)
             return 1.0
         if number is None or not 0 <= number <= (100 if "%" in row.confidence else MAX_CONFIDENCE):
             self._refuse(row, f"a confidence lies from 0 to 1, unlike {row.confidence[:60]!r}")
@@ -272,9 +279,10 @@ class _RowReader:
             if cell and not is_unknown(cell):
                 if (value := read(cell)) is None:
                     self._refuse(row, f"{role} must be yes or no, not {cell[:60]!r}")
-                if shared not in (None, value):
+                if shared is None:
+                    shared = value
+                elif fold(str(shared)) != fold(str(value)):
                     self._refuse(row, f"another row of {row.id!r} has the {role} {shared!r}")
-                shared = value
         return shared
 
     def _refuse(self, row: _Row, cause: str) -> NoReturn:

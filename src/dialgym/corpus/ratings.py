@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -11,23 +11,24 @@ import numpy as np
 from dialgym.arrays import offsets_of
 from dialgym.corpus.columns import Votes
 from dialgym.corpus.corpus import Corpus
-from dialgym.corpus.scales import read_ratings, words_among
+from dialgym.corpus.ids import ID_COLUMNS, IdFinder
+from dialgym.corpus.scales import is_rating, read_ratings, words_among
 from dialgym.errors import DialgymError, a_few
 from dialgym.files import PathLike
-from dialgym.tables.cells import fold, is_unknown, name_key, read_number, tidy
+from dialgym.tables.cells import fold, name_key, tidy
 from dialgym.tables.reading import InputTable, open_table
 
 MAX_RATINGS = 2_000_000
 
-_THINGS = ("dialogue", "dialog", "conversation", "session", "call", "chat")
-#: What a column of dialogues' ids may be called. A plain "id" beside these numbers the rows.
-ID_COLUMNS = (*(f"{thing} id" for thing in _THINGS), "id", *_THINGS)
 RATING_COLUMNS = ("rating", "ratings", "score", "stars", "satisfaction")
+#: The columns of the sheets that dialgym writes.
+SHEET_COLUMNS = ["id", "rating", "rater", "transcript"]
 _RATER_COLUMNS = ("rater", "rater id", "rater name", "rated by", "annotator", "judge", "reviewer")
 _NUMBERED = re.compile(r"(rating|score|rater|annotator|judge)(\d+|[a-z])")
 _MENTIONS_RATING = re.compile(r"(^|[\W_])(rating|score)([\W_]|$)")
 _ABOUT_RATING = re.compile(r"date|time|note|comment|reason|count|mean|average|predicted")
 _SHOWN = 5
+_COMPARED = 20
 
 
 @dataclass(frozen=True)
@@ -109,13 +110,15 @@ def join_ratings(
     finder = IdFinder(map(str, corpus.ids))
     entries: list[_Entry] = []
     unmatched: list[str] = []
+    transcripts: dict[int, tuple[int, str]] = {}
     blank = 0
     with open_table(path, expected, sheet, encoding) as table:
         ids = table.require(id_names, "--id-column")
         columns = [table.require([name]) for name in chosen] or _rating_columns(table)
         raters = table.require([rater_column]) if rater_column else table.find(_RATER_COLUMNS)
+        shown = table.find(["transcript"]) if table.columns[:4] == SHEET_COLUMNS else None
         for number, cells in table.rows:
-            given = [column for column in columns if not is_unknown(cells[column])]
+            given = [column for column in columns if is_rating(table, number, cells[column])]
             if not given:
                 blank += 1
             elif (dialogue := finder.find(cells[ids])) is None:
@@ -123,6 +126,8 @@ def join_ratings(
             else:
                 if corpus.ids[dialogue] != cells[ids]:
                     table.asides["matched an id that is spelt another way"].append(number)
+                if shown is not None and len(transcripts) < _COMPARED and cells[shown]:
+                    transcripts[number] = dialogue, cells[shown]
                 for column in given:
                     who = [] if raters is None else [tidy(cells[raters])]
                     who += [table.columns[column]] if len(columns) > 1 else []
@@ -134,6 +139,7 @@ def join_ratings(
                 f"{path}: none of its {len(unmatched):,} rated rows is about this corpus "
                 f"({unmatched[0]}), whose ids are like {a_few(map(repr, corpus.ids[:2].tolist()))}"
             )
+        _check_same_dialogues(corpus, table, transcripts)
         written = [entry.cell for entry in entries]
         numbers = read_ratings(written, lambda n: table.place(entries[n].row), table.decimal_comma)
         votes, conflicts, repeats = _count_votes(corpus, entries, numbers, table)
@@ -149,6 +155,28 @@ def join_ratings(
         tuple(conflicts),
         tuple(repeats),
     )
+
+
+def _check_same_dialogues(
+    corpus: Corpus, table: InputTable, transcripts: dict[int, tuple[int, str]]
+) -> None:
+    """Refuse a sheet that was written for another corpus with the same ids, such as 1, 2 and 3."""
+
+    def letters(text: str) -> str:
+        # A spreadsheet may have changed accents and line ends, and long text has been cut.
+        return re.sub(r"[^a-zA-Z0-9]", "", text)
+
+    strangers = [
+        number
+        for number, (dialogue, text) in transcripts.items()
+        if text.startswith(("System: ", "User: "))
+        and not letters("".join(corpus.transcript(dialogue))).startswith(letters(text[:4000]))
+    ]
+    if 2 * len(strangers) > len(transcripts):
+        raise DialgymError(
+            f"{table.place(strangers[0])}: the corpus has another dialogue under this id, so the "
+            "sheet is for another corpus; if it is not, delete its column 'transcript'"
+        )
 
 
 def _rating_columns(table: InputTable) -> list[int]:
@@ -196,7 +224,8 @@ def _count_votes(
     raters: dict[str, str] = {}
     earlier: dict[tuple[int, str], dict[float, int]] = defaultdict(dict)
     for entry in entries:
-        rater, rating = raters.setdefault(fold(entry.rater), entry.rater), numbers[entry.cell]
+        rater = raters.setdefault(fold(entry.rater).rstrip("."), entry.rater)
+        rating = numbers[entry.cell]
         rows = earlier[entry.dialogue, rater]
         if rows:
             by = f" by {rater!r}" if rater else ""
@@ -219,27 +248,3 @@ def _count_votes(
         np.array([entry.rater for entry in kept], dtype=object),
     )
     return votes, conflicts, repeats
-
-
-class IdFinder:
-    """Finds an id as it is or, if that leaves no doubt, as a spreadsheet has changed it."""
-
-    def __init__(self, ids: Iterable[str]) -> None:
-        self._exact = {name: position for position, name in enumerate(ids)}
-        self._loose: dict[str, int | None] = {}
-
-    def find(self, name: str) -> int | None:
-        if name in self._exact:
-            return self._exact[name]
-        if not self._loose:
-            for known, position in self._exact.items():
-                key = _loose_id(known)
-                self._loose[key] = None if key in self._loose else position
-        return self._loose.get(_loose_id(name))
-
-
-def _loose_id(name: str) -> str:
-    """Without letter case, a spreadsheet's leading apostrophe, or the 0s of 007 and 7.0."""
-    text = fold(name).removeprefix("'")
-    number = read_number(text) if re.fullmatch(r"\d{1,15}([.,]0+)?", text) else None
-    return text if number is None else str(int(number))

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from dialgym.corpus.strays import check_on_scale
 from dialgym.errors import DialgymError
-from dialgym.tables.cells import fold, read_number
+from dialgym.tables.cells import fold, is_unknown, read_number
+from dialgym.tables.reading import InputTable
 
 _LONGEST = 100
 _YES_NO = "yes or no"
@@ -48,6 +49,14 @@ _STARS = re.compile(r"([★⭐]+)☆*")
 class _Reading(NamedTuple):
     scale: str
     value: float
+
+
+def is_rating(table: InputTable, row: int, cell: str) -> bool:
+    """Whether a cell has a value. One such as `#REF!`, which may have lost it, is reported."""
+    if cell and is_unknown(cell):
+        table.asides[f"took {cell[:20]!r} for no rating"].append(row)
+        return False
+    return bool(cell)
 
 
 def read_ratings(

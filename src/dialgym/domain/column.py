@@ -18,6 +18,7 @@ _CONTACT = re.compile(r"addr|phone|^tel$|postcode|postal|^zip|email|website|^url
 _BOOKKEEPING = re.compile(r"(.*[\s_.-])?(id|key|index|uuid)|unnamed: \d+|#|no\.?|")
 _LIST = re.compile(r"\[\s*+([\"'].*[\"']|[-+\d.,\s]*+)\s*+\]")
 _ITEM = re.compile(r'"((?:[^"\\]|\\.)*)"|\'([^\']*)\'|([-+\d.]+)')
+_COMMA_NUMBER = re.compile(r"[+-]?\d*,\d+|\D*\d{1,3}(,\d{3})+(\.\d+)?\D*")
 _CODE = re.compile(r"[A-Z]{2,5}|[Aa]ny")
 
 
@@ -118,7 +119,7 @@ class Column:
         They do if a part occurs alone too, or first in one cell and later in another: so in
         "thai, vegan" beside "thai", but not in "Ely, UK" beside "York, UK".
         """
-        texts = [fold(cell) for cell in self.known if self._is_text(cell)]
+        texts = [fold(cell) for cell in self.known if self._may_list(cell)]
         marks = ""
         for mark in ",/":
             lists = [[part.strip() for part in re.split(f"[{mark};|]", text)] for text in texts]
@@ -131,12 +132,12 @@ class Column:
         return marks
 
     @staticmethod
-    def _is_text(cell: str) -> bool:
-        return not _LIST.fullmatch(cell) and read_number(cell, True) is None
+    def _may_list(cell: str) -> bool:
+        return not (_LIST.fullmatch(cell) or _COMMA_NUMBER.fullmatch(cell))
 
     def _split(self, cell: str) -> list[str]:
         parts = _items(cell)
-        if self._is_text(cell):
+        if self._may_list(cell):
             parts = re.split(f"[;|{self._list_marks}]", parts[0])
         return [self._plain(part) for part in map(tidy, parts) if part]
 

@@ -22,7 +22,7 @@ Names: TypeAlias = Sequence[str]
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 50
 _TOTAL = re.compile(r"((grand|sub) ?)?(totals?|sum|average|mean):?", re.IGNORECASE)
-_UNIT = re.compile(r"-|\(.*\)|\[[^\"']*\]|")
+_UNIT = re.compile(r"-|\(.*\)|\[[^\"']*\]|[$€£¥%]|EUR|GBP|USD|[kcm]?[gm]|m?s|min|stars|")
 
 
 @dataclass(frozen=True)

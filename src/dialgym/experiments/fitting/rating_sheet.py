@@ -9,7 +9,8 @@ import numpy as np
 
 from dialgym.arrays import Ints
 from dialgym.corpus import Corpus
-from dialgym.corpus.ratings import IdFinder
+from dialgym.corpus.ids import IdFinder
+from dialgym.corpus.ratings import SHEET_COLUMNS
 from dialgym.errors import DialgymError
 from dialgym.files import PathLike, new_file, write_csv
 from dialgym.tables.reading import open_table
@@ -37,10 +38,10 @@ def write_rating_sheet(
     suffix = Path(path).suffix.lower()
     if suffix not in (".csv", ".xlsx"):
         raise DialgymError(f"{path}: a sheet's name must end in .csv or .xlsx")
+    write = write_csv if suffix == ".csv" else _write_workbook
+    rows = (dict(zip(SHEET_COLUMNS, row, strict=True)) for row in _rows(corpus, picks, words or {}))
     with new_file(path, overwrite) as draft:
-        (write_csv if suffix == ".csv" else _write_workbook)(
-            draft, _rows(corpus, picks, words or {})
-        )
+        write(draft, rows)
 
 
 def read_pairs(
@@ -63,28 +64,20 @@ def read_pairs(
                 raise DialgymError(f"{table.place(number)}: a dialogue is compared with itself")
             if len(pairs) > _MOST_PAIRS:
                 raise DialgymError(f"{path}: over the limit of {_MOST_PAIRS:,} pairs")
-    return np.array(pairs, dtype=np.int64).reshape(-1, 2)
+        if not pairs:
+            raise DialgymError(f"{path}: the table has column names but no pairs")
+    return np.array(pairs, dtype=np.int64)
 
 
-def _rows(corpus: Corpus, picks: Ints, words: Mapping[str, float]) -> Iterator[dict[str, Any]]:
+def _rows(corpus: Corpus, picks: Ints, words: Mapping[str, float]) -> Iterator[tuple[object, ...]]:
     for position in picks:
         transcript = _within_a_cell("\n".join(corpus.transcript(position)))
-        yield {
-            "id": str(corpus.ids[position]),
-            "rating": None,
-            "rater": None,
-            "transcript": transcript,
-        }
+        yield str(corpus.ids[position]), None, None, transcript
     votes, spelt = corpus.votes, {number: word for word, number in words.items()}
     for name, rating, rater in zip(
         corpus.ids[votes.dialogues], votes.values.tolist(), votes.raters, strict=True
     ):
-        yield {
-            "id": str(name),
-            "rating": spelt.get(rating, rating),
-            "rater": rater,
-            "transcript": None,
-        }
+        yield str(name), spelt.get(rating, rating), rater, None
 
 
 def _within_a_cell(text: str) -> str:
@@ -114,8 +107,7 @@ def _write_workbook(path: Path, rows: Iterator[dict[str, Any]]) -> None:
         text.data_type, text.alignment = "s", wrapped
         return text
 
-    for number, row in enumerate(rows):
-        if not number:
-            sheet.append(list(row))
+    sheet.append(SHEET_COLUMNS)
+    for row in rows:
         sheet.append([cell(value) for value in row.values()])
     book.save(path)
