@@ -13,6 +13,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--seed", type=count, help="fixes the dialogues (default: those that train scored it on)"
     )
     parser.add_argument("--env", metavar="ENV", help="default: the run's own")
+    parser.add_argument("--agent", metavar="MODULE:NAME", help="if the run's is not installed")
     add_env_settings(parser)
 
 
@@ -20,6 +21,6 @@ def run(args: argparse.Namespace) -> Outcome:
     from dialgym.experiments.run.training import evaluate_saved, means_of
 
     evaluation = evaluate_saved(
-        args.folder, args.dialogues, args.seed, args.env, **env_settings(args)
+        args.folder, args.dialogues, args.seed, args.env, args.agent, **env_settings(args)
     )
     return Outcome(means_of(evaluation) | {"intervals": evaluation.intervals}, str(evaluation))

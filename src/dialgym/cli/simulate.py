@@ -24,9 +24,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Outcome:
     from dialgym.envs.collection import collect
     from dialgym.experiments.run.environments import make_env
-    from dialgym.files import check_free
+    from dialgym.files import check_free_file
 
-    check_free(args.out, args.overwrite)
+    check_free_file(args.out, args.overwrite)
     env = make_env(args.env, env_settings(args))
     corpus = collect(
         env,

@@ -12,9 +12,14 @@ from dialgym.errors import check_choice
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_env(parser)
-    parser.add_argument("--agent", required=True, metavar="NAME", help="see dialgym list")
     parser.add_argument(
-        "--reward", required=True, metavar="NAME", help="or the folder that fit-reward wrote"
+        "--agent", required=True, metavar="NAME", help="see dialgym list; or module:Name"
+    )
+    parser.add_argument(
+        "--reward",
+        default="true",
+        metavar="NAME",
+        help="likewise, or the folder that fit-reward wrote (default: true)",
     )
     for name, settings in RUN_OPTIONS.items():
         parser.add_argument(f"--{name}", **settings)
@@ -27,7 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Outcome:
     from dialgym.experiments.run.spec import Run
     from dialgym.experiments.run.training import train
-    from dialgym.files import check_free
+    from dialgym.files import check_free_folder
 
     settings: dict[str, Any] = {"env": env_settings(args), "agent": {}, "reward": {}}
     owners = {args.agent: "agent", args.reward: "reward"} | {owner: owner for owner in settings}
@@ -36,7 +41,7 @@ def run(args: argparse.Namespace) -> Outcome:
         settings[owners[owner]][name] = value(text)
     spec = given(args, "env", "agent", "reward", "seed", "test_dialogues", *RUN_OPTIONS)
     spec |= {f"{owner}_settings": chosen for owner, chosen in settings.items()}
-    check_free(args.out, args.overwrite)
+    check_free_folder(args.out, args.overwrite)
     with redirect_stdout(sys.stderr):  # A plugin may print.
         trained = train(Run.of(spec), progress=True)
     trained.save(args.out, args.overwrite)

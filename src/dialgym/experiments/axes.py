@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import force_setattr
 
 from dialgym.errors import DialgymError, check_choice, check_count
-from dialgym.experiments.run.spec import Run, checked, reward_file
+from dialgym.experiments.run.spec import Plugin, Run, checked, name_of, reward_file
 from dialgym.files import PathLike
-from dialgym.plugins import AGENTS, REWARDS, installed
+from dialgym.plugins import AGENTS, REWARDS, agent_class, installed
 from dialgym.saved import named_files
 
 MOST_RUNS = 1_000_000
@@ -33,14 +34,15 @@ class Grid(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Every combination of some settings of `Run`. Wherever a list stands, it is an axis.
 
     Attributes:
+        agents, rewards: As in `Run`: names, `module:Name`, or the plugins themselves.
         seeds: How many seeds each combination is run with, counting from `seed`.
         agent_settings, reward_settings: Keyword arguments under the name of the agent or reward
             that takes them. To pass a list as one value, put it in another list.
     """
 
     env: str | list[str]
-    agents: str | list[str]
-    rewards: str | list[str]
+    agents: Plugin | list[Plugin]
+    rewards: Plugin | list[Plugin]
     seeds: int = 10
     seed: int = 0
     dialogues: int | list[int] | None = None
@@ -52,8 +54,15 @@ class Grid(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     practice: int | list[int] | None = None
     test_dialogues: int = 1000
     env_settings: dict[str, Any] = {}
-    agent_settings: dict[str, dict[str, Any]] = {}
-    reward_settings: dict[str, dict[str, Any]] = {}
+    agent_settings: dict[Plugin, dict[str, Any]] = {}
+    reward_settings: dict[Plugin, dict[str, Any]] = {}
+
+    def __post_init__(self) -> None:
+        for kind in "agent", "reward":
+            given, settings = getattr(self, f"{kind}s"), getattr(self, f"{kind}_settings")
+            named = list(map(name_of, given)) if isinstance(given, list) else name_of(given)
+            force_setattr(self, f"{kind}s", named)
+            force_setattr(self, f"{kind}_settings", {name_of(k): v for k, v in settings.items()})
 
     @classmethod
     def of(cls, settings: Mapping[str, Any]) -> "Grid":
@@ -65,7 +74,8 @@ class Grid(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         check_count("seeds", self.seeds)
         agents, rewards = _axis("agents", self.agents), _axis("rewards", self.rewards)
         for agent in agents:
-            check_choice("agent", agent, installed(AGENTS))
+            if agent not in installed(AGENTS):  # Importing one of ours can take seconds.
+                agent_class(agent)
         for reward in rewards:
             reward_file(reward)
         for name in self.agent_settings:

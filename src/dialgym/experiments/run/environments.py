@@ -1,5 +1,6 @@
 """Environments from an id and settings, with one clear line for a wrong one."""
 
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import lru_cache
@@ -24,7 +25,10 @@ _WIDEST, _WIDEST_LOOP = 512, 16
 @contextmanager
 def _blaming(env_id: str) -> Iterator[None]:
     try:
-        yield
+        with warnings.catch_warnings():
+            # Whoever names an earlier version means it: the papers' results are on those.
+            warnings.filterwarnings("ignore", ".* is out of date", DeprecationWarning)
+            yield
     except TypeError as error:  # Gymnasium wraps a constructor's in one that lists every argument.
         raise DialgymError(f"cannot make {env_id}: {error.__cause__ or error}") from None
     except (gymnasium.error.Error, ModuleNotFoundError) as error:

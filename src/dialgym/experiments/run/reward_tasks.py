@@ -13,10 +13,10 @@ from dialgym.arrays import Floats, Ints
 from dialgym.corpus import Corpus
 from dialgym.envs.collection import collect
 from dialgym.errors import DialgymError
-from dialgym.experiments.run.spec import reward_file, with_settings
+from dialgym.experiments.run.spec import name_of, reward_file, with_settings
 from dialgym.experiments.run.task import CORPUS_SIZE, Payment, RunState, RunTask
 from dialgym.experiments.run.units import StandardUnit
-from dialgym.plugins import CorpusReward, OnlineReward, Terms, reward_plugin
+from dialgym.plugins import REWARDS, CorpusReward, OnlineReward, Terms, installed, reward_plugin
 from dialgym.rewards.model import RewardModel
 from dialgym.rewards.raters import Rater, ScoreRater, SimulatedRater
 
@@ -76,6 +76,7 @@ class OnlineTask(RunTask):
             run.env,
             run.env_settings,
             run.reward_settings,
+            self.dialogues,
         )
         shows = None if plugin.reveals_truth else plugin.shows
         return Payment(plugin.wrapper, plugin.vector_wrapper, terms, shows)
@@ -155,6 +156,8 @@ class CorpusTask(RunTask):
 
     def _rated(self, model: RewardModel, corpus: Corpus) -> Corpus:
         run, votes = self._run, corpus.votes
+        if not self._plugin.reads_ratings:
+            return corpus.keep_ratings([])
         if run.rater is not None:
             rater = ScoreRater(run.rater, run.seed_for("rater"), votes.values)
             corpus = replace(corpus, votes=replace(votes, values=rater.rate(votes.values)))
@@ -208,10 +211,11 @@ class FittedTask(RunTask):
         return self._use_model().relabel(self._state.visible_corpus())
 
     def _payment(self) -> Payment:
-        plugin = reward_plugin(self._model.name)
+        name = self._model.name
+        plugin = reward_plugin(name if name in installed(REWARDS) else name_of(type(self._model)))
         if not isinstance(plugin, CorpusReward) or plugin.live is not None:
             raise DialgymError(
-                f"{self._run.agent} learns from new dialogues, which a {self._model.name} reward "
+                f"{self._run.agent} learns from new dialogues, which a {name} reward "
                 "cannot judge from earlier ratings: choose the agent lspi, or another corpus reward"
             )
         return _model_payment(self._state, plugin, self._use_model())

@@ -1,14 +1,16 @@
 """The settings of one training run, and what comes of it."""
 
 from collections.abc import Callable, Mapping
+from os import PathLike, fspath
 from pathlib import Path
-from typing import Any, Literal, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar, get_args
 
 import msgspec
 import numpy as np
+from msgspec.structs import force_setattr
 
 from dialgym.errors import DialgymError, check_choice, check_count
-from dialgym.plugins import REWARDS, installed
+from dialgym.plugins import GIVEN, REWARDS, installed, names_a_module, plugin_name
 from dialgym.rewards.raters import RATERS
 from dialgym.saved import REWARD_FILE
 
@@ -18,14 +20,20 @@ Settings = TypeVar("Settings")
 Made = TypeVar("Made")
 Stream = Literal["corpus", "rater", "picks", "reward", "agent", "test", "global"]
 
+# A plugin's name, or the plugin itself. It is kept, checked and stored as a name.
+if TYPE_CHECKING:
+    Plugin: TypeAlias = Any
+else:
+    Plugin = str
+
 
 class Run(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Everything that decides a training run's numbers.
 
     Attributes:
         env: A Gymnasium id, with `module:` before it if a module must be imported to register it.
-        agent: A plugin's name.
-        reward: A plugin's name, or the path of a fitted reward.
+        agent: A plugin's name, `module:Name`, or the class itself.
+        reward: Likewise, or the path of a fitted reward.
         seed: Runs that share it meet the same corpus, rater and test dialogues.
         dialogues: The corpus's size for a corpus reward (by default 2,300, or all of `corpus`),
             and otherwise the number of on-line dialogues (by default the agent's own).
@@ -40,8 +48,8 @@ class Run(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """
 
     env: str
-    agent: str
-    reward: str
+    agent: Plugin
+    reward: Plugin
     seed: int = 0
     dialogues: int | None = None
     rated: int | None = None
@@ -56,6 +64,8 @@ class Run(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     reward_settings: dict[str, Any] = {}
 
     def __post_init__(self) -> None:
+        force_setattr(self, "agent", name_of(self.agent))
+        force_setattr(self, "reward", name_of(self.reward))
         check_count("seed", self.seed, least=0)
         for name, least in ("dialogues", 1), ("rated", 0), ("practice", 1), ("test_dialogues", 1):
             if getattr(self, name) is not None:
@@ -92,13 +102,20 @@ def with_settings(what: str, make: Callable[..., Made], settings: Mapping[str, A
         raise DialgymError(f"{what} cannot take {dict(settings)}: {error}") from None
 
 
+def name_of(plugin: Plugin) -> str:
+    """A plugin or a fitted reward's path, as the text that runs know it by."""
+    return fspath(plugin) if isinstance(plugin, PathLike) else plugin_name(plugin)
+
+
 def reward_file(reward: str) -> Path | None:
     """The fitted model that a run's `reward` names; None for a plugin's name."""
-    if reward in installed(REWARDS):
+    if reward in installed(REWARDS) or reward in GIVEN or names_a_module(reward):
         return None
     path = Path(reward)
     if not path.exists():
-        check_choice("reward", reward, [*installed(REWARDS), "or the path of a fitted one"])
+        check_choice(
+            "reward", reward, [*installed(REWARDS), "module:Name", "or a fitted one's path"]
+        )
     return path / REWARD_FILE if path.is_dir() else path
 
 

@@ -162,7 +162,7 @@ def _simulated(
 def _tracked_logs(
     env_id: str, settings: dict[str, Any], path: str
 ) -> tuple[Corpus, TrackingReport | None]:
-    corpus, env = Corpus.load(path, recognised=False), make_env(env_id, settings)
+    corpus, env = Corpus.load(path, recognised=False, strict=True), make_env(env_id, settings)
     if corpus.turns is not None and (corpus.steps is None or corpus.steps.layout != Layout.of(env)):
         return track_with_report(corpus, env)
     corpus.require_steps().layout.check_fits(Layout.of(env), "the corpus")

@@ -114,10 +114,14 @@ def evaluate_saved(
     dialogues: int | None = None,
     seed: int | None = None,
     env: str | None = None,
+    agent: str | None = None,
     **env_settings: Any,
 ) -> Evaluation:
-    """Score a saved run. Whatever is not given is as it was when the run was first scored."""
-    saved = load_run(path)
+    """Score a saved run. Whatever is not given is as it was when the run was first scored.
+
+    An env or an agent of your own must be named again, as `module:Name`.
+    """
+    saved = load_run(path, agent)
     run = Run(
         env or saved.env_id,
         saved.agent_name,
