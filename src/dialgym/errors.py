@@ -1,8 +1,9 @@
 """What dialgym tells a user about their input: errors, and notes on how it was read."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from numbers import Integral
 
 NOTES = logging.getLogger("dialgym.notes")
@@ -42,8 +43,9 @@ def check_count(what: str, value: object, least: int = 1, most: int | None = Non
         raise DialgymError(f"{what} must be a whole number {bounds}, not {value!r}")
 
 
-def note(place: object, text: str) -> None:
-    """Tell the user what a reader dropped or guessed: on stderr, unless logging is set up."""
+@lru_cache(maxsize=1024)  # A table is read again for each environment that is made of it.
+def note(place: Hashable, text: str) -> None:
+    """Say once what a reader dropped or guessed: on stderr, unless logging is set up."""
     NOTES.warning("%s: %s", place, text)
 
 

@@ -64,10 +64,11 @@ def folder(tmp_path):
     return tmp_path / "unpacked"
 
 
-@pytest.fixture
-def archive(folder, tmp_path):
+@pytest.fixture(params=["gz", "xz"])
+def archive(folder, tmp_path, request):
     (tmp_path / "packed").mkdir()
-    with tarfile.open(path := tmp_path / "packed" / "dstc2_test.tar.gz", "w:gz") as tar:
+    path = tmp_path / "packed" / f"dstc2_test.tar.{request.param}"
+    with tarfile.open(path, f"w:{request.param}") as tar:
         tar.add(folder, "../outside")
     return path
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import msgspec
 
-from dialgym.errors import NOTES, DialgymError
+from dialgym.errors import NOTES, DialgymError, note
 from dialgym.files import as_private_as
 
 # Only the chosen command's module is imported, which keeps start-up short.
@@ -35,16 +35,15 @@ _COMMANDS = {
 
 
 class _Notes(logging.Handler):
-    """Prints each of the readers' notes once, and keeps them for --json."""
+    """Prints the readers' notes, and keeps them for --json."""
 
     def __init__(self) -> None:
         super().__init__()
         self.printed: list[str] = []
 
     def emit(self, record: logging.LogRecord) -> None:
-        if (text := record.getMessage()) not in self.printed:
-            self.printed.append(text)
-            print(f"dialgym: note: {text}", file=sys.stderr)
+        self.printed.append(record.getMessage())
+        print(f"dialgym: note: {self.printed[-1]}", file=sys.stderr)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -67,6 +66,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     paths = [path for name, path in vars(args).items() if isinstance(path, Path) and name != "out"]
+    note.cache_clear()
     NOTES.addHandler(notes := _Notes())
     try:
         # Results repeat what callers typed, so they are no easier to read than their sources.

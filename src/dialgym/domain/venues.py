@@ -65,6 +65,8 @@ def domain_from_table(
         venue_names = _unique_names(title, len(columns[0].cells), noun)
         for text in _guesses(title, named is None, venue_names, searched):
             table.asides[text] = []
+        if informable is None:
+            table.asides[f"took {a_few((c.name for c in searched), 20)} to search by"] = []
         if informable is None or requestable is None:
             used = (at for at, column in enumerate(columns) if column in (title, *searched, *asked))
             table.leave_out(used, "--informable and --requestable")
