@@ -1,7 +1,7 @@
 """The plugins of the rewards that are fitted to a rated corpus."""
 
 from dialgym.plugins import CorpusReward, OnlineReward
-from dialgym.rewards.offline.bayesian import Bayesian
+from dialgym.rewards.offline.bayesian import Bayesian, Unrated
 from dialgym.rewards.offline.choosing import choose_in_rounds
 from dialgym.rewards.offline.distance import DistanceMinimisation
 from dialgym.rewards.offline.paradise import Paradise
@@ -30,8 +30,11 @@ DISTANCE = CorpusReward("least-squares rewards for transitions", DistanceMinimis
 PARADISE = CorpusReward("linear regression on dialogue costs", Paradise, *_WRAPPERS)
 PREFERENCE = CorpusReward("Bradley–Terry, from each rater's pairs", Preference, *_WRAPPERS)
 BAYESIAN = CorpusReward(
-    "Bayesian regression on generic features; chooses what to rate",
+    "learns how much the rater minds each outcome; chooses what to rate",
     Bayesian,
     *_WRAPPERS,
     choose=choose_in_rounds,
+)
+UNRATED = CorpusReward(
+    "the control: bayesian before it has read any rating", Unrated, *_WRAPPERS, reads_ratings=False
 )

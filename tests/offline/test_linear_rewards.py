@@ -82,7 +82,7 @@ def test_rewards_ignore_the_ratings_level_and_follow_their_unit(town, model):
 def test_binary_and_ordinal_ratings_are_read_by_order_alone(town, cuts):
     ranks = np.searchsorted(cuts, town.ratings)
     even, uneven = (
-        Bayesian(scale="ordinal", cautious=False).fit(first(town, 200, r)).predict(town)
+        Bayesian(scale="ordinal").fit(first(town, 200, r)).predict(town)
         for r in (ranks, 3.0**ranks)
     )
     assert np.corrcoef(even, uneven)[0, 1] > 0.9999

@@ -21,7 +21,7 @@ from scipy.stats import norm
 from dialgym import DialgymError
 from dialgym.rewards.inference.gp import GPClassifier
 from dialgym.rewards.inference.propagation import Evidence, Posterior, extend, match, solve
-from dialgym.rewards.online.queries import AtRandom, Doubt, UncertaintyBand, information_gain
+from dialgym.rewards.online.queries import Assessment, AtRandom, UncertaintyBand
 
 GPY_MEANS = [2.3496314, -2.9787963, -2.5268188, -3.1505998, 2.2877044, 1.7782848]
 GPY_VARIANCES = [0.7957274, 1.3587844, 1.2049087, 1.3803504, 0.9526539, 1.4158866]
@@ -129,8 +129,8 @@ def test_a_rating_off_the_scale_is_refused(rating):
 
 
 def doubt(number=100, probability=0.5, mean=0.0, variance=1.0, both=True):
-    return Doubt(
-        number, probability, mean, variance, ratings=0, has_both_classes=both, reliability=1
+    return Assessment(
+        number, probability, mean, variance, 0.0, ratings=0, has_both_classes=both, reliability=1
     )
 
 
@@ -145,7 +145,9 @@ def test_the_band_narrows_and_guards_against_lock_out():
 def test_information_gain_matches_quadrature(mean, variance):
     chances = norm.cdf(mean + variance**0.5 * norm.ppf(np.linspace(0, 1, 4001)[1::2]))
     bits = lambda p: (entr(p) + entr(1 - p)) / np.log(2)  # noqa: E731
-    found = information_gain(doubt(0, norm.cdf(mean / (1 + variance) ** 0.5), mean, variance))
+    model = GPClassifier()
+    model.latent = lambda _: (np.array([mean]), np.array([variance]))
+    found = model.appraise(np.zeros((1, 1)), 20.0)[0, -1]
     assert found == pytest.approx(bits(chances.mean()) - bits(chances).mean(), abs=0.005)
 
 

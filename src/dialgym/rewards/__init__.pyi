@@ -1,3 +1,4 @@
+from .adapters import paid as paid
 from .features.bases import RBF as RBF
 from .features.bases import Basis as Basis
 from .features.bases import Linear as Linear
@@ -7,6 +8,7 @@ from .inference.gp import GPClassifier as GPClassifier
 from .inference.gp import SuccessModel as SuccessModel
 from .model import RewardModel as RewardModel
 from .offline.bayesian import Bayesian as Bayesian
+from .offline.bayesian import Unrated as Unrated
 from .offline.choosing import choose as choose
 from .offline.choosing import choose_in_rounds as choose_in_rounds
 from .offline.distance import DistanceMinimisation as DistanceMinimisation
@@ -17,13 +19,16 @@ from .offline.sparse import Sparse as Sparse
 from .online.active import ActiveLearner as ActiveLearner
 from .online.active import gp_learner as gp_learner
 from .online.frugal import FrugalClassifier as FrugalClassifier
-from .online.frugal import PlainFeatures as PlainFeatures
 from .online.frugal import frugal_learner as frugal_learner
 from .online.queries import AtRandom as AtRandom
 from .online.queries import InformationGain as InformationGain
 from .online.queries import UncertaintyBand as UncertaintyBand
 from .online.recurrent import Autoencoder as Autoencoder
 from .online.recurrent import SuccessRNN as SuccessRNN
+from .payer import Payer as Payer
+from .payer import Step as Step
+from .payment import Kernel as Kernel
+from .raters import ScoreRater as ScoreRater
 from .raters import SimulatedRater as SimulatedRater
 from .raters import rate_scores as rate_scores
 from .raters import rate_successes as rate_successes

@@ -17,13 +17,20 @@ def turn_features(layout: Layout, actions: Ints, observations: Array) -> Floats:
 
 def dialogue_features(layout: Layout, states: Array, actions: Ints) -> Floats:
     """The turn features of one dialogue of T + 1 states and T actions."""
+    check_dialogue(layout, states, actions)
+    return turn_features(layout, actions, states[1:])
+
+
+def check_dialogue(layout: Layout, states: Array, actions: Ints) -> None:
+    """Refuse states and actions that are not one dialogue of this layout."""
     shape = (len(actions) + 1,) if layout.discrete else (len(actions) + 1, len(layout.features))
     if states.shape != shape or not len(actions):
         raise DialgymError(
             f"a dialogue of {len(actions)} actions and states of shape {states.shape} does not fit "
             f"{layout}: it needs at least one action, and one more state"
         )
-    return turn_features(layout, actions, states[1:])
+    if layout.discrete and not 0 <= states.min() <= states.max() < len(layout.features):
+        raise DialgymError(f"a dialogue's states are not all among those of {layout}")
 
 
 def split_dialogues(steps: Steps) -> list[tuple[Array, Ints]]:

@@ -10,6 +10,7 @@ import numpy as np
 from dialgym.arrays import Array, Floats, Ints, group_of_rows, place_in_group
 from dialgym.corpus import Corpus, Ragged, Turns
 from dialgym.domain.vocabulary import FIELD_MASK
+from dialgym.rewards.inference.regression import Prior
 
 _DOUBTFUL = 0.5  # A best hypothesis with less confidence than this.
 
@@ -35,6 +36,10 @@ class ActCounts:
         """[dialogues, features], in any corpus: a kind that it lacks counts 0."""
         counts, absent = _counts(corpus.require_turns().take(dialogues)), np.zeros(len(dialogues))
         return np.column_stack([counts.get(name, absent) for name in self.names])
+
+    def prior(self, scales: Floats) -> Prior:
+        """Nothing is known of any count beforehand."""
+        return Prior.ridge(len(scales))
 
 
 def _counts(turns: Turns) -> dict[str, Floats]:

@@ -4,21 +4,22 @@ A signal is one entry of a Box observation, or being in one Discrete state. A te
 one signal, and may hold for one action only. A dialogue's features are its terms' totals.
 """
 
+import math
 from enum import IntEnum
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from dialgym.arrays import Array, Floats, Ints, group_of_rows
-from dialgym.compiled import kernel
-from dialgym.corpus import Layout, Steps, Transitions
+from dialgym.arrays import Array, Floats, Ints
+from dialgym.compiled import inlined
+from dialgym.corpus import Layout, Steps
 
 ANY = -1
+Number: TypeAlias = np.float32
 
 _MOST_SIGNALS, _MOST_STEPS, _MOST_CHANGES = 160, 48, 96
 _MOST_LEVELS = 4
 _LEAST_OCCURRENCES = 10
-_DIALOGUES_AT_ONCE = 4096
 
 
 class Form(IntEnum):
@@ -35,7 +36,25 @@ class Form(IntEnum):
     EARLY = 8  # Its sum over the turns, the later ones counting less and less.
 
 
-class Terms(NamedTuple):
+#: The forms whose values `signal_terms` gives, in its order.
+SIGNAL_FORMS = (Form.FINAL, Form.SEEN, Form.RISES, Form.FALLS, Form.EARLY)
+
+# The variance that all terms of a form are expected to add to a rating, as a share of its noise.
+# They are small because the tails are heavy: a term with clear evidence is hardly shrunk.
+_SHARES = {
+    Form.FINAL: 0.01,
+    Form.REACHED: 0.005,
+    Form.TURNS: 0.002,
+    Form.LENGTH: 0.006,
+    Form.ACTIONS: 0.005,
+    Form.SEEN: 0.001,
+    Form.RISES: 0.015,
+    Form.FALLS: 0.005,
+    Form.EARLY: 0.005,
+}
+
+
+class TermTable(NamedTuple):
     """A table of terms, one entry for each in every column."""
 
     forms: Ints
@@ -44,7 +63,7 @@ class Terms(NamedTuple):
     thresholds: Floats
 
     @classmethod
-    def of(cls, rows: list[tuple[Form, int, int, float]]) -> "Terms":
+    def of(cls, rows: list[tuple[Form, int, int, float]]) -> "TermTable":
         forms, actions, signals = np.array([row[:3] for row in rows], dtype=np.int64).T.copy()
         return cls(forms, actions, signals, np.array([row[3] for row in rows], dtype=np.float64))
 
@@ -53,52 +72,14 @@ class Terms(NamedTuple):
         """Which terms depend only on where a dialogue ends, so that no loop can add to them."""
         return self.forms <= Form.REACHED
 
-    def take(self, which: Array) -> "Terms":
-        return Terms._make(column[which] for column in self)
+    def take(self, which: Array) -> "TermTable":
+        return TermTable._make(column[which] for column in self)
 
-    def add_up(
-        self, transitions: Transitions, rows: Ints, columns: Ints, weights: Floats, sums: Floats
-    ) -> Floats:
-        """Add term j of transition i, times `weights[j]`, to `sums[rows[i], columns[j]]`."""
-        before, actions, after, times, _ = transitions
-        discrete = before.ndim == 1
-        if discrete:
-            before, after = before[:, None], after[:, None]
-        _add_up(
-            *self,
-            discrete,
-            np.ascontiguousarray(before, np.float32),
-            np.ascontiguousarray(actions, np.int64),
-            np.ascontiguousarray(after, np.float32),
-            np.ascontiguousarray(times, np.int64),
-            rows,
-            columns,
-            weights,
-            sums,
-        )
-        return sums
-
-    def values(self, transitions: Transitions) -> Floats:
-        """Each transition's terms [n, terms]."""
-        count = len(transitions.actions)
-        return self.sums(transitions, np.arange(count), count)
-
-    def sums(self, transitions: Transitions, groups: Ints, count: int) -> Floats:
-        """The terms' sums [count, terms] within groups of transitions, numbered from 0."""
-        size = len(self.forms)
-        sums = np.zeros((count, size))
-        return self.add_up(transitions, groups, np.arange(size), np.ones(size), sums)
-
-    def totals(self, steps: Steps, dialogues: Ints) -> Floats:
-        """The chosen dialogues' features [dialogues, terms]."""
-        totals = np.empty((len(dialogues), len(self.forms)), np.float32)
-        for start in range(0, len(dialogues), _DIALOGUES_AT_ONCE):
-            span = slice(start, start + _DIALOGUES_AT_ONCE)
-            part = steps.take(dialogues[span])
-            totals[span] = self.sums(
-                part.transitions(), group_of_rows(part.offsets), len(part.terminated)
-            )
-        return totals
+    def variances(self, scales: Floats) -> Floats:
+        """The prior variance of each standardised term's weight, given the terms' scales."""
+        shares = np.array([_SHARES[form] for form in self.forms.tolist()])
+        # Within a form, a term that varies little is expected to matter less.
+        return np.asarray(shares * scales / np.bincount(self.forms, scales)[self.forms])
 
     def names(self, layout: Layout) -> list[str]:
         """What each term's total counts, in words."""
@@ -123,7 +104,16 @@ _NAMES = {
 }
 
 
-def derive_terms(steps: Steps) -> Terms:
+def plain_terms(layout: Layout) -> TermTable:
+    """The terms to start with where there are no dialogues yet to derive any from."""
+    signals = range(min(len(layout.features), _MOST_SIGNALS))
+    rows = [(Form.TURNS, ANY, 0, 0.0)]
+    rows += [(Form.ACTIONS, action, 0, 0.0) for action in range(len(layout.actions))]
+    rows += [(form, ANY, signal, 0.0) for form in (Form.FINAL, Form.SEEN) for signal in signals]
+    return TermTable.of(rows)
+
+
+def derive_terms(steps: Steps) -> TermTable:
     """The terms worth having for these dialogues. It reads no rating."""
     signals, values = _signals(steps)
     finals = values[steps.state_offsets[1:] - 1]
@@ -134,7 +124,7 @@ def derive_terms(steps: Steps) -> Terms:
     rows += [(Form.ACTIONS, action, 0, 0.0) for action in actions]
     rows += [(form, ANY, signal, 0.0) for form in (Form.SEEN, Form.EARLY) for signal in signals]
     changes = values[steps.state_rows + 1] - values[steps.state_rows]
-    return Terms.of(rows + _changes(signals, changes, steps.actions, actions))
+    return TermTable.of(rows + _changes(signals, changes, steps.actions, actions))
 
 
 def _signals(steps: Steps) -> tuple[Ints, Floats]:
@@ -186,46 +176,24 @@ def _changes(
     ]
 
 
-@kernel
-def _add_up(
-    forms: Ints,
-    term_actions: Ints,
-    signals: Ints,
-    thresholds: Floats,
-    discrete: bool,
-    before: Floats,
-    actions: Ints,
-    after: Floats,
-    times: Ints,
-    rows: Ints,
-    columns: Ints,
-    weights: Floats,
-    sums: Floats,
-) -> None:
-    for i in range(len(actions)):
-        under_way, earliness = times[i] > 0, 1 / (times[i] + 2)
-        for j in range(len(forms)):
-            if term_actions[j] != ANY and term_actions[j] != actions[i]:
-                continue
-            if discrete:
-                old, new = 1.0 * (before[i, 0] == signals[j]), 1.0 * (after[i, 0] == signals[j])
-            else:
-                old, new = float(before[i, signals[j]]), float(after[i, signals[j]])
-            form = forms[j]
-            if form == Form.FINAL:
-                value = new - old * under_way
-            elif form == Form.REACHED:
-                value = 1.0 * (new > thresholds[j]) - (old > thresholds[j]) * under_way
-            elif form == Form.SEEN:
-                value = new
-            elif form == Form.EARLY:
-                value = new * earliness
-            elif form == Form.RISES:
-                value = max(new - old, 0.0)
-            elif form == Form.FALLS:
-                value = max(old - new, 0.0)
-            elif form == Form.LENGTH:
-                value = np.log1p(1 / (times[i] + 1))
-            else:
-                value = 1.0
-            sums[rows[i], columns[j]] += weights[j] * value
+@inlined
+def signal_terms(old: Number, new: Number, time: int) -> tuple[Number, ...]:
+    """One turn's value of each of `SIGNAL_FORMS`, for a signal that goes from old to new."""
+    zero, earliness = np.float32(0), np.float32(1 / (time + 2))
+    final = new - old * np.float32(time > 0)
+    return final, new, max(new - old, zero), max(old - new, zero), new * earliness
+
+
+@inlined
+def reached_term(old: Number, new: Number, threshold: float, time: int) -> float:
+    return 1.0 * (new > threshold) - (old > threshold) * (time > 0)
+
+
+@inlined
+def length_term(time: int) -> float:
+    return math.log1p(1 / (time + 1))
+
+
+@inlined
+def signal_of(observation: Array, signal: int, discrete: bool) -> Number:
+    return np.float32(observation[0] == signal) if discrete else np.float32(observation[signal])

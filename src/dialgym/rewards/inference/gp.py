@@ -2,22 +2,24 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import Bounds, minimize
+from scipy.special import entr
 
 from dialgym.arrays import Array, Floats, Ints
 from dialgym.errors import DialgymError, check_count
 from dialgym.rewards.inference.propagation import (
     Evidence,
-    Posterior,
+    SitePosterior,
     extend,
     propagate,
     solve,
     success_probability,
 )
+from dialgym.rewards.inference.ratings import check_scale, grades_on
 from dialgym.threads import one_thread
 
 #: Until each class has this many ratings, a model would only grow sure of the commoner one.
@@ -37,16 +39,16 @@ class SuccessModel(ABC):
             on the scale, and the dialogue's number.
     """
 
+    asks: Literal["success", "score"] = "success"
+
     def __init__(self, scale: ArrayLike = (0, 1), capacity: int = 1000) -> None:
         check_count("capacity", capacity, 10)
-        self.scale = np.asarray(scale, dtype=np.float64)
-        if self.scale.ndim != 1 or len(set(self.scale)) != len(self.scale) or len(self.scale) < 2:
-            raise DialgymError(f"a scale lists two or more different ratings, not {scale!r}")
+        self.scale = check_scale(scale)
         self.capacity = capacity
         self.points: Floats = np.zeros((0, 0))
         self.grades: Ints = np.zeros(0, np.int64)
         self.numbers: Ints = np.zeros(0, np.int64)
-        self.posterior = Posterior.empty()
+        self.posterior = SitePosterior.empty()
 
     @abstractmethod
     def covariance(self, first: Floats, second: Floats) -> Floats:
@@ -92,10 +94,23 @@ class SuccessModel(ABC):
         """Each dialogue's chance of having succeeded."""
         return success_probability(*self.latent(points))
 
+    def appraise(self, points: Floats, success_reward: float) -> Floats:
+        """An `Appraisal` [n, 5] of each dialogue's vector [n, D].
+
+        The bits are those that success shares with a latent of mean μ and variance v (BALD), in
+        the approximation of Houlsby et al. (2011): H(p) − √(c/(v + c))·exp(−μ²/(2·(v + c))).
+        """
+        mu, v = self.latent(points)
+        p, c = success_probability(mu, v), np.pi * np.log(2) / 2
+        bits = (entr(p) + entr(1 - p)) / np.log(2) - np.sqrt(c / (v + c)) * np.exp(
+            -(mu**2) / (2 * (v + c))
+        )
+        return np.column_stack([p, success_reward * p, mu, v, bits])
+
     @one_thread()
     def add(self, history: Floats, number: int, rating: float) -> None:
         """Take a rating of dialogue `history[number]`, in place of any earlier one."""
-        grade, point = self._grades([rating]), history[number][None]
+        grade, point = grades_on(self.scale, [rating]), history[number][None]
         kept = self.numbers != number
         if kept.sum() >= self.capacity:
             kept[: self.capacity // 10] = False
@@ -112,7 +127,10 @@ class SuccessModel(ABC):
     @one_thread()
     def fit(self, points: ArrayLike, ratings: ArrayLike) -> Self:
         """Take these ratings in place of all others, with the hyper-parameters as they are."""
-        self.points, self.grades = np.asarray(points, dtype=np.float64), self._grades(ratings)
+        self.points, self.grades = (
+            np.asarray(points, dtype=np.float64),
+            grades_on(self.scale, ratings),
+        )
         self.numbers = np.arange(len(self.grades))
         self.posterior = self.posterior._replace(
             precisions=np.full(len(self.grades), 0.1), shifts=np.zeros(len(self.grades))
@@ -139,22 +157,13 @@ class SuccessModel(ABC):
     def restore(self, state: Mapping[str, Array]) -> None:
         """Take back what `state` gave."""
         own: dict[str, Any] = {name: state[name] for name in vars(self) if name != "posterior"}
-        self.posterior = Posterior(*(state[name] for name in Posterior._fields))
+        self.posterior = SitePosterior(*(state[name] for name in SitePosterior._fields))
         vars(self).update({name: v if v.ndim else v.item() for name, v in own.items()})
-
-    def _grades(self, ratings: ArrayLike) -> Ints:
-        given = np.asarray(ratings)
-        matches = given[:, None] == self.scale
-        if not matches.any(axis=1).all():
-            stray = given[~matches.any(axis=1)].tolist()[0]
-            known = ", ".join(f"{rating:g}" for rating in self.scale)
-            raise DialgymError(f"the rating {stray!r} is not on this model's scale ({known})")
-        return np.asarray(matches.argmax(axis=1))
 
     def _keep(self, kept: Array) -> None:
         self.points, self.grades = self.points[kept], self.grades[kept]
         self.numbers, sites = self.numbers[kept], np.array(self.posterior[:2])[:, kept]
-        self.posterior = solve(self.prior(), *sites)[0] if kept.any() else Posterior.empty()
+        self.posterior = solve(self.prior(), *sites)[0] if kept.any() else SitePosterior.empty()
 
 
 def squared_distances(first: Floats, second: Floats) -> Floats:

@@ -29,7 +29,7 @@ class Evidence(NamedTuple):
     offsets: Floats | float = 0.0
 
 
-class Posterior(NamedTuple):
+class SitePosterior(NamedTuple):
     """Gaussian sites, and what they make of a prior covariance K."""
 
     precisions: Floats
@@ -38,7 +38,7 @@ class Posterior(NamedTuple):
     inverse: Floats  # (K + diag(1 / precisions))⁻¹
 
     @classmethod
-    def empty(cls) -> "Posterior":
+    def empty(cls) -> "SitePosterior":
         return cls(np.zeros(0), np.zeros(0), np.zeros(0), np.zeros((0, 0)))
 
     def latent(self, cross: Floats, variances: Floats) -> tuple[Floats, Floats]:
@@ -53,12 +53,16 @@ class Posterior(NamedTuple):
 
 
 def success_probability(means: Floats, variances: Floats) -> Floats:
-    """The probit's expectation under a Gaussian latent."""
+    """Φ(μ / √(1 + v)): the probit's expectation under a Gaussian latent (their 3.82)."""
     return np.asarray(ndtr(means / np.sqrt(1 + variances)))
 
 
-def solve(prior: Floats, precisions: Floats, shifts: Floats) -> tuple[Posterior, float]:
-    """The posterior under these sites, and the part of the log evidence that the prior moves."""
+def solve(prior: Floats, precisions: Floats, shifts: Floats) -> tuple[SitePosterior, float]:
+    """The posterior under these sites, and the part of the log evidence that the prior moves.
+
+    With the sites' precisions S and shifts η, and the prior K [n, n], the inverse is
+    B = S^½·(I + S^½·K·S^½)⁻¹·S^½, and the weights are η − B·K·η (their 3.67 to 3.71).
+    """
     roots = np.sqrt(precisions)
     scales = np.outer(roots, roots)
     balanced = prior * scales
@@ -71,11 +75,15 @@ def solve(prior: Floats, precisions: Floats, shifts: Floats) -> tuple[Posterior,
     inverse *= scales
     weights = shifts - inverse @ (prior @ shifts)
     evidence = shifts @ (prior @ weights) / 2 - half_log_determinant
-    return Posterior(precisions, shifts, weights, inverse), float(evidence)
+    return SitePosterior(precisions, shifts, weights, inverse), float(evidence)
 
 
 def match(means: Floats, variances: Floats, evidence: Evidence) -> tuple[Floats, Floats]:
-    """The sites that give these cavities the mean and variance that their ratings would."""
+    """The sites that give these cavities the mean and variance that their ratings would.
+
+    A rating has the chance Z = L₀·Φ(−z) + L₁·Φ(z), for z = (μ + offset)/√(1 + v). With the slope
+    g = ∂log Z/∂μ and the curvature c = −∂g/∂μ, its site has τ = c/(1 − cv) and η = g + τ·(μ + vg).
+    """
     spreads, likelihoods = np.sqrt(1 + variances), evidence.likelihoods
     z = (means + evidence.offsets) / spreads
     with np.errstate(divide="ignore"):
@@ -88,8 +96,8 @@ def match(means: Floats, variances: Floats, evidence: Evidence) -> tuple[Floats,
 
 
 def propagate(
-    prior: Floats, start: Posterior, evidence: Evidence, sweeps: int, tolerance: float
-) -> Posterior:
+    prior: Floats, start: SitePosterior, evidence: Evidence, sweeps: int, tolerance: float
+) -> SitePosterior:
     """Refine the sites of `start` until no site's probability moves by more than `tolerance`."""
     posterior, _ = solve(prior, start.precisions, start.shifts)
     before = np.full(len(prior), np.inf)
@@ -104,17 +112,22 @@ def propagate(
     return posterior
 
 
-def extend(posterior: Posterior, cross: Floats, variance: float, evidence: Evidence) -> Posterior:
-    """Add one site in O(n²), and leave the others as they are."""
-    pull = posterior.inverse @ cross
-    mean, left = cross @ posterior.weights, max(variance - cross @ pull, 0.0)
-    (precision,), (shift,) = match(np.array([mean]), np.array([left]), evidence)
-    direction, shrink = np.append(-pull, 1.0), 1 + precision * left
-    inverse = np.outer(direction * (precision / shrink), direction)
+def extend(
+    posterior: SitePosterior, cross: Floats, variance: float, evidence: Evidence
+) -> SitePosterior:
+    """Add one site in O(n²), and leave the others as they are.
+
+    With B the posterior's `inverse` and k the new point's covariance [n] with the sites, its cavity
+    has the mean μ = k·weights and the variance v = variance − kᵀBk. For its site (τ, η) and
+    d = (−Bk, 1), B grows by ddᵀ·τ/(1 + τv), and the weights by d·(η − τμ)/(1 + τv).
+    """
+    bk = posterior.inverse @ cross
+    mu, v = cross @ posterior.weights, max(variance - cross @ bk, 0.0)
+    (tau,), (eta,) = match(np.array([mu]), np.array([v]), evidence)
+    d = np.append(-bk, 1.0)
+    inverse = np.outer(d * (tau / (1 + tau * v)), d)
     inverse[:-1, :-1] += posterior.inverse
-    return Posterior(
-        np.append(posterior.precisions, precision),
-        np.append(posterior.shifts, shift),
-        np.append(posterior.weights, 0.0) + direction * ((shift - precision * mean) / shrink),
-        inverse,
+    weights = np.append(posterior.weights, 0.0) + d * ((eta - tau * mu) / (1 + tau * v))
+    return SitePosterior(
+        np.append(posterior.precisions, tau), np.append(posterior.shifts, eta), weights, inverse
     )

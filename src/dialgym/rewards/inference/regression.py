@@ -1,8 +1,10 @@
 """Bayesian linear and logistic regression, with shrinkage and rater biases found from the data.
 
-Each weight has a normal prior whose variance is its family's, times a factor of its own. Both
-maximise the evidence, by MacKay's fixed-point updates (Bayesian Interpolation, 1992). So a family
-that explains nothing is switched off, and one large weight does not loosen its neighbours.
+An outcome is y = x·w + b + ε with ε ~ N(0, σ²) or, if binary, 1 with the chance expit(x·w + b).
+The bias b is its rater's. A weight has the prior N(0, σ²·v), where v is its family's variance
+times a factor of its own. Both maximise the evidence, by MacKay's fixed-point updates (Bayesian
+Interpolation, 1992). So a family that explains nothing is switched off, and one large weight does
+not loosen its neighbours. The first weights may have a `SignedPrior` instead.
 """
 
 from typing import NamedTuple
@@ -13,6 +15,7 @@ from scipy.linalg import lapack
 from scipy.special import expit
 
 from dialgym.arrays import Array, Floats, Ints
+from dialgym.rewards.inference.signed import SignedPrior, Sites
 
 NONE = -1
 
@@ -20,7 +23,9 @@ _INTERCEPT_VARIANCE, _RATER_VARIANCE = 1e4, 0.3
 # How many well-measured weights a family's prior variance counts for, in a sparse prior.
 _FIRMNESS = 30.0
 _TAIL_DEGREES = 2.0
-_LOGISTIC_NOISE, _LEAST_NOISE = np.pi**2 / 3, 1e-6
+_LOGISTIC_NOISE = np.pi**2 / 3
+# Counts as one observation of σ², so that a few ratings that happen to fit make nothing sure.
+_USUAL_NOISE = 0.3
 _NEWTON_STEPS, _UPDATES = 8, 24
 # All but the last of Newton's steps need only so many rows.
 _WARM_UP_ROWS, _FULL_STEPS = 15_000, 2
@@ -28,22 +33,23 @@ _ROWS_AT_ONCE = 1024
 
 
 class Prior(NamedTuple):
-    """What is believed of each weight beforehand, in units of the outcomes' noise.
+    """What is believed of the weights beforehand: first the signed ones, then the shrunk ones.
 
     Attributes:
-        families: Weights with the same number have their variances scaled together.
+        variances: Of each shrunk weight about zero, as a share of the noise's.
+        families: Shrunk weights with the same number have their variances scaled together.
         sparse: Whether single weights may stand far out of their family, as under a Student's t.
     """
 
-    means: Floats
     variances: Floats
     families: Ints
     sparse: bool
+    signed: SignedPrior = SignedPrior.none()
 
     @classmethod
     def ridge(cls, size: int) -> "Prior":
         """One loosely held variance for all weights, whose columns are standardised."""
-        return cls(np.zeros(size), np.ones(size) / max(size, 1), np.zeros(size, np.int64), False)
+        return cls(np.ones(size) / max(size, 1), np.zeros(size, np.int64), False)
 
 
 class Problem(NamedTuple):
@@ -78,38 +84,44 @@ class Posterior(NamedTuple):
 
     Attributes:
         root: The covariance is `root @ root.T`.
-        noise: The variance of an outcome about its mean; for binary ones, that of the logistic.
+        noise: σ²; for binary outcomes, the variance of the logistic distribution.
         biases: What each rater adds.
+        unit: The unit s of the signed weights.
     """
 
     mean: Floats
     root: Floats
     noise: float
     biases: Floats
+    unit: float = 1.0
 
 
 class _Moments(NamedTuple):
-    """The log likelihood times the noise, as a quadratic in the weights and the biases."""
+    """The log likelihood as a quadratic, for D weights, R raters and each row's mass m.
 
-    gram: Floats
-    pull: Floats
-    rater_cross: Floats
-    rater_mass: Floats
-    rater_pull: Floats
+    With Z the raters' indicators, these are XᵀmX [D, D], Xᵀmy [D], ZᵀmX [R, D], Zᵀm and Zᵀmy [R].
+    """
+
+    xx: Floats
+    xy: Floats
+    zx: Floats
+    zz: Floats
+    zy: Floats
 
 
 def regress(problem: Problem, prior: Prior) -> Posterior:
     """The posterior over the weights, with the prior's variances adapted to the data."""
-    shrinkage = _Shrinkage(prior, problem.intercepts.max() + 1)
-    size, stride = len(shrinkage.means), max(1, len(problem.things) // _WARM_UP_ROWS)
     noise, raters = _LOGISTIC_NOISE if problem.binary else 1.0, problem.raters.max(initial=-1) + 1
+    shrinkage = _Shrinkage(prior, problem.intercepts.max() + 1, noise)
+    size = problem.design.shape[1] + problem.intercepts.max() + 1
     posterior = Posterior(np.zeros(size), np.eye(size), noise, np.zeros(raters))
     steps = _NEWTON_STEPS if problem.binary else 1
+    stride = max(1, len(problem.things) // _WARM_UP_ROWS)
     for left in range(steps, 0, -1):
         moments = _moments(problem, posterior, stride if left > _FULL_STEPS else 1)
         for _ in range(_UPDATES // steps):
-            posterior = _solve(problem, moments, shrinkage, posterior.noise)
-            shrinkage.update(posterior, moments.rater_mass)
+            posterior, noise = _solve(problem, moments, shrinkage, noise)
+            shrinkage.update(posterior, moments.zz)
     return posterior
 
 
@@ -131,78 +143,99 @@ def nearest_within(posterior: Posterior, rows: Floats, most: float) -> Floats:
 
 
 class _Shrinkage:
-    """The variances of the weights and of the raters' biases, as shares of the noise's."""
+    """The present prior: the signed weights' sites, and the other variances as shares of σ²."""
 
-    def __init__(self, prior: Prior, intercepts: int) -> None:
-        self.prior = prior
-        self.own: Floats = np.ones(len(prior.means))
-        self.means = np.append(prior.means, np.zeros(intercepts))
+    def __init__(self, prior: Prior, intercepts: int, noise: float) -> None:
+        self.prior, self.sites = prior, Sites(prior.signed, noise)
+        self.own: Floats = np.ones(len(prior.variances))
         self.variances = np.append(prior.variances, np.full(intercepts, _INTERCEPT_VARIANCE))
         self.rater_variance = _RATER_VARIANCE
 
-    def update(self, posterior: Posterior, rater_mass: Floats) -> None:
-        prior, shrunk, noise = self.prior, slice(len(self.own)), posterior.noise
-        squares = (posterior.mean[shrunk] / np.sqrt(noise) - prior.means) ** 2 / prior.variances
-        left = np.einsum("ij,ij->i", posterior.root, posterior.root) / noise
-        measured, families = np.maximum(1 - left / self.variances, 0)[shrunk], prior.families
-        totals = np.bincount(families, squares / self.own), np.bincount(families, measured)
+    def update(self, posterior: Posterior, votes: Floats) -> None:
+        """v ← (w²/σ² + c·v₀) / (γ + c), where γ = 1 − Var(w)/(σ²·v) says how well w is measured.
+
+        A family pools w² and γ over its weights, and c is how firmly v₀ is held.
+        """
+        prior, noise, first = self.prior, posterior.noise, len(self.sites.tau)
+        if first:
+            root = posterior.root[:first]
+            self.sites.update(posterior.mean[:first], root @ root.T, noise)
+        count, families = len(self.own), prior.families
+        root = posterior.root[first : first + count]
+        squares = posterior.mean[first : first + count] ** 2 / noise / prior.variances
+        gamma = np.maximum(
+            1 - np.einsum("ij,ij->i", root, root) / noise / self.variances[:count], 0
+        )
+        totals = np.bincount(families, squares / self.own), np.bincount(families, gamma)
         shared = _factor(*totals, _FIRMNESS if prior.sparse else 1.0)[families]
         if prior.sparse:
-            self.own = _factor(squares / shared, measured, _TAIL_DEGREES)
-        self.variances[shrunk] = prior.variances * shared * self.own
-        known = np.sum(rater_mass / (rater_mass + 1 / self.rater_variance))
+            self.own = _factor(squares / shared, gamma, _TAIL_DEGREES)
+        self.variances[:count] = prior.variances * shared * self.own
+        measured = np.sum(votes / (votes + 1 / self.rater_variance))
         spread = posterior.biases @ posterior.biases / noise / _RATER_VARIANCE
-        self.rater_variance = _RATER_VARIANCE * float(_factor(spread, known, 1.0))
+        self.rater_variance = _RATER_VARIANCE * float(_factor(spread, measured, 1.0))
 
 
-def _factor(squares: Array, measured: Array, firmness: float) -> Floats:
-    """What to scale a variance by, from weights' squares and how well they are measured."""
-    return (squares + firmness) / (measured + firmness)
+def _factor(squares: Array, gamma: Array, firmness: float) -> Floats:
+    return (squares + firmness) / (gamma + firmness)
 
 
 def _moments(problem: Problem, around: Posterior, stride: int) -> _Moments:
+    """A binary likelihood is expanded about `around`, which makes `_solve` one Newton step."""
     size, raters = len(around.mean), len(around.biases)
-    gram, pull = np.zeros((size, size)), np.zeros(size)
-    rater_sums = np.zeros((raters, size + 2))
+    xx, xy, by_rater = np.zeros((size, size)), np.zeros(size), np.zeros((raters, size + 2))
     biases = np.append(around.biases, 0.0)
     for start in range(0, len(problem.things), stride * _ROWS_AT_ONCE):
         rows = slice(start, start + stride * _ROWS_AT_ONCE, stride)
         levels = problem.intercepts[rows, None] == np.arange(size - problem.design.shape[1])
-        design = np.hstack([problem.design[problem.things[rows]], levels], dtype=np.float64)
+        x = np.hstack([problem.design[problem.things[rows]], levels], dtype=np.float64)
         who = problem.raters[rows]
-        mass, drawn = problem.worth[rows], problem.worth[rows] * problem.outcomes[rows]
+        m, my = problem.worth[rows], problem.worth[rows] * problem.outcomes[rows]
         if problem.binary:
-            scores = design @ around.mean + biases[who]
+            scores = x @ around.mean + biases[who]
             chances = expit(scores)
             # The floor keeps Newton's steps short where the classes are separable.
-            curvature = mass * np.maximum(chances * (1 - chances), 1e-3)
-            drawn = around.noise * (curvature * scores + drawn - mass * chances)
-            mass = around.noise * curvature
-        pull += drawn @ design
+            curvature = m * np.maximum(chances * (1 - chances), 1e-3)
+            my = around.noise * (curvature * scores + my - m * chances)
+            m = around.noise * curvature
+        xy += my @ x
         if raters:
             named = np.flatnonzero(who >= 0)
             present, position = np.unique(who[named], return_inverse=True)
-            adder = sparse.csr_array((mass[named], (position, named)), (len(present), len(who)))
-            rater_sums[present, :size] += np.asarray(adder @ design)
-            rater_sums[present, size] += np.bincount(position, mass[named])
-            rater_sums[present, size + 1] += np.bincount(position, drawn[named])
-        design *= np.sqrt(mass)[:, None]
-        gram += design.T @ design
-    return _Moments(gram, pull, rater_sums[:, :size], rater_sums[:, size], rater_sums[:, size + 1])
+            adder = sparse.csr_array((m[named], (position, named)), (len(present), len(who)))
+            by_rater[present, :size] += np.asarray(adder @ x)
+            by_rater[present, size] += np.bincount(position, m[named])
+            by_rater[present, size + 1] += np.bincount(position, my[named])
+        x *= np.sqrt(m)[:, None]
+        xx += x.T @ x
+    return _Moments(xx, xy, by_rater[:, :size], by_rater[:, size], by_rater[:, size + 1])
 
 
-def _solve(problem: Problem, moments: _Moments, shrinkage: _Shrinkage, noise: float) -> Posterior:
-    centre, firmness = shrinkage.means * np.sqrt(noise), 1 / shrinkage.variances
-    # Biases are eliminated first, so that thousands of raters need no larger a matrix.
-    slack = 1 / (moments.rater_mass + 1 / shrinkage.rater_variance)
-    shared = moments.rater_cross * np.sqrt(slack)[:, None]
-    precision = moments.gram - shared.T @ shared + np.diag(firmness)
-    pull = moments.pull - (slack * moments.rater_pull) @ moments.rater_cross + firmness * centre
-    root = lapack.dtrtri(np.linalg.cholesky(precision), lower=1)[0].T
-    mean = root @ (pull @ root)
-    biases = slack * (moments.rater_pull - moments.rater_cross @ mean)
+def _solve(
+    problem: Problem, moments: _Moments, shrinkage: _Shrinkage, noise: float
+) -> tuple[Posterior, float]:
+    """w = A⁻¹c with the covariance σ²·A⁻¹, for A = XᵀmX + diag(1/v) and c = Xᵀmy.
+
+    The biases are eliminated first, so that thousands of raters need no larger a matrix. It also
+    gives the next estimate of σ².
+    """
+    xx, xy, zx, zz, zy = moments
+    tau, eta = shrinkage.sites.tau * noise, shrinkage.sites.eta * noise
+    signed, bias_variances = slice(len(tau)), 1 / (zz + 1 / shrinkage.rater_variance)
+    shared = zx * np.sqrt(bias_variances)[:, None]
+    a = xx - shared.T @ shared if len(zz) else xx.copy()
+    a.flat[:: len(a) + 1] += np.append(tau, 1 / shrinkage.variances)
+    c = xy - (bias_variances * zy) @ zx
+    c[signed] += eta
+    root = lapack.dtrtri(np.linalg.cholesky(a), lower=1)[0].T
+    w = root @ (c @ root)
+    biases = bias_variances * (zy - zx @ w)
+    posterior = Posterior(w, root * np.sqrt(noise), noise, biases, shrinkage.sites.unit)
     if not problem.binary:
-        squares = problem.worth @ problem.outcomes**2 + firmness @ centre**2
-        unexplained = squares - mean @ pull - slack @ moments.rater_pull**2
-        noise = max(unexplained / max(problem.worth.sum() - 1, 1), _LEAST_NOISE)
-    return Posterior(mean, root * np.sqrt(noise), noise, biases)
+        unexplained = problem.worth @ problem.outcomes**2 - w @ c - bias_variances @ zy**2
+        # The signed weights' prior does not scale with σ², so each costs a degree of freedom.
+        unexplained -= w[signed] @ (tau * w[signed] - 2 * eta)
+        spent = 1 + len(tau) - tau @ np.square(root[signed]).sum(axis=1)
+        freedom = max(problem.worth.sum() - spent, 0)
+        noise = (max(unexplained, 0) + _USUAL_NOISE) / (freedom + 1)
+    return posterior, noise

@@ -14,10 +14,10 @@ from dialgym.arrays import Floats, Ints
 from dialgym.corpus import UNMAPPED, Corpus, Steps
 from dialgym.errors import DialgymError, check_count
 from dialgym.rewards.features.bases import row_keys
-from dialgym.rewards.features.standardised import Features
 from dialgym.rewards.inference.regression import Posterior
 from dialgym.rewards.model import GAMMA, take_transitions
 from dialgym.rewards.offline.bayesian import Bayesian
+from dialgym.rewards.offline.design import Design
 from dialgym.rewards.offline.linear import LEAST_RATINGS, LinearReward
 from dialgym.threads import one_thread
 
@@ -65,8 +65,8 @@ def choose_in_rounds(
 class _Chooser:
     def __init__(self, model: LinearReward, corpus: Corpus, seed: int) -> None:
         self.model, self.rng = model, np.random.default_rng(seed)
-        self.features = Features.of(corpus.require_steps(), model.forms)
-        self.planner = _Planner(self.features)
+        self.design = model.design(corpus)
+        self.planner = _Planner(self.design)
         self.open = ~corpus.rated
 
     def pick(self, corpus: Corpus, count: int) -> Ints:
@@ -74,14 +74,13 @@ class _Chooser:
         if count > (unrated := np.count_nonzero(self.open)):
             raise DialgymError(f"cannot choose {count:,} dialogues: only {unrated:,} are unrated")
         learnable = corpus.rated.sum() >= LEAST_RATINGS and np.ptp(corpus.votes.values) > 0
-        posterior = self.model.infer(corpus, self.features).posterior if learnable else None
+        posterior = self.model.infer(corpus, self.design).posterior if learnable else None
         sizes = np.diff([*range(0, count, _PICKS_AT_ONCE), count])
         return np.concatenate([self._pick(corpus, posterior, size) for size in sizes])
 
     def _pick(self, corpus: Corpus, posterior: Posterior | None, count: int) -> Ints:
-        steps, features = corpus.require_steps(), self.features
         candidates = self.rng.permutation(np.flatnonzero(self.open))[:_CANDIDATES]
-        design = features.design(steps, candidates).astype(np.float64)
+        design = self.design.rows(corpus, candidates).astype(np.float64)
         size, target = design.shape[1], _WEIGHT_ON_ALL * _scatter(design)
         if posterior is not None:
             root = posterior.root[:size]
@@ -93,8 +92,11 @@ class _Chooser:
             target += _scatter(self.planner.best_dialogues(draws))
             covariance = root @ root.T / posterior.noise
         else:
-            rated = features.design(steps, np.flatnonzero(corpus.rated))
-            firmness = np.diag(1 / (_FIRST_WIDENING * features.prior.variances))
+            rated = self.design.rows(corpus, np.flatnonzero(corpus.rated))
+            prior = self.design.prior
+            firmness = np.diag(
+                1 / np.append(2 * prior.signed.moments()[1], _FIRST_WIDENING * prior.variances)
+            )
             covariance = np.linalg.inv(firmness + rated.T @ rated)
         picks: Ints = candidates[most_telling(design, covariance, target, count)]
         self.open[picks] = False
@@ -104,8 +106,8 @@ class _Chooser:
 class _Planner:
     """The corpus as a small decision process, with each action's mean terms in each state."""
 
-    def __init__(self, features: Features) -> None:
-        steps = features.sample
+    def __init__(self, design: Design) -> None:
+        steps, features = design.sample.require_steps(), design.features
         turns, width = steps.transitions(), len(steps.layout.actions)
         cells = _cells(steps)
         count, known = cells.max() + 1, np.flatnonzero(turns.actions != UNMAPPED)
@@ -114,14 +116,14 @@ class _Planner:
         tries = np.bincount(pairs, minlength=count * width)
         # A first turn's terms would include the progress that its dialogue starts with.
         turns = turns._replace(times=np.maximum(turns.times, 1))
-        sums = features.terms.sums(take_transitions(turns, known), pairs, len(tries))
-        self.terms = sums / np.maximum(tries, 1)[:, None] / features.scales
+        sums = features.sums(take_transitions(turns, known), pairs, len(tries))
+        self.terms = sums / np.maximum(tries, 1)[:, None] / design.scaling.scales
         going_on = ~turns.ended[known] / tries[pairs]
         self.moves = sparse.csr_array((going_on, (pairs, cells[rows + 1])), (count * width, count))
         self.starts = np.bincount(cells[steps.state_offsets[:-1]], minlength=count)
         tries = tries.reshape(count, width, 1)
         self.usable = tries >= np.minimum(tries.max(axis=1, keepdims=True), _LEAST_TRIES)
-        self.progress = features.terms.progress
+        self.progress = features.progress
 
     def best_dialogues(self, draws: Floats) -> Floats:
         """For each column of weights, the mean features of its best policy's dialogues."""

@@ -9,10 +9,10 @@ from scipy.special import expit
 from dialgym.arrays import Floats, Ints, offsets_of
 from dialgym.corpus import Corpus, Votes
 from dialgym.errors import DialgymError
-from dialgym.rewards.features.standardised import Features
-from dialgym.rewards.inference.regression import NONE, Problem, regress
-from dialgym.rewards.offline.bayesian import number_raters, rating_scale
-from dialgym.rewards.offline.linear import LEAST_RATINGS, Belief, LinearReward
+from dialgym.rewards.inference.ratings import Belief, number_raters, on_rating_scale
+from dialgym.rewards.inference.regression import NONE, Prior, Problem, regress
+from dialgym.rewards.offline.design import Design
+from dialgym.rewards.offline.linear import LEAST_RATINGS, LinearReward
 from dialgym.threads import one_thread
 
 _MOST_PARTNERS, _ENOUGH_PAIRS = 8, 20_000
@@ -20,10 +20,13 @@ _LOG_ODDS_OF_A_DEVIATION = 3.0
 
 
 class Preference(LinearReward):
-    """The chance that one dialogue beats another is the logistic of their scores' difference.
+    """Dialogue a beats b with the chance expit(w·x_a − w·x_b) (Bradley and Terry 1952).
 
     Without pairs of its own, it compares dialogues that the same rater rated, so it does not matter
-    how each rater uses the scale. It has `Bayesian`'s terms and shrinkage.
+    how each rater uses the scale. It has `Bayesian`'s generic terms and their shrinkage.
+
+    Args:
+        outcomes: Compare `Bayesian`'s outcomes instead, where the corpus has any.
     """
 
     name = "preference"
@@ -45,8 +48,8 @@ class Preference(LinearReward):
         if self._pairs is None:
             super().check_ratings(corpus)
 
-    def infer(self, corpus: Corpus, features: Features) -> Belief:
-        votes, steps = corpus.votes, corpus.require_steps()
+    def infer(self, corpus: Corpus, design: Design) -> Belief:
+        votes = corpus.votes
         if self._pairs is None:
             dialogues, (pairs, won, worth) = votes.dialogues, pairs_within_raters(votes)
         else:
@@ -57,16 +60,16 @@ class Preference(LinearReward):
                 f"too few pairs to learn from: {decided}, where the preference reward needs "
                 f"{LEAST_RATINGS}; a pair is two dialogues that one rater judged differently"
             )
-        design = features.design(steps, dialogues)
-        differences = design[pairs[:, 0]]
-        differences -= design[pairs[:, 1]]
+        rows = design.rows(corpus, dialogues)
+        differences = rows[pairs[:, 0]]
+        differences -= rows[pairs[:, 1]]
         none = np.full(len(pairs), NONE)
         problem = Problem(differences, True, np.arange(len(pairs)), won, none, none, worth)
-        posterior = regress(problem, features.cautious_prior(differences, won - 0.5))
+        has_outcomes = len(design.features.outcomes.names) > 0
+        posterior = regress(problem, Prior.ridge(rows.shape[1]) if has_outcomes else design.prior)
         if self._pairs is not None:
             return Belief(posterior)
-        scores = design @ posterior.mean.astype(np.float32)
-        return Belief(posterior, *rating_scale(scores, votes.values))
+        return on_rating_scale(posterior, rows, votes.values)
 
 
 def pairs_within_raters(votes: Votes) -> tuple[Ints, Floats, Floats]:

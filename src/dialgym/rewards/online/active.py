@@ -1,24 +1,32 @@
 """On-line reward learning, with no environment: dialogues and ratings in, rewards out."""
 
 import copy
-from collections.abc import Callable
-from typing import NamedTuple, Self, TypeAlias
+import math
+from collections.abc import Callable, Mapping
+from typing import Literal, NamedTuple, Protocol, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from dialgym.arrays import Array, Floats, Ints
 from dialgym.errors import DialgymError, check_count
-from dialgym.files import PathLike, load_arrays, save_arrays
-from dialgym.rewards.inference.gp import GPClassifier, SuccessModel
-from dialgym.rewards.inference.propagation import success_probability
-from dialgym.rewards.online.queries import Doubt, QueryRule, UncertaintyBand
+from dialgym.rewards.inference.gp import GPClassifier
+from dialgym.rewards.inference.ratings import Appraisal
+from dialgym.rewards.online.first_format import upgraded
+from dialgym.rewards.online.queries import Assessment, QueryRule, UncertaintyBand
 from dialgym.simulation.turn import SUCCESS_REWARD
+from dialgym.stored import Format, Place
 
 #: Turns a dialogue's T + 1 states and T actions into a vector of fixed length.
 Embedding: TypeAlias = Callable[[Array, Ints], Floats]
 
-_KIND, _VERSION = "on-line reward", 1
+_FORMAT = Format(
+    "on-line reward",
+    2,
+    {"model": str, "owing": bool, "refit": bool, "arrays": dict},
+    migrations={1: lambda fields: fields | {"refit": fields["model"] == "FrugalClassifier"}},
+    arrays="arrays",
+)
 _LEDGER = np.dtype([("rating", np.float64), ("paid", np.float64)])
 
 
@@ -29,20 +37,42 @@ class Corrections(NamedTuple):
     changes: Floats
 
 
+class OnlineModel(Protocol):
+    """What an `ActiveLearner` needs of its model: a `SuccessModel` or a `FrugalClassifier`."""
+
+    asks: Literal["success", "score"]
+
+    @property
+    def reliability(self) -> float: ...
+
+    @property
+    def has_both_classes(self) -> bool: ...
+
+    def add(self, history: Floats, number: int, rating: float) -> None: ...
+
+    def fit(self, points: ArrayLike, ratings: ArrayLike) -> Self: ...
+
+    def appraise(self, points: Floats, success_reward: float) -> Floats: ...
+
+    def state(self) -> dict[str, Array]: ...
+
+    def restore(self, state: Mapping[str, Array]) -> None: ...
+
+
 class ActiveLearner:
     """Judges finished dialogues, says which are worth a rating, and learns from those it gets.
 
     Dialogues are numbered from 0 as they are added. A rating may come at once, late or never.
 
     Args:
-        expected: Pay for the probability of success, not all or nothing.
+        expected: Pay what the model expects, and not all or nothing for success.
         memory: How many of the latest dialogues `corrections` covers; 0 for none.
     """
 
     def __init__(
         self,
         embedding: Embedding,
-        model: SuccessModel,
+        model: OnlineModel,
         rule: QueryRule,
         expected: bool = True,
         memory: int = 2000,
@@ -53,53 +83,64 @@ class ActiveLearner:
         self.expected, self.memory, self.success_reward = expected, memory, success_reward
         self.dialogues = self.ratings = 0
         self._points: Floats = np.zeros((0, 0))
-        self._ledger = np.zeros(0, _LEDGER)
+        self._given: Floats = np.zeros(0)  # Each dialogue's rating, or NaN.
+        self._paid: Floats = np.zeros(0)
         self._owing = False
         self._note_model()
+
+    @property
+    def asks(self) -> Literal["success", "score"]:
+        """What a simulated rater should report to it."""
+        return self.model.asks
 
     def add(self, states: ArrayLike, actions: ArrayLike) -> int:
         """Take a finished dialogue of T + 1 states and T actions, and give its number."""
         point, number = self._embed(states, actions), self.dialogues
-        if number == len(self._ledger):
+        if number == len(self._given):
             self._points = np.resize(self._points, (2 * number + 64, len(point)))
-            self._ledger = np.resize(self._ledger, 2 * number + 64)
-        self._points[number], self._ledger[number] = point, (np.nan, np.nan)
+            room = np.full(number + 64, np.nan)
+            self._given, self._paid = np.append(self._given, room), np.append(self._paid, room)
+        self._points[number] = point
         self.dialogues += 1
         return number
 
     def assess(self, states: ArrayLike, actions: ArrayLike) -> tuple[float, bool]:
         """The `probability` and `wants_rating` of a dialogue, were it added. Nothing changes."""
-        doubt = self._doubt_about(self._embed(states, actions), self.dialogues)
-        return doubt.probability, bool(self.rule(doubt))
+        appraisal = self._appraise(self._embed(states, actions)[None])
+        return appraisal.probability, self._is_wanted(self.dialogues, appraisal)
 
     def probability(self, number: int) -> float:
         """The chance that this dialogue succeeded, by what is known now."""
-        return self._doubt(number).probability
+        return self._appraisal(number).probability
 
     def probabilities(self, first: int = 0) -> Floats:
         """The same for every dialogue from number `first` on."""
-        return self.model.probabilities(self._points[first : self.dialogues])
+        return self._appraisals(first)[0]
+
+    def bonuses(self, first: int = 0) -> Floats:
+        """What it would now add to the last reward of every dialogue from number `first` on."""
+        probabilities, bonuses = self._appraisals(first)[:2]
+        return np.asarray(bonuses if self.expected else self.success_reward * (probabilities > 0.5))
 
     def wants_rating(self, number: int) -> bool:
         """Whether this dialogue is unrated, and the rule would ask about it now."""
-        doubt = self._doubt(number)
-        return bool(np.isnan(self._ledger["rating"][number]) and self.rule(doubt))
+        return self._is_wanted(number, self._appraisal(number)) and math.isnan(self._given[number])
 
     def rate(self, number: int, rating: float) -> None:
         """Learn from a rating of any dialogue so far. It replaces an earlier one."""
         self._check(number)
-        earlier = self._ledger["rating"][number]
+        earlier = self._given[number]
         if rating != earlier:
             self.model.add(self._points[: self.dialogues], number, rating)
-            self.ratings += int(np.isnan(earlier))
-            self._ledger["rating"][number] = rating
-            self._owing = True
+            self.ratings += math.isnan(earlier)
+            self._given[number], self._owing = rating, True
             self._note_model()
 
     def pay(self, number: int) -> float:
         """What to add to this dialogue's last reward. `corrections` counts from this."""
-        bonus = float(self._bonuses(self.probability(number)))
-        self._ledger["paid"][number] = bonus
+        probability, bonus, _, _, _ = self._appraisal(number)
+        bonus = bonus if self.expected else self.success_reward * (probability > 0.5)
+        self._paid[number] = bonus
         return bonus
 
     def corrections(self) -> Corrections | None:
@@ -107,68 +148,77 @@ class ActiveLearner:
         if not (self._owing and self.memory):
             return None
         self._owing, first = False, max(0, self.dialogues - self.memory)
-        paid = self._ledger["paid"][first : self.dialogues]
-        changes = np.nan_to_num(self._bonuses(self.probabilities(first)) - paid)
+        paid = self._paid[first : self.dialogues]
+        changes = np.nan_to_num(self.bonuses(first) - paid)
         paid += changes
         return Corrections(first, changes)
 
-    def save(self, path: PathLike, overwrite: bool = False) -> None:
+    def save(self, path: Place, overwrite: bool = False) -> None:
         """Write all that it has learnt to one file, which holds no code."""
-        settings = {"model": type(self.model).__name__, "owing": self._owing}
-        seen = {"history": self._points[: self.dialogues], "ledger": self._ledger[: self.dialogues]}
-        save_arrays(path, _KIND, _VERSION, settings, self.model.state() | seen, overwrite)
+        ledger = np.empty(self.dialogues, _LEDGER)
+        ledger["rating"], ledger["paid"] = self._given[: len(ledger)], self._paid[: len(ledger)]
+        arrays = self.model.state() | {"history": self._points[: len(ledger)], "ledger": ledger}
+        fields = {"model": type(self.model).__name__, "owing": self._owing, "refit": False}
+        _FORMAT.write(path, fields | {"arrays": arrays}, overwrite)
 
-    def restore(self, path: PathLike) -> Self:
+    def restore(self, path: Place) -> Self:
         """Go on exactly from a file that a learner made of the same pieces saved."""
-        settings, arrays = load_arrays(path, _KIND, _VERSION)
         model = copy.copy(self.model)
-        if settings.get("model") != type(model).__name__:
-            raise DialgymError(
-                f"{path} holds a {settings.get('model')}, not a {type(model).__name__}"
-            )
-        try:
-            model.restore(arrays)
-            points, ledger, owing = arrays["history"], arrays["ledger"], settings["owing"]
-            ratings = int(np.isfinite(ledger["rating"]).sum())
-            model.probabilities(points[:1])
-        except (LookupError, TypeError, ValueError):
-            raise DialgymError(f"{path}: this {_KIND} is damaged") from None
-        self.model, self._points, self._ledger, self._owing = model, points, ledger, owing
-        self.dialogues, self.ratings = len(ledger), ratings
+        with _FORMAT.reading(path) as fields:
+            if fields["model"] != type(model).__name__:
+                raise DialgymError(f"it holds a {fields['model']}, not a {type(model).__name__}")
+            arrays = fields["arrays"]
+            points, ledger = arrays["history"], arrays["ledger"]
+            given, paid = ledger["rating"].copy(), ledger["paid"].copy()
+            if fields["refit"]:
+                points = upgraded(points, self.embedding)
+                model.fit(points, given)
+            else:
+                model.restore(arrays)
+            if len(points):
+                model.appraise(points[:1], self.success_reward)
+        self.model, self._points, self._given, self._paid = model, points, given, paid
+        self.dialogues, self.ratings = len(given), int(np.isfinite(given).sum())
+        self._owing = fields["owing"] or fields["refit"]
         self._note_model()
         return self
 
     def _note_model(self) -> None:
         """Renew what is kept from one rating to the next."""
         self._standing = self.model.has_both_classes, self.model.reliability
-        self._latest: Doubt | None = None
-
-    def _bonuses(self, probabilities: Floats | float) -> Floats:
-        shares = probabilities if self.expected else probabilities > 0.5
-        return np.asarray(self.success_reward * shares)
+        self._latest: tuple[int, Appraisal] | None = None
 
     def _check(self, number: int) -> None:
         if not 0 <= number < self.dialogues:
             raise DialgymError(f"there is no dialogue number {number} among {self.dialogues}")
 
-    def _doubt(self, number: int) -> Doubt:
-        if self._latest is None or self._latest.number != number:
-            self._check(number)
-            self._latest = self._doubt_about(self._points[number], number)
-        return self._latest
+    def _is_wanted(self, number: int, appraisal: Appraisal) -> bool:
+        probability, _, mean, variance, bits = appraisal
+        known = number, probability, mean, variance, bits, self.ratings, *self._standing
+        return bool(self.rule(Assessment(*known)))
 
-    def _doubt_about(self, point: Floats, number: int) -> Doubt:
-        means, variances = self.model.latent(point[None])
-        numbers = success_probability(means, variances).item(), means.item(), variances.item()
-        return Doubt(number, *numbers, self.ratings, *self._standing)
+    def _appraisal(self, number: int) -> Appraisal:
+        if self._latest is None or self._latest[0] != number:
+            self._check(number)
+            self._latest = number, self._appraise(self._points[number : number + 1])
+        return self._latest[1]
+
+    def _appraise(self, point: Floats) -> Appraisal:
+        return Appraisal(*self.model.appraise(point, self.success_reward).tolist()[0])
+
+    def _appraisals(self, first: int) -> Floats:
+        """[5, dialogues]"""
+        if not len(points := self._points[first : self.dialogues]):
+            return np.zeros((len(Appraisal._fields), 0))
+        return self.model.appraise(points, self.success_reward).T
 
     def _embed(self, states: ArrayLike, actions: ArrayLike) -> Floats:
-        point = self.embedding(np.asarray(states), np.asarray(actions, dtype=np.int64))
-        if not np.isfinite(point).all():
+        point = np.asarray(self.embedding(np.asarray(states), np.asarray(actions, np.int64)), float)
+        if not math.isfinite(point.dot(point)):
             raise DialgymError("a dialogue's states must be finite numbers")
         if self.dialogues and point.shape != self._points.shape[1:]:
             raise DialgymError("this learner's earlier dialogues had another layout or embedding")
-        return np.asarray(point, dtype=np.float64)
+        return point
 
 
 def gp_learner(embedding: Embedding) -> ActiveLearner:

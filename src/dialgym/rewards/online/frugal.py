@@ -1,120 +1,148 @@
-"""The frugal on-line reward: plain features, a model of the rater's errors, few questions."""
+"""The on-line default: `Bayesian`'s model, refitted as the ratings come."""
+
+from collections.abc import Mapping
+from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from dialgym.arrays import Array, Floats, Ints
 from dialgym.corpus import Layout
-from dialgym.rewards.inference.gp import SuccessModel
-from dialgym.rewards.inference.propagation import success_probability
+from dialgym.errors import check_count
+from dialgym.rewards.features.dialogue import Scaling
+from dialgym.rewards.features.steps import OutcomeEmbedding as PlainFeatures  # noqa: F401
+from dialgym.rewards.features.steps import StepFeatures
+from dialgym.rewards.inference.ratings import check_rating, check_scale, grades_on, learn_ratings
+from dialgym.rewards.inference.regression import NONE, Prior
 from dialgym.rewards.online.active import ActiveLearner
+from dialgym.rewards.online.appraiser import Appraiser
 from dialgym.rewards.online.queries import InformationGain, QueryRule
-from dialgym.rewards.turns import dialogue_features
+from dialgym.threads import one_thread
 
-# Prior variances of the latent: that which all dialogues share, and that among them.
-_SHARED, _AMONG = 4.0, 20.0
-# On a scale from 0 to 1: a success's least mean rating, and how far below it a failure's must be.
-_LEAST_PRAISE, _LEAST_GAP = 0.7, 0.2
-_RECENT = 2000
-
-
-class PlainFeatures:
-    """An embedding that needs no training: each action's share, and the last observation.
-
-    Its last entry is ½ if the caller said goodbye and the system answered with its own, and −½
-    if either left otherwise. It is 0 unless the layout names `heard bye` and `bye`.
-    """
-
-    def __init__(self, layout: Layout) -> None:
-        self.layout = layout
-        self._goodbyes: tuple[int, int] | None = None
-        if "heard bye" in layout.features and "bye" in layout.actions and not layout.discrete:
-            self._goodbyes = layout.features.index("heard bye"), layout.actions.index("bye")
-
-    def __call__(self, states: Array, actions: Ints) -> Floats:
-        turns, split = dialogue_features(self.layout, states, actions), len(self.layout.actions)
-        parted = 0.0
-        if self._goodbyes is not None:
-            heard, said = self._goodbyes
-            parted = 0.5 if states[-2, heard] > 0 and actions[-1] == said else -0.5
-        return np.concatenate(
-            [turns[:, :split].sum(axis=0) / len(turns), turns[-1, split:], [parted]]
-        )
+_RECENT = 2000  # The dialogues, rated or not, that set the features' scaling.
+_FEWEST_RATINGS = 4
+# A refit waits until this share of all ratings is new, so that its cost is spread ever thinner.
+_NEW_SHARE = 0.05
 
 
-class FrugalClassifier(SuccessModel):
-    """A linear probit of success, learnt together with how the rater reports it.
+class FrugalClassifier:
+    """Learns what a rater makes of a dialogue, and pays that.
 
-    It expects raters to be kind: a success is seldom rated badly, and a failure may get any
-    rating. Expecting the two errors to be alike, it takes a lenient rater's praise for success.
+    Where the features have outcomes, a dialogue's return is its predicted rating in the units of
+    the task's score, and so reflects all that the rater minds. Elsewhere it is −1 a turn, plus 20
+    times the place of the predicted rating between the worst and the best.
 
     Args:
-        scale: The ratings that may be given, from worst to best, such as `range(1, 6)`.
-        lean: The prior mean of the latent's weight on the last entry of a dialogue's vector.
+        scale: The ratings that may be given, from worst to best, such as `range(1, 6)`. By default
+            any number will do, and higher is better.
+        capacity: The most ratings kept. Past it the oldest is dropped.
+        features: What the dialogues' vectors hold. Without it they may hold anything.
 
     Attributes:
-        reports: [2, scale] The estimated chance of each rating after a failure, and a success.
+        asks: What a simulated rater should report: "success" on a scale of two, or else "score".
+        points, values, numbers: Of each rating kept: the dialogue's vector, the rating or its
+            place on the scale, and the dialogue's number.
     """
 
-    def __init__(self, scale: ArrayLike = (0, 1), lean: float = 0.0, capacity: int = 400) -> None:
-        super().__init__(scale, capacity)
-        self.lean = float(lean)
-        self.centre: Floats = np.zeros(1)
-        self.gain = _AMONG / 4
-        self.reports = self._reports(np.zeros((2, len(self.scale))))
-        self.unsettled = 0
+    reliability, has_both_classes = 1.0, True
 
-    def means(self, points: Floats) -> Floats:
-        return self.lean * points[:, -1]
+    def __init__(
+        self,
+        scale: ArrayLike | None = None,
+        *,
+        capacity: int = 1000,
+        features: StepFeatures | None = None,
+    ) -> None:
+        check_count("capacity", capacity, 10)
+        self.scale = None if scale is None else check_scale(scale)
+        self.capacity, self.features = capacity, features
+        yes_or_no = self.scale is not None and len(self.scale) == 2
+        self.asks: Literal["success", "score"] = "success" if yes_or_no else "score"
+        self.points: Floats = np.zeros((0, 0))
+        self.values: Floats = np.zeros(0)
+        self.numbers: Ints = np.zeros(0, np.int64)
+        self._taken = self._fitted_at = 0
+        self._appraiser: Appraiser | None = None
 
-    def covariance(self, first: Floats, second: Floats) -> Floats:
-        return np.asarray(_SHARED + self.gain * (first - self.centre) @ (second - self.centre).T)
+    def add(self, history: Floats, number: int, rating: float) -> None:
+        """Take a rating of dialogue `history[number]`, in place of any earlier one."""
+        value, others = self._values([rating]), self.numbers != number
+        self.values = np.append(self.values[others], value)[-self.capacity :]
+        self.numbers = np.append(self.numbers[others], number)[-self.capacity :]
+        self._taken += 1
+        if not others.all() or self._taken * (1 - _NEW_SHARE) >= self._fitted_at:
+            self._refit(history)
 
-    def variances(self, points: Floats) -> Floats:
-        return np.asarray(_SHARED + self.gain * np.square(points - self.centre).sum(axis=1))
+    def fit(self, points: ArrayLike, ratings: ArrayLike) -> Self:
+        """Take these dialogues' ratings in place of all others. NaN means unrated."""
+        given = np.asarray(ratings, np.float64)
+        self.numbers = np.flatnonzero(~np.isnan(given))[-self.capacity :]
+        self.values, self._taken = self._values(given[self.numbers].tolist()), len(self.numbers)
+        self._refit(np.asarray(points, np.float64))
+        return self
 
-    def likelihoods(self, grades: Ints) -> Floats:
-        return self.reports[:, grades]
+    @one_thread()
+    def _refit(self, history: Floats) -> None:
+        """Learn afresh from the ratings kept, given every dialogue's vector so far."""
+        self.points, self._fitted_at, self._appraiser = history[self.numbers], self._taken, None
+        values, features = self.values, self.features
+        if len(values) >= _FEWEST_RATINGS and np.ptp(values):
+            scaling, nobody = Scaling.of(history[-_RECENT:]), np.full(len(values), NONE)
+            prior = features.prior(scaling.scales) if features else Prior.ridge(history.shape[1])
+            belief = learn_ratings(scaling(self.points), values, nobody, prior)
+            ends = values if self.scale is None else np.array([0.0, len(self.scale) - 1])
+            self._appraiser = Appraiser.fitted(features, scaling, belief, ends, self.points)
 
-    def adapt(self, history: Floats) -> None:
-        self.unsettled += 1
-        if self.unsettled < len(self.grades) / 25:
-            return
-        # Unrated dialogues set the kernel's origin and scale.
-        recent, self.unsettled = history[-_RECENT:], 0
-        self.centre, self.gain = recent.mean(axis=0), _AMONG / max(recent.var(axis=0).sum(), 1.0)
-        self.refresh(sweeps=2)
-        # Each rating is held against what the others say, or the model would explain it away.
-        means, variances = self.posterior.cavities(self.prior())
-        chances = success_probability(means + self.means(self.points), variances)
-        given = np.eye(len(self.scale))[self.grades]
-        for _ in range(5):
-            outcomes = np.array([1 - chances, chances]) * self.likelihoods(self.grades)
-            self.reports = self._reports(outcomes / outcomes.sum(axis=0) @ given)
+    def appraise(self, points: Floats, success_reward: float) -> Floats:
+        """An `Appraisal` [n, 5] of each dialogue's vector [n, D]."""
+        if self._appraiser is None:
+            self._appraiser = Appraiser.unrated(self.features, points.shape[1])
+        return self._appraiser(points, success_reward)
 
-    def _reports(self, counts: Floats) -> Floats:
-        """Shares of these counts, and of a few made up: for yes or no, 2 to 2 and 1 to 5."""
-        counts = counts + np.geomspace([2, 1], [2, 5], len(self.scale)).T * 2 / len(self.scale)
-        failed, succeeded = reports = counts / counts.sum(axis=1, keepdims=True)
-        # Ratings must mean something, or a wrong model could blame all its errors on the rater.
-        worth = np.linspace(0, 1, len(self.scale))
-        succeeded *= min(1.0, (1 - _LEAST_PRAISE) / (1 - succeeded @ worth))
-        succeeded[-1] += 1 - succeeded.sum()
-        failed *= min(1.0, (succeeded @ worth - _LEAST_GAP) / (failed @ worth))
-        failed[0] += 1 - failed.sum()
-        return np.asarray(reports)
+    def probabilities(self, points: ArrayLike) -> Floats:
+        """Each dialogue's chance of having succeeded."""
+        return self.appraise(np.asarray(points, np.float64), 0.0)[:, 0]
+
+    @property
+    def reports(self) -> Floats:
+        """[2, scale] The share of each rating after a failure, and after a success."""
+        levels = np.unique(self.values) if self.scale is None else np.arange(len(self.scale))
+        counts = np.full((2, len(levels)), 0.5)
+        if len(self.points):
+            chances = self.probabilities(self.points)
+            given = self.values[: len(chances), None] == levels
+            counts += np.array([1 - chances, chances]) @ given
+        return np.asarray(counts / counts.sum(axis=1, keepdims=True))
+
+    def state(self) -> dict[str, Array]:
+        """All that it has learnt."""
+        own = {"points": self.points, "values": self.values, "numbers": self.numbers}
+        fitted = self._appraiser._asdict() if self._appraiser else {}
+        return own | fitted | {"counts": np.array([self._taken, self._fitted_at])}
+
+    def restore(self, state: Mapping[str, Array]) -> None:
+        """Take back what `state` gave."""
+        self.points, self.values, self.numbers = state["points"], state["values"], state["numbers"]
+        self._taken, self._fitted_at = state["counts"].tolist()
+        known = "readers" in state
+        self._appraiser = Appraiser(*map(state.__getitem__, Appraiser._fields)) if known else None
+
+    def _values(self, ratings: list[float]) -> Floats:
+        if self.scale is not None:
+            return grades_on(self.scale, ratings).astype(np.float64)
+        for rating in ratings:
+            check_rating(rating)
+        return np.array(ratings, np.float64)
 
 
 def frugal_learner(
-    layout: Layout, scale: ArrayLike = (0, 1), rule: QueryRule | None = None
+    layout: Layout, scale: ArrayLike | None = None, rule: QueryRule | None = None
 ) -> ActiveLearner:
-    """The frugal reward: it asks by information gain, pays 20·p, and corrects what it paid.
-
-    Until ratings say otherwise, it believes that a dialogue with no goodbyes was a
-    failure. Without that, a policy can learn to drive callers away before it has met a success.
+    """The frugal reward: it asks about the dialogues that would teach it most, and corrects itself.
 
     Args:
-        scale: The ratings that may be given, from worst to best.
+        scale: The ratings that may be given, from worst to best. By default any number will do.
     """
-    model = FrugalClassifier(scale, lean=6.0)
-    return ActiveLearner(PlainFeatures(layout), model, rule or InformationGain())
+    features = StepFeatures.plain(layout)
+    model = FrugalClassifier(scale, features=features)
+    return ActiveLearner(features, model, rule or InformationGain())

@@ -9,24 +9,27 @@ import numpy as np
 
 from dialgym.errors import DialgymError
 
-# The bar that `InformationGain` sets, in bits. These let ratings grow as dialogues to the 0.6.
-_BITS, _EASING = 1.5, 1.2
+# At a pace of 1, `InformationGain` aims at this many ratings times the root of the dialogues held.
+USUAL_PACE = 2.6
+# A rating of a typical dialogue tells about this many bits, over the number of ratings so far.
+_USUAL_BITS, _STIFFNESS = 10.0, 6
 
 
-class Doubt(NamedTuple):
+class Assessment(NamedTuple):
     """What a query rule knows of the dialogue that it is asked about."""
 
     number: int  # Dialogues before this one.
     probability: float  # Of success.
-    mean: float  # Of the latent, whose probit is that probability.
+    mean: float  # Of the latent behind a rating.
     variance: float
+    bits: float  # What a rating would tell the model.
     ratings: int  # Had so far.
     has_both_classes: bool
     reliability: float  # Of the rater, as the model sees it: from 0 to 1.
 
 
 #: Any function that says whether to ask.
-QueryRule: TypeAlias = Callable[[Doubt], bool]
+QueryRule: TypeAlias = Callable[[Assessment], bool]
 
 
 @dataclass(frozen=True)
@@ -40,23 +43,21 @@ class UncertaintyBand:
     threshold: float = 0.85
     dialogues: int = 50
 
-    def __call__(self, doubt: Doubt) -> bool:
-        fallen = min(1.0, (doubt.number + 1) / self.dialogues)
+    def __call__(self, dialogue: Assessment) -> bool:
+        fallen = min(1.0, (dialogue.number + 1) / self.dialogues)
         edge = 1 - (1 - self.threshold) * fallen
-        return not doubt.has_both_classes or 1 - edge <= doubt.probability <= edge
+        return not dialogue.has_both_classes or 1 - edge <= dialogue.probability <= edge
 
 
 @dataclass(frozen=True)
 class InformationGain:
-    """Ask when the truth about a dialogue would tell the model enough.
+    """Ask when a rating of the dialogue would tell the model enough.
 
-    The bar rises with the ratings spent and falls with the dialogues held. So the questions are
-    spread over a policy's life, grow ever rarer, and never stop. A less reliable rater is asked
-    more often.
+    The bar rises steeply as the ratings pass 2.6·pace·√dialogues. So the questions come early,
+    when they help most, grow ever rarer, and never stop.
 
     Args:
-        pace: Scales the number of questions. At 1, a rater who is wrong one time in seven is
-            asked about 75 times in 850 dialogues.
+        pace: Scales the number of questions. At 1, it asks about 75 times in 850 dialogues.
     """
 
     pace: float = 1.0
@@ -65,9 +66,9 @@ class InformationGain:
         if not self.pace > 0:
             raise DialgymError(f"pace must be above 0, not {self.pace!r}")
 
-    def __call__(self, doubt: Doubt) -> bool:
-        bar = (doubt.ratings / self.pace) ** 2 * (doubt.reliability / (doubt.number + 1)) ** _EASING
-        return bool(information_gain(doubt) >= _BITS * bar)
+    def __call__(self, dialogue: Assessment) -> bool:
+        ahead = dialogue.ratings / (USUAL_PACE * self.pace * math.sqrt(dialogue.number + 1))
+        return bool(dialogue.bits * (dialogue.ratings + 1) >= _USUAL_BITS * ahead**_STIFFNESS)
 
 
 @dataclass(frozen=True)
@@ -81,13 +82,5 @@ class AtRandom:
         if not 0 <= self.share <= 1:
             raise DialgymError(f"the share to ask about must be from 0 to 1, not {self.share!r}")
 
-    def __call__(self, doubt: Doubt) -> bool:
-        return bool(np.random.default_rng([self.seed, doubt.number]).random() < self.share)
-
-
-def information_gain(doubt: Doubt) -> float:
-    """Bits shared by success and the latent: BALD, in Houlsby et al.'s (2011) approximation."""
-    width = math.pi * math.log(2) / 2
-    total = -sum(p * math.log2(p) for p in (doubt.probability, 1 - doubt.probability) if p)
-    spread = doubt.variance + width
-    return total - math.sqrt(width / spread) * math.exp(-(doubt.mean**2) / (2 * spread))
+    def __call__(self, dialogue: Assessment) -> bool:
+        return bool(np.random.default_rng([self.seed, dialogue.number]).random() < self.share)

@@ -1,0 +1,219 @@
+"""Fit the shipped outcome model, and its prior, to simulated dialogues and tuning tastes."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from msgspec.structs import replace
+from scipy.optimize import minimize, nnls
+from scipy.special import expit
+from sklearn.mixture import GaussianMixture
+
+from dialgym.arrays import Array, Bools, Floats, Ints, group_of_rows
+from dialgym.corpus import Corpus, Layout, Steps
+from dialgym.envs.collection import collect
+from dialgym.plugins import Agent, agent_class
+from dialgym.pretraining import simulate
+from dialgym.rewards.features.outcomes import (
+    SUCCESS,
+    TURNS,
+    Head,
+    Outcome,
+    OutcomeModel,
+    Outcomes,
+    TaskOutcomes,
+    inputs_of,
+)
+from dialgym.rewards.features.steps import StepFeatures
+from dialgym.rewards.features.terms import plain_terms
+from dialgym.simulation.tastes import FIRST_TUNING_TASTE
+from dialgym.threads import one_thread
+
+_VERSION = 1
+_RESTAURANTS, _TOWN_INFO = "Restaurants-v1", "TownInfo-v0"
+_OFFERS = "offer", "alternative"
+_QUESTIONS = "request", "confirm", "select"
+# Real callers say goodbye however they were served, so no estimate may read how a call ends. The
+# observation's own clock depends on `max_turns`.
+_UNREAD = "bye", "thankyou", "turn"
+_RIDGE = 0.1
+# Beside what tuning tastes mind, any outcome may be one that a rater minds a great deal.
+_SURPRISE_SHARE, _SURPRISE_SWING = 0.04, 0.5
+_LEAST_DOUBT, _LEAST_SWING = 0.25, 0.005
+_LATE = Outcome("turns after the eighth", -1, [Head({"constant": -15, "time": 2}, logistic=True)])
+
+
+def _counted(name: str, *actions: str, reads: str = "constant") -> Outcome:
+    return Outcome(name, -1, [Head({reads: 1.0}, actions)])
+
+
+def _restaurant_outcomes(corpora: Sequence[Corpus]) -> list[Outcome]:
+    inputs = inputs_of(corpora[0].require_steps().layout)
+    blank = {name: 0.0 for name in inputs if name.split()[-1] not in _UNREAD}
+    success = _fit([Head(blank, at_end=True, logistic=True)], corpora, successes=True)
+    wrong_offers = _fit([Head(blank, _OFFERS, logistic=True)], corpora)
+    return [
+        Outcome(SUCCESS, 1, success),
+        _counted(TURNS),
+        _LATE,
+        _counted("questions", "request", reads="after system ask"),
+        _counted("confirmations", "confirm", reads="after system confirm"),
+        _counted("choices between two values", "select", reads="after system select"),
+        _counted("offers", *_OFFERS, reads="after system offer"),
+        Outcome("wrong offers", -1, wrong_offers),
+        _counted("searches with no match", *_OFFERS, reads="after system no match"),
+        _counted("asking for more", "ask for more", reads="after system ask more"),
+        _counted("silent turns", reads="after system silence"),
+        _counted("turns that the system repeats", reads="after said before"),
+        _counted("wishes that the caller repeats", reads="after user restated"),
+        _counted("questions left waiting", *_QUESTIONS, *_OFFERS, reads="before open request"),
+    ]
+
+
+def _town_info_outcomes(corpora: Sequence[Corpus]) -> list[Outcome]:
+    def heads(logistic: bool, *counts: str) -> list[Head]:
+        # The counts do not show how a slot was confirmed, so that is charged as it happens.
+        implicit = Head({"after confirmed": 0.0, "before confirmed": 0.0}, ("confirm and ask",))
+        return [Head(dict.fromkeys(counts, 0.0), at_end=True, logistic=logistic), implicit]
+
+    known = "after filled", "after confirmed"
+    success = _fit(heads(True, "constant", "after empty", *known), corpora, successes=True)
+    return [
+        Outcome(SUCCESS, 1, success),
+        _counted(TURNS),
+        _LATE,
+        _counted("confirmations", "confirm"),
+        _counted("implicit confirmations", "confirm and ask"),
+        Outcome("empty slots", -1, [Head({"after empty": 1.0}, at_end=True)]),
+        Outcome("wrong slots", -1, _fit(heads(False, *known), corpora)),
+    ]
+
+
+@one_thread()
+def fit_outcomes(dialogues: int = 4000, tastes: int = 200) -> OutcomeModel:
+    """The model of both tasks. It meets no test taste, no test seed and no rating.
+
+    Args:
+        dialogues: How many to simulate for each policy and each taste.
+    """
+    restaurants = _restaurant_outcomes([*_restaurant_corpora(dialogues)])
+    town = simulate(_TOWN_INFO, {"taste": {"wrong": 1}}, 20 * dialogues, FIRST_TUNING_TASTE)
+    tasks = {
+        "Restaurants": _with_prior(restaurants, _RESTAURANTS, dialogues, tastes),
+        "TownInfo": _with_prior(_town_info_outcomes([town]), _TOWN_INFO, dialogues, tastes),
+    }
+    return OutcomeModel(_VERSION, tasks)
+
+
+def _restaurant_corpora(dialogues: int) -> Iterator[Corpus]:
+    """Dialogues of poor, good and trained policies, each rated with its number of wrong offers."""
+    worlds: list[tuple[str, dict[str, Any]]] = [
+        *((_RESTAURANTS, {"error_rate": rate}) for rate in (0.05, 0.15, 0.15, 0.15, 0.3)),
+        (_RESTAURANTS, {"channel": "dstc2"}),
+        ("dialgym:Restaurants-v0", {}),
+    ]
+    for number, (env_id, settings) in enumerate(worlds):
+        seed = FIRST_TUNING_TASTE + 10 * number
+        counting: dict[str, Any] = settings | {"taste": {"wrong_offers": 1}}
+        yield simulate(env_id, counting, dialogues, seed)
+        for taste in range(seed, seed + 4):
+            env = gymnasium.make(env_id, **settings, taste=taste)
+            agent: Any = agent_class("gp-sarsa").create(Layout.of(env), taste)
+            policy = _Wandering(agent.learn(env, dialogues // 2, taste), taste)
+            yield collect(
+                gymnasium.make_vec(env_id, 250, **counting), dialogues // 2, taste, policy
+            )
+
+
+class _Wandering:
+    """A trained policy that now and then tries another action, as a learner would."""
+
+    def __init__(self, agent: Agent, seed: int) -> None:
+        self._agent, self._rng = agent, np.random.default_rng(seed)
+
+    def predict(self, seen: Array, deterministic: bool, action_masks: Bools) -> tuple[Ints, None]:
+        other = (self._rng.random(action_masks.shape) * action_masks).argmax(axis=1)
+        own = self._agent.act(seen, action_masks, False)
+        return np.where(self._rng.random(len(seen)) < 0.05, other, own), None
+
+
+def _fit(heads: list[Head], corpora: Sequence[Corpus], successes: bool = False) -> list[Head]:
+    """The weights that bring the heads' totals nearest the ratings, or the successes."""
+    truths = np.concatenate([c.successes if successes else c.ratings for c in corpora])
+    parts = [_read(head, [corpus.require_steps() for corpus in corpora]) for head in heads]
+    cuts = np.cumsum([len(head.weights) for head in heads])
+
+    def loss(flat: Floats) -> tuple[float, Floats]:
+        totals, slopes = np.zeros(len(truths)), []
+        for head, (x, dialogues), w in zip(heads, parts, np.split(flat, cuts[:-1]), strict=True):
+            values = expit(x @ w) if head.logistic else x @ w
+            totals += np.bincount(dialogues, values, len(truths))
+            slopes.append(values * (1 - values) if head.logistic else np.ones(len(values)))
+        errors = totals - truths
+        gradients = [(errors[d] * slope) @ x for (x, d), slope in zip(parts, slopes, strict=True)]
+        return (errors @ errors + _RIDGE * flat @ flat) / 2, np.concatenate(
+            gradients
+        ) + _RIDGE * flat
+
+    found = minimize(
+        loss, np.zeros(cuts[-1]), jac=True, method="L-BFGS-B", options={"maxiter": 400}
+    )
+    weights = iter(found.x.round(4).tolist())
+    return [
+        replace(head, weights={k: w for k in head.weights if (w := next(weights))})
+        for head in heads
+    ]
+
+
+def _read(head: Head, parts: Sequence[Steps]) -> tuple[Floats, Ints]:
+    """A head's inputs [turns, weights] where it applies, and the dialogue of each such turn."""
+    layout, rows, owners, count = parts[0].layout, [], [], 0
+    readers = np.column_stack([*map(inputs_of(layout).__getitem__, head.weights)])
+    for steps in parts:
+        before, actions, after, times, ended = steps.transitions()
+        applies = np.isin(actions, layout.actions_with(*head.actions)) | (not head.actions)
+        applies &= ended | (not head.at_end)
+        taken = actions[:, None] == np.arange(len(layout.actions) + 1)
+        rows.append(np.column_stack([taken, before, after, times])[applies] @ readers)
+        owners.append(count + group_of_rows(steps.offsets)[applies])
+        count += len(steps.terminated)
+    return np.concatenate(rows), np.concatenate(owners)
+
+
+def _with_prior(outcomes: list[Outcome], env_id: str, dialogues: int, tastes: int) -> TaskOutcomes:
+    """Regress each tuning taste's scores on the outcomes, and describe the weights that result."""
+    exploring = collect(env_id, dialogues, FIRST_TUNING_TASTE)
+    layout = exploring.require_steps().layout
+    bound = Outcomes.bind(TaskOutcomes(outcomes), layout)
+    features = StepFeatures(layout, bound, plain_terms(layout)).keeping(())
+    sizes: Floats = np.empty((tastes, len(outcomes)))
+    for number, taste in enumerate(range(FIRST_TUNING_TASTE, FIRST_TUNING_TASTE + tastes)):
+        corpus = simulate(env_id, {"taste": taste}, dialogues, taste)
+        totals = features.totals(corpus, np.arange(dialogues)) * bound.signs
+        sizes[number] = nnls(totals - totals.mean(axis=0), corpus.ratings - corpus.ratings.mean())[
+            0
+        ]
+    totals = features.totals(exploring, np.arange(dialogues))
+    spread = float((totals @ (bound.signs * sizes.mean(axis=0))).std())
+    # The size at which an outcome would move scores as much as all of them usually do.
+    units = spread / np.maximum(totals.std(axis=0), 0.5)
+    described = [
+        replace(outcome, usual=round(float(own.mean()), 4), sizes=_mixture(own, unit))
+        for outcome, own, unit in zip(outcomes, sizes.T, units, strict=True)
+    ]
+    return TaskOutcomes(described, round(spread, 4))
+
+
+def _mixture(sizes: Floats, unit: float) -> list[tuple[float, float, float]]:
+    """Two normals that fit the sizes, loosened; and a wide one for raters unlike any of these."""
+    fitted = GaussianMixture(2, random_state=0).fit(
+        sizes[:, None] / unit + 1e-6 * np.arange(len(sizes))[:, None]
+    )
+    means, deviations = fitted.means_.ravel(), np.sqrt(fitted.covariances_.ravel())
+    deviations = np.maximum(np.maximum(deviations, _LEAST_DOUBT * means), _LEAST_SWING)
+    rows = np.column_stack(
+        [fitted.weights_ * (1 - _SURPRISE_SHARE), means * unit, deviations * unit]
+    )
+    rows = np.vstack([rows, [_SURPRISE_SHARE, 0.0, _SURPRISE_SWING * unit]])
+    return [(share, mean, deviation) for share, mean, deviation in rows.round(5).tolist()]

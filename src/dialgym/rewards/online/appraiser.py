@@ -1,0 +1,129 @@
+"""A fit of `frugal`, boiled down to what judges a dialogue in one compiled call."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from dialgym.arrays import Floats
+from dialgym.compiled import kernel, summing
+from dialgym.errors import DialgymError
+from dialgym.rewards.features.dialogue import Scaling
+from dialgym.rewards.features.outcomes import SUCCESS
+from dialgym.rewards.features.steps import StepFeatures
+from dialgym.rewards.inference.ratings import Appraisal, Belief
+from dialgym.simulation.turn import SUCCESS_REWARD, TURN_REWARD
+
+# What is read off a dialogue's vector. The squares of the rest add up to the latent's variance.
+_CHANCE, _ENDING, _COSTS, _TURNS, _LATENT, _DOUBTS = range(6)
+_LEAST_COST = 0.002  # Of a turn, as a share of the spread of scores.
+
+
+class Appraiser(NamedTuple):
+    """Readings that are linear in a dialogue's vector [D].
+
+    Attributes:
+        readers: [readings, D + 1] The weights of each, and then its constant.
+        steps: The intercepts of ordinal ratings, from the top step down; none for numbers.
+    """
+
+    readers: Floats
+    steps: Floats
+
+    @classmethod
+    def unrated(cls, features: StepFeatures | None, size: int) -> "Appraiser":
+        """Before any rating: the outcomes' usual weights or, with none, an even chance."""
+        readers = np.zeros((_DOUBTS + 1, size + 1))
+        readers[[_CHANCE, _DOUBTS], -1] = 0.5, 1.0
+        if features and len(features.outcomes.names):
+            _read_score(readers, features, features.usual, np.zeros(size))
+        return cls(readers, np.zeros(0))
+
+    @classmethod
+    def fitted(
+        cls,
+        features: StepFeatures | None,
+        scaling: Scaling,
+        belief: Belief,
+        ratings: Floats,
+        rated: Floats,
+    ) -> "Appraiser":
+        """From a belief about scaled features, the ratings' range, and the rated vectors [n, D]."""
+        (posterior, unit, level, ordinal), (centres, scales), size = (
+            belief,
+            scaling,
+            len(scaling.scales),
+        )
+        known = len(features.outcomes.names) if features else 0
+        # Where there are outcomes, a rating is worth having for what it says of their weights.
+        watched, weights = known or size, posterior.mean[:size] / scales
+        readers = np.zeros((_DOUBTS + watched, size + 1))
+        readers[_LATENT] = *weights, -weights @ centres
+        root = np.linalg.qr(posterior.root[:watched].T, mode="r") / scales[:watched]
+        readers[_DOUBTS:, :watched], readers[_DOUBTS:, -1] = root, -root @ rated.mean(0)[:watched]
+        if features and known:
+            to_score = features.outcomes.spread / posterior.unit
+            _read_score(readers, features, weights * to_score, centres)
+        else:
+            readers[_CHANCE] = readers[_LATENT] * unit / np.ptp(ratings)
+            readers[_CHANCE, -1] += (level - ratings.min()) / np.ptp(ratings)
+        if ordinal:
+            return cls(readers, posterior.mean[size:])
+        readers[_LATENT:] /= math.sqrt(posterior.noise)
+        return cls(readers, np.zeros(0))
+
+    def __call__(self, points: Floats, success_reward: float) -> Floats:
+        if points.shape[1] + 1 != self.readers.shape[1] or len(self.readers) < _DOUBTS:
+            raise DialgymError("this learner's earlier dialogues had another layout or embedding")
+        appraisals = np.empty((len(points), len(Appraisal._fields)))
+        _appraise(self.readers, self.steps, float(success_reward), points, appraisals)
+        return appraisals
+
+
+def _read_score(readers: Floats, features: StepFeatures, weights: Floats, centres: Floats) -> None:
+    """Fill in the readers that pay these weights [D], which are in the units of the score."""
+    outcomes, spread = features.outcomes, features.outcomes.spread.item()
+    success, remainder = outcomes.place(SUCCESS), np.arange(len(weights)) >= len(outcomes.names)
+    # What the ratings show beyond the outcomes corrects the estimate of success.
+    correction = weights * remainder / np.maximum(weights[success], spread)
+    readers[_CHANCE] = *correction, -correction @ centres
+    readers[_CHANCE, success] = 1.0
+    readers[_ENDING, :-1] = weights * features.progress / SUCCESS_REWARD
+    readers[_COSTS, :-1] = weights * ~features.progress
+    readers[_COSTS, features.turns] += _LEAST_COST * spread
+    readers[_TURNS, features.turns] = -TURN_REWARD - _LEAST_COST * spread
+
+
+@kernel
+def _appraise(
+    readers: Floats, steps: Floats, success_reward: float, points: Floats, appraisals: Floats
+) -> None:
+    """A rating tells ½·log₂(1 + I·v) bits about a latent of variance v.
+
+    Its Fisher information I is 1 for a number, as the latent is in units of the noise. For an
+    ordinal rating it is Σ_d P(step d is reached)·p_d·(1 − p_d), where p_d is the chance to stop.
+    """
+    for row in range(len(points)):
+        x, variance = points[row], 0.0
+        chance = min(max(_read(readers[_CHANCE], x), 0.0), 1.0)
+        turns, mean = _read(readers[_TURNS], x), _read(readers[_LATENT], x)
+        share = _read(readers[_ENDING], x) if turns else chance
+        # The turns have been charged already. No turn may earn anything, or stalling would pay.
+        bonus = success_reward * share + min(_read(readers[_COSTS], x), 0.0) + turns
+        for k in range(_DOUBTS, len(readers)):
+            variance += _read(readers[k], x) ** 2
+        information, reached = 1.0 * (len(steps) == 0), 1.0
+        for intercept in steps:
+            stop = 1 / (1 + math.exp(-mean - intercept))
+            information, reached = information + reached * stop * (1 - stop), reached * (1 - stop)
+        bits = math.log2(1 + information * variance) / 2
+        for column, value in enumerate((chance, bonus, mean, variance, bits)):
+            appraisals[row, column] = value
+
+
+@summing
+def _read(reader: Floats, point: Floats) -> float:
+    total = reader[len(point)]
+    for k in range(len(point)):
+        total += reader[k] * point[k]
+    return float(total)
