@@ -19,9 +19,10 @@ lint: .venv/dev.installed
 bench: .venv/dev.installed
 	$(BIN)/python -m benchmarks
 
-# Pins what is installed in .venv.
+# Pins what is installed in .venv, for Python 3.11. Other Pythons take the newest releases.
 constraints:
-	$(BIN)/python -m pip freeze --exclude-editable | sed 's/+cpu$$//' > constraints.txt
+	$(BIN)/python -m pip freeze --exclude-editable | \
+		sed 's/+cpu$$//; s/$$/; python_version == "3.11"/' > constraints.txt
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
