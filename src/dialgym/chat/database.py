@@ -214,7 +214,7 @@ def back_up(database: PathLike, path: PathLike, overwrite: bool = False) -> None
 
 @contextmanager
 def _claimed(path: PathLike) -> Iterator[None]:
-    lock = filelock.FileLock(f"{Path(path).resolve()}-lock", blocking=False, thread_local=False)
+    lock = filelock.FileLock(f"{Path(path).resolve()}-lock", timeout=0, thread_local=False)
     try:
         held = lock.acquire()
     except filelock.Timeout:
