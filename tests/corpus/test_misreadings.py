@@ -250,3 +250,18 @@ def test_lost_cells_and_split_dialogues_are_reported(tmp_path, caplog):
 def test_a_sheet_of_no_pairs_is_refused(tmp_path):
     with pytest.raises(DialgymError, match="no pairs"):
         read_pairs(CORPUS, write(tmp_path, "pairs.csv", "better,worse\n"))
+
+
+@pytest.mark.parametrize(
+    ("header", "used"),
+    [
+        ("score,rating,rater 2", ("rating",)),
+        ("rating 1,score,rating 2", ("rating 1", "rating 2")),
+        ("rater 1,stars,rater 2", ("stars",)),
+        ("success,turns,Overall score", ("Overall score",)),
+        ("turns,success,rating date", ("success",)),
+    ],
+)
+def test_the_column_of_ratings_is_found(tmp_path, header, used):
+    sheet = write(tmp_path, "sheet.csv", f"id,{header}\na1,1,1,1\n")
+    assert join_ratings(CORPUS, sheet)[1].columns == used

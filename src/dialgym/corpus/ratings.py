@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,11 +25,12 @@ RATING_COLUMNS = ("rating", "ratings", "score", "stars", "satisfaction")
 #: The columns of the sheets that dialgym writes.
 SHEET_COLUMNS = ["id", "rating", "rater", "transcript"]
 _RATER_COLUMNS = ("rater", "rater id", "rater name", "rated by", "annotator", "judge", "reviewer")
-_NUMBERED = re.compile(r"(rating|score|rater|annotator|judge)(\d+|[a-z])")
+_PEOPLE = ("rater", "annotator", "judge")
+_NUMBERED = re.compile(rf"(rating|score|{'|'.join(_PEOPLE)})(\d+|[a-z])")
 _MENTIONS_RATING = re.compile(r"(^|[\W_])(rating|score)([\W_]|$)")
 _ABOUT_RATING = re.compile(r"date|time|note|comment|reason|count|mean|average|predicted")
 _SHOWN = 5
-_COMPARED = 20
+_COMPARED = 4000  # Characters of a transcript; a long one has been cut further on.
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,7 @@ class _Entry(NamedTuple):
     dialogue: int
     rater: str
     cell: str
+    transcript: str
 
 
 def join_ratings(
@@ -110,13 +113,12 @@ def join_ratings(
     finder = IdFinder(map(str, corpus.ids))
     entries: list[_Entry] = []
     unmatched: list[str] = []
-    transcripts: dict[int, tuple[int, str]] = {}
     blank = 0
     with open_table(path, expected, sheet, encoding) as table:
         ids = table.require(id_names, "--id-column")
         columns = [table.require([name]) for name in chosen] or _rating_columns(table)
         raters = table.require([rater_column]) if rater_column else table.find(_RATER_COLUMNS)
-        shown = table.find(["transcript"]) if table.columns[:4] == SHEET_COLUMNS else None
+        is_ours = table.columns[: len(SHEET_COLUMNS)] == SHEET_COLUMNS
         for number, cells in table.rows:
             given = [column for column in columns if is_rating(table, number, cells[column])]
             if not given:
@@ -126,12 +128,11 @@ def join_ratings(
             else:
                 if corpus.ids[dialogue] != cells[ids]:
                     table.asides["matched an id that is spelt another way"].append(number)
-                if shown is not None and len(transcripts) < _COMPARED and cells[shown]:
-                    transcripts[number] = dialogue, cells[shown]
+                shown = cells[SHEET_COLUMNS.index("transcript")][:_COMPARED] if is_ours else ""
                 for column in given:
                     who = [] if raters is None else [tidy(cells[raters])]
                     who += [table.columns[column]] if len(columns) > 1 else []
-                    entries.append(_Entry(number, dialogue, " ".join(who), cells[column]))
+                    entries.append(_Entry(number, dialogue, " ".join(who), cells[column], shown))
             if len(entries) + len(unmatched) > MAX_RATINGS:
                 raise DialgymError(f"{path}: over the limit of {MAX_RATINGS:,} ratings")
         if unmatched and not entries:
@@ -139,7 +140,7 @@ def join_ratings(
                 f"{path}: none of its {len(unmatched):,} rated rows is about this corpus "
                 f"({unmatched[0]}), whose ids are like {a_few(map(repr, corpus.ids[:2].tolist()))}"
             )
-        _check_same_dialogues(corpus, table, transcripts)
+        _check_same_dialogues(corpus, table, entries)
         written = [entry.cell for entry in entries]
         numbers = read_ratings(written, lambda n: table.place(entries[n].row), table.decimal_comma)
         votes, conflicts, repeats = _count_votes(corpus, entries, numbers, table)
@@ -157,22 +158,16 @@ def join_ratings(
     )
 
 
-def _check_same_dialogues(
-    corpus: Corpus, table: InputTable, transcripts: dict[int, tuple[int, str]]
-) -> None:
+def _check_same_dialogues(corpus: Corpus, table: InputTable, entries: list[_Entry]) -> None:
     """Refuse a sheet that was written for another corpus with the same ids, such as 1, 2 and 3."""
-
-    def letters(text: str) -> str:
-        # A spreadsheet may have changed accents and line ends, and long text has been cut.
-        return re.sub(r"[^a-zA-Z0-9]", "", text)
-
+    letters = partial(re.sub, r"[^a-zA-Z0-9]", "")  # Saving may change accents and line ends.
+    sample = [e for e in entries if e.transcript.startswith(("System: ", "User: "))][:20]
     strangers = [
-        number
-        for number, (dialogue, text) in transcripts.items()
-        if text.startswith(("System: ", "User: "))
-        and not letters("".join(corpus.transcript(dialogue))).startswith(letters(text[:4000]))
+        row
+        for row, dialogue, _, _, shown in sample
+        if not letters("".join(corpus.transcript(dialogue))).startswith(letters(shown))
     ]
-    if 2 * len(strangers) > len(transcripts):
+    if 2 * len(strangers) > len(sample):
         raise DialgymError(
             f"{table.place(strangers[0])}: the corpus has another dialogue under this id, so the "
             "sheet is for another corpus; if it is not, delete its column 'transcript'"
@@ -180,38 +175,28 @@ def _check_same_dialogues(
 
 
 def _rating_columns(table: InputTable) -> list[int]:
-    """`rating`, or a column for each rater, or the only column that could hold ratings."""
-    keys = list(map(name_key, table.columns))
-    numbered = [column for column, key in enumerate(keys) if _NUMBERED.fullmatch(key)]
-    likely = [
-        column
-        for column, name in enumerate(map(fold, table.columns))
-        if keys[column] in RATING_COLUMNS
-        or (_MENTIONS_RATING.search(name) and not _ABOUT_RATING.search(name))
-    ]
-    if (plain := table.find(["rating", "ratings"])) is None:
-        named = [column for column in likely if column not in numbered]
-        if len(named) > 1:
-            raise DialgymError(
-                f"{table.path}: {_listed(table, named)} could each be the rating; name the right "
-                "one, or one for each rater, with --rating-column"
-            )
-        plain = named[0] if named else None
-    if plain is not None:
-        # Beside `rating`, `rating 2` is a second opinion, but `rater 2` is somebody's name.
-        used = [plain, *(c for c in numbered if c != plain and keys[c].startswith(keys[plain]))]
-    elif numbered:
-        stem = keys[next((column for column in numbered if column in likely), numbered[0])][:5]
-        used = [column for column in numbered if keys[column].startswith(stem)]
-    else:
-        used = [table.require(["rating", "success"], "--rating-column")]
-    if unused := [column for column in likely if column not in used]:
-        table.asides[f"ignored {_listed(table, unused)}; see --rating-column"] = []
-    return used
-
-
-def _listed(table: InputTable, columns: list[int]) -> str:
-    return a_few(repr(table.columns[column]) for column in columns)
+    """`rating`, or else the only kind of column that could hold ratings; and its numbered twins."""
+    kinds: dict[str, list[int]] = defaultdict(list)
+    for column, name in enumerate(map(fold, table.columns)):
+        key, mentions = name_key(name), _MENTIONS_RATING.search(name)
+        if numbered := _NUMBERED.fullmatch(key):
+            kinds[numbered[1]].append(column)
+        elif key in RATING_COLUMNS or (mentions and not _ABOUT_RATING.search(name)):
+            kinds[key].append(column)
+    # Beside a column of ratings, `rater 2` is somebody's name.
+    rivals = [kind for kind in kinds if kind not in _PEOPLE] or list(kinds)
+    if not rivals:
+        return [table.require(["rating", "success"], "--rating-column")]
+    names = a_few(repr(table.columns[kinds[kind][0]]) for kind in rivals)
+    if len(rivals) > 1 and "rating" not in rivals:
+        raise DialgymError(
+            f"{table.path}: {names} could each be the rating; name the right one, or one for "
+            "each rater, with --rating-column"
+        )
+    if len(rivals) > 1:
+        table.asides[f"of {names}, took only the rating; see --rating-column"] = []
+    chosen = kinds["rating" if "rating" in rivals else rivals[0]]
+    return [table.require([table.columns[column]]) for column in chosen]  # Unless two share a name.
 
 
 def _count_votes(

@@ -1,6 +1,6 @@
 """Dialogues as they were spoken: coded acts, N-best lists, and text where there is any."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -77,17 +77,9 @@ class Turns:
 
     def visible(self) -> "Turns":
         """Without true acts, goals or text, which may be a transcript."""
-        return Turns(
-            self.vocabulary,
-            self.offsets,
-            self.system,
-            self.n_best,
-            self.heard,
-            self.confidences,
-            _empty_rows(len(self)),
-            np.zeros(len(self), dtype=np.bool_),
-            _empty_rows(len(self.goals)),
-        )
+        said, goals = _empty_rows(len(self)), _empty_rows(len(self.goals))
+        unknown = np.zeros(len(self), dtype=np.bool_)
+        return replace(self, said=said, transcribed=unknown, goals=goals, text=None)
 
 
 def _empty_rows(count: int) -> Ragged:
