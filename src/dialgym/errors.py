@@ -1,7 +1,7 @@
 """What dialgym tells a user about their input: errors, and notes on how it was read."""
 
 import logging
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from numbers import Integral
@@ -44,9 +44,9 @@ def check_count(what: str, value: object, least: int = 1, most: int | None = Non
 
 
 @lru_cache(maxsize=1024)  # A table is read again for each environment that is made of it.
-def note(place: Hashable, text: str) -> None:
+def note(text: str) -> None:
     """Say once what a reader dropped or guessed: on stderr, unless logging is set up."""
-    NOTES.warning("%s: %s", place, text)
+    NOTES.warning(text)
 
 
 def a_few(items: Iterable[object], shown: int = 5) -> str:

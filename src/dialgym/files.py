@@ -139,9 +139,9 @@ def write_csv(path: PathLike, rows: Iterable[Mapping[str, object]]) -> None:
 
     table = list(rows)
     columns = list(dict.fromkeys(column for row in table for column in row))
-    lines = [columns, *([row.get(column) for column in columns] for row in table)]
-    text = io.StringIO()
-    csv.writer(text).writerows(map(inert, line) for line in lines)
+    writer = csv.writer(text := io.StringIO())
+    writer.writerow(map(inert, columns))
+    writer.writerows([inert(row.get(column)) for column in columns] for row in table)
     # Without a byte-order mark, Excel takes accents for letters of the local code page.
     encoding = "ascii" if text.getvalue().isascii() else "utf-8-sig"
     Path(path).write_text(text.getvalue(), encoding, "replace", newline="")

@@ -26,6 +26,10 @@ _COMMANDS = {
     "import": ("importing", "turn logs into a corpus"),
     "fit-user": ("fit_user", "fit a simulated user and error channel to a corpus"),
     "fit-reward": ("fit_reward", "fit a reward to a corpus's ratings"),
+    "fit-outcomes": (
+        "fit_outcomes",
+        "refit, in simulation, the outcome model that rewards start from",
+    ),
     "choose": ("choose", "pick the dialogues most worth rating"),
     "chat": ("chat", "talk to a policy in the terminal"),
     "serve": ("serve", "serve the chat page, and learn from its callers"),

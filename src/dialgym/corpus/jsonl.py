@@ -68,7 +68,7 @@ def read_columns(path: PathLike, recognised: bool, strict: bool) -> Columns:
             votes.values, lambda n: f"{path}, line {numbers[votes.dialogues[n]]}", advice
         )
     if ignored:
-        note(path, f"ignored the keys {a_few(map(repr, sorted(ignored)), 20)}")
+        note(f"{path}: ignored the keys {a_few(map(repr, sorted(ignored)), 20)}")
     return columns
 
 

@@ -96,9 +96,9 @@ def _likely_env(corpus: Corpus, actions: int, folder: PathLike) -> Env:
     ours.sort(key=lambda spec: spec.version or 0, reverse=corpus.caller_kinds is not None)
     for env in map(gymnasium.make, ours):
         if Layout.of(env) == steps.layout:
-            note(folder, f"the dataset names {_spec(env).id} at its default settings; see --env")
+            note(f"{folder}: it names {_spec(env).id} at its default settings; see --env")
             return env
-    note(folder, "the dataset can be learnt from, but names no environment to run; see --env")
+    note(f"{folder}: it can be learnt from, but names no environment to run; see --env")
     dtype = None if steps.layout.discrete else steps.states.dtype.name
     settings = {"actions": actions, "features": len(steps.layout.features), "dtype": dtype}
     spec = EnvSpec(

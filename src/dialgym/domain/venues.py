@@ -76,7 +76,7 @@ def domain_from_table(
 def _domain(
     path: PathLike, noun: str, names: list[str], searched: list[Column], asked: list[Column]
 ) -> Domain:
-    cells = {"name": [(name,) for name in names]}
+    cells: dict[str, list[tuple[str, ...]]] = {"name": [(name,) for name in names]}
     cells |= {column.name: column.answers() for column in asked}
     cells |= {column.name: column.categories for column in searched}
     try:

@@ -115,7 +115,7 @@ def open_table(
         raise DialgymError(f"{source}: {error.strerror}") from None
     for what, numbers in asides.items():
         rows_named = f" ({unit}{'s' * (len(set(numbers)) > 1)} {a_few(sorted(set(numbers)))})"
-        note(source, what + rows_named if numbers else what)
+        note(f"{source}: {what}{rows_named if numbers else ''}")
 
 
 def _sheets(path: Path, encoding: str, stack: ExitStack) -> tuple[dict[str, Sheet], str]:
