@@ -30,7 +30,7 @@ class _Ratings(Payer):
 
     def pay(self, step: Step) -> Floats:
         rewards = np.zeros(len(step))
-        for row in step.ended.nonzero()[0].tolist():
+        for row in filter(step.ended.item, step.done_rows):
             if (rating := self.rater(step.info(row))) is not None:
                 self.count += 1
                 self.mean += (rating - self.mean) / self.count

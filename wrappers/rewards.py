@@ -4,8 +4,12 @@ from copy import deepcopy
 from typing import Any
 
 from gymnasium.utils import RecordConstructorArgs
+from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
 
 from dialgym.corpus import Corpus, Layout
+from dialgym.envs.collection import collect
+from dialgym.envs.single import DialogueEnv
+from dialgym.envs.vector import DialogueVectorEnv
 from dialgym.errors import DialgymError
 from dialgym.plugins import AnyEnv
 from dialgym.rewards.adapters import Paid
@@ -19,7 +23,9 @@ from dialgym.rewards.online.judges import ActiveJudge, Judge, JudgedPayer, Ratin
 from dialgym.rewards.online.potential import RNNShaping
 from dialgym.rewards.online.recurrent import SuccessRNN
 from dialgym.rewards.payment import ModelPayer
-from dialgym.rewards.raters import Rater
+from dialgym.rewards.raters import Rater, ScoreRater
+
+_REFERENCE_DIALOGUES = 500
 
 
 class LearntReward(Paid):
@@ -85,7 +91,8 @@ class ActiveReward(JudgedReward):
 
     Args:
         rater: A simulated rater's name, or any function of the ending's `info`, to which `states`
-            and `actions` are added. It gives a rating, or None to decline.
+            and `actions` are added. It gives a rating, or None to decline. A simulated rater
+            reports what the learner `asks` for: success, or a dialogue env's score.
         learner: `frugal_learner(Layout.of(env))` by default. It is not copied: give it late
             ratings, save it, or share it among environments.
         seed: For a simulated rater's errors.
@@ -102,6 +109,8 @@ class ActiveReward(JudgedReward):
             self, rater=rater, learner=deepcopy(learner), seed=seed, _disable_deepcopy=True
         )
         self.learner = learner or frugal_learner(Layout.of(env))
+        if isinstance(rater, str) and self.learner.asks == "score":
+            rater = _score_rater(rater, env, seed)
         JudgedReward.__init__(self, env, ActiveJudge(self.learner, rater, seed))
 
 
@@ -144,6 +153,16 @@ class RNNShapedReward(Paid):
     def __init__(self, env: AnyEnv, network: SuccessRNN, gamma: float = GAMMA) -> None:
         RecordConstructorArgs.__init__(self, network=network, gamma=gamma)
         self._wrap(env, RNNShaping(deepcopy(network), gamma))
+
+
+def _score_rater(name: str, env: Any, seed: int | None) -> Rater | str:
+    """A rater who is used to the env's exploring dialogues; or the name, if it is no dialogue."""
+    bare = env.unwrapped
+    if isinstance(bare, SyncVectorEnv | AsyncVectorEnv):
+        bare = bare.env_fns[0]().unwrapped
+    if not isinstance(bare, DialogueEnv | DialogueVectorEnv):
+        return name
+    return ScoreRater(name, seed, collect(bare, _REFERENCE_DIALOGUES, seed).ratings)
 
 
 def _fitted(kind: type[RewardModel], source: object, settings: dict[str, Any]) -> RewardModel:

@@ -87,6 +87,15 @@ def test_active_reward_reports_its_questions_and_pays_its_belief():
     assert len(shown[0]["states"]) - 1 == len(shown[0]["actions"]) == shown[0]["turns"]
 
 
+@pytest.mark.parametrize(("scale", "truth"), [(None, "score"), ((0, 1), "is_success")])
+def test_a_named_rater_reports_what_the_learner_asks_for(scale, truth):
+    bare = gym.make(ENV)
+    env = wrappers.ActiveReward(bare, "honest", frugal_learner(Layout.of(bare), scale))
+    told = [info[truth] for _, info in play(env, 40) if info["queried"]]
+    assert len(set(told)) > 1
+    assert env.learner.model.values.tolist() == told
+
+
 class Tampered(gym.Wrapper):
     """Lies about all that depends on the hidden goal."""
 

@@ -6,6 +6,8 @@ import pytest
 
 import dialgym
 from dialgym import DialgymError
+from dialgym.agents import GPSarsa
+from dialgym.chat import ChatService
 from dialgym.rewards import DistanceMinimisation, RewardModel
 from dialgym.rewards.adapters import paid
 from dialgym.rewards.payer import Payer
@@ -47,6 +49,24 @@ def test_one_class_pays_single_vector_and_off_line(make):
     assert steps.rewards.tolist() == expected
     logged = [NoRepeats().pay_dialogue(steps.layout, *one) for one in dialogues(steps)]
     assert np.concatenate(logged).tolist() == expected
+
+
+def test_and_in_the_chat(monkeypatch):
+    lessons = []
+
+    def note(agent, states, actions, rewards, number):
+        lessons.append((actions.tolist(), rewards.tolist()))
+
+    monkeypatch.setattr(GPSarsa, "learn_dialogue", note)
+    with ChatService(from_scratch=True, reward=NoRepeats()) as service:
+        for _ in range(3):
+            conversation, _ = service.open()
+            for message in "thai", "hm", "cheap", "north", "hm", "bye":
+                service.say(conversation, message)
+        service.learning.consult(id).result()
+    assert len(lessons) == 3
+    assert all(rewards == by_hand(actions) for actions, rewards in lessons)
+    assert min(min(rewards) for _, rewards in lessons) < -1
 
 
 def test_a_model_pays_a_logged_dialogue_what_it_gives_the_corpus():

@@ -64,26 +64,27 @@ class Paid(_Adapter, gymnasium.Wrapper[Any, Any, Any, Any]):
     def _wrap(self, env: gymnasium.Env[Any, Any], payer: Payer) -> None:
         gymnasium.Wrapper.__init__(self, env)
         self._open(payer, 1, env.observation_space)
+        self._time, self._total = 0, 0.0
         self._view()
 
     def _view(self) -> None:
-        # One number is written to a memoryview in a third of the time that an array takes.
+        """Quicker ways to write the step's one row: a memoryview takes a third of the time."""
         step = self._step
-        columns = step.before, step.after, step.actions, step.masked, step.times
+        self._after = step.after.reshape(-1) if step.layout else None
+        observations = (seen.reshape(-1).view(np.uint8) for seen in (step.before, step.after))
         self._views = [
-            column.data.cast("B") if column.size else bytearray() for column in columns[:2]
+            column.data for column in (*observations, step.actions, step.own, step.times)
         ]
-        self._views += [column.data for column in (*columns[2:], step.own, step.own_totals)]
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         observation, info = self.env.reset(seed=seed, options=options)
         step = self._step
-        if step.layout is not None:
+        if self._after is not None:
             step.before[0] = observation
-        step.times[0], step.own_totals[0] = 0, 0.0
         step.ended[0] = step.done[0] = False
+        step.done_rows, self._time, self._total = [], 0, 0.0
         self._masks = info.get("action_mask")
         self._paying.begin(_EVERY_ROW)
         return observation, self._paying.show(info)
@@ -91,22 +92,24 @@ class Paid(_Adapter, gymnasium.Wrapper[Any, Any, Any, Any]):
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         observation, own, terminated, truncated, info = self.env.step(action)
         step, payer, masks = self._step, self._paying, self._masks
-        before, after, actions, masked, times, owns, own_totals = self._views
-        if self._lookout:
-            self._lookout = self._lookout.check(observation)
-        if before:
-            step.after[...] = observation
-        actions[0] = action
-        masked[0] = masks is not None and not masks[action]
-        owns[0] = own
-        own_totals[0] += owns[0]
+        before, after, actions, owns, times = self._views
+        if self._after is not None:
+            self._after[...] = observation
+            if self._lookout:
+                self._lookout = self._lookout.check(observation)
+        actions[0], owns[0], times[0] = action, own, self._time
+        self._total += owns[0]
+        masked = masks is not None and not masks[action]
+        if masked is not step.any_masked:
+            step.masked[0] = step.any_masked = masked
         if terminated or truncated:
-            step.ended[0], step.done[0], step.ending = terminated, True, info
+            step.ended[0], step.done[0], step.own_totals[0] = terminated, True, self._total
+            step.done_rows, step.ending = [0], info
         reward = payer.pay(step).item()
         if step.facts:
             info.update(step.facts.pop(0))
         before[:] = after
-        times[0] += 1
+        self._time += 1
         self._masks = info.get("action_mask")
         info.setdefault("original_reward", own)
         return observation, reward, terminated, truncated, payer.show(info)
@@ -171,8 +174,10 @@ class VectorPaid(_Adapter, VectorWrapper):
                 step.after[done] = list(reached) if reached.dtype == object else reached
         step.actions[:], step.ended[:], step.done[:], step.own[:] = actions, terminated, done, own
         step.own_totals += step.own
+        step.done_rows = done.nonzero()[0].tolist()
         if self._masks is not None:
             np.logical_not(self._masks[self._rows, step.actions], out=step.masked)
+            step.any_masked = bool(np.count_nonzero(step.masked))
         rewards = np.where(self._resetting, 0.0, self._paying.pay(step))
         if step.facts:
             self._tell(ending)

@@ -1,10 +1,9 @@
 """The payer: a reward, written once for a batch of dialogues, whoever holds them."""
 
-from collections.abc import Callable, Mapping
-from functools import cached_property, partial
+from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
-import numba
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
@@ -12,11 +11,6 @@ from dialgym.arrays import Array, Bools, Floats, Ints
 from dialgym.corpus import Layout, Transitions
 from dialgym.envs.stacks import info_of_row
 from dialgym.errors import DialgymError
-
-
-def bind(function: Any, *arguments: Any) -> Callable[[], Any]:
-    """A compiled function's call on these very arrays, without numba's check of their types."""
-    return partial(function.compile(tuple(map(numba.typeof, arguments))), *arguments)
 
 
 class Step:
@@ -30,7 +24,9 @@ class Step:
         times: [n] The turns before this one.
         ended: [n] Whether the dialogue terminated here.
         done: [n] Whether it terminated, or was truncated.
-        own, own_totals: [n] The environment's own reward, and its sum over the dialogue so far.
+        own: [n] The environment's own reward.
+        own_totals: [n] Its sum over each dialogue that is done.
+        done_rows, any_masked: The same as `done` and `masked` say, in less time.
         facts: What the payer wants in the `info` of a row that is done. It adds them by row.
     """
 
@@ -47,6 +43,8 @@ class Step:
         self.done: Bools = np.zeros(count, np.bool_)
         self.own: Floats = np.zeros(count)
         self.own_totals: Floats = np.zeros(count)
+        self.done_rows: list[int] = []
+        self.any_masked = False
         self.facts: dict[int, Mapping[str, Any]] = {}
         self.ending: Mapping[str, Any] = {}
         self.vector = False
@@ -121,6 +119,7 @@ class Payer:
         for time, action in enumerate(actions):
             step.before[0], step.actions[0], step.after[0] = states[time], action, states[time + 1]
             step.times[0] = time
-            step.ended[0] = step.done[0] = time == len(actions) - 1
+            if time == len(actions) - 1:
+                step.ended[0], step.done[0], step.done_rows = True, True, [0]
             rewards[time] = self.pay(step)[0]
         return rewards

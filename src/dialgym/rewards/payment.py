@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -10,9 +9,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from dialgym.arrays import Bools, Floats, Ints
-from dialgym.compiled import kernel
+from dialgym.compiled import bind, kernel
 from dialgym.corpus import Transitions
-from dialgym.rewards.payer import Payer, Step, bind
+from dialgym.rewards.payer import Payer, Step
 
 if TYPE_CHECKING:
     from dialgym.rewards.model import RewardModel
@@ -79,26 +78,26 @@ class ModelPayer(Payer):
             self.model.check_fits(step.layout)
         self._step, self._rewards = step, np.zeros(len(step))
         self._remembered: dict[tuple[Any, ...], float] = {}
+        self._kept = self.model.env_reward == "kept"
         vars(self).pop("_calls", None)
 
     def pay(self, step: Step) -> Floats:
-        for call in self._calls:
-            call()
+        write, apply_rule = self._calls
+        write()
+        if step.done_rows or step.any_masked or self._kept:
+            apply_rule()
         return self._rewards
 
     @cached_property
-    def _calls(self) -> list[Callable[[], None]]:
-        """One that writes the model's rewards, and `settle` if it has anything to do."""
-        model, step = self.model, self._step
-        calls = [self._recall if len(step) == 1 else self._work_out]
+    def _calls(self) -> tuple[Callable[[], None], Callable[[], None]]:
+        """One that writes the model's rewards, and one that settles them."""
+        model, step, rewards = self.model, self._step, self._rewards
+        write: Callable[[], None] = self._recall if len(step) == 1 else self._work_out
         if compiled := model.kernel():
-            calls = [bind(compiled.function, *compiled.arguments(step.transitions, self._rewards))]
-        kept, deferred = model.env_reward == "kept", model.env_reward == "deferred"
-        if kept or deferred or model.masked_cap < math.inf:
-            rule = float(model.masked_cap), kept, deferred, model.gamma
-            turn = step.masked, step.own, step.own_totals, step.times, step.done
-            calls.append(bind(settle, *rule, *turn, self._rewards))
-        return calls
+            write = bind(compiled.function, *compiled.arguments(step.transitions, rewards))
+        rule = float(model.masked_cap), self._kept, model.env_reward == "deferred", model.gamma
+        turn = step.masked, step.own, step.own_totals, step.times, step.done
+        return write, bind(settle, *rule, *turn, rewards)
 
     def _work_out(self) -> None:
         self._rewards[:] = self.model.turn_rewards(self._step.transitions)

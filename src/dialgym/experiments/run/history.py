@@ -72,7 +72,7 @@ class Recording(Payer):
         self._history = history
 
     def pay(self, step: Step) -> Floats:
-        if rows := step.done.nonzero()[0].tolist():
+        if rows := step.done_rows:
             successes = [step.info(row).get("is_success", np.nan) for row in rows]
             self._history.add([step.own_totals.item(row) for row in rows], successes)
         return step.own
@@ -93,7 +93,7 @@ class InfoHider(Payer):
         self.discarded: list[bool] = []
 
     def pay(self, step: Step) -> Floats:
-        for row in step.done.nonzero()[0].tolist():
+        for row in step.done_rows:
             self.discarded.append(bool(step.info(row).get("discard")))
         return step.own
 

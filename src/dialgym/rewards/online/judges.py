@@ -8,13 +8,13 @@ from typing import Any, TypeAlias, TypedDict
 
 import numpy as np
 
-from dialgym.arrays import Array, Bools, Floats, Ints
-from dialgym.compiled import inlined, kernel
+from dialgym.arrays import Array, Floats, Ints
+from dialgym.compiled import bind, kernel
 from dialgym.corpus import Layout
 from dialgym.errors import DialgymError
 from dialgym.rewards.online.active import ActiveLearner, Corrections
 from dialgym.rewards.online.recurrent import SuccessRNN
-from dialgym.rewards.payer import Payer, Step, bind
+from dialgym.rewards.payer import Payer, Step
 from dialgym.rewards.raters import Rater, SimulatedRater, succeeded
 from dialgym.simulation.turn import SUCCESS_REWARD, TURN_REWARD
 
@@ -22,7 +22,6 @@ from dialgym.simulation.turn import SUCCESS_REWARD, TURN_REWARD
 Ending: TypeAlias = Callable[[], Mapping[str, Any]]
 
 _FIRST_ROOM = 32  # In states for each dialogue. It doubles whenever one needs more.
-_NO_ROOM = -1
 
 
 class Verdict(TypedDict):
@@ -160,54 +159,40 @@ class JudgedPayer(Payer):
         vars(self).pop("_note", None)
 
     @cached_property
-    def _note(self) -> Callable[[], int]:
-        return bind(_note_turn, self._states, self._actions, *self._step.transitions)
+    def _note(self) -> Callable[[], bool]:
+        step, room = self._step, self._actions.shape[1]
+        before, after = (seen.reshape(len(step), -1) for seen in (step.before, step.after))
+        states = self._states.reshape(len(step), room, -1)
+        return bind(_note_turn, states, self._actions, before, step.actions, after, step.times)
 
     def pay(self, step: Step) -> Floats:
-        states, actions, endings = self._states, self._actions, self._note()
-        if not endings:
-            return self._turn_rewards
-        if endings == _NO_ROOM:
-            self._states, self._actions = (np.hstack([kept, kept]) for kept in (states, actions))
+        while not self._note():
+            kept = self._states, self._actions
+            self._states, self._actions = (np.hstack([half, half]) for half in kept)
             del self._note
-            return self.pay(step)
-        rewards = self._turn_rewards.copy()
-        for row in step.ended.nonzero()[0].tolist():
-            turns = step.times.item(row) + 1
-            ending = partial(step.info, row)
-            verdict = self.judge.verdict(states[row, : turns + 1], actions[row, :turns], ending)
-            step.facts[row], rewards[row] = verdict, TURN_REWARD + verdict["bonus"]
+        if not step.done_rows:
+            return self._turn_rewards
+        rewards, states, actions = self._turn_rewards.copy(), self._states, self._actions
+        for row in step.done_rows:
+            if step.ended[row]:
+                turns, ending = step.times.item(row) + 1, partial(step.info, row)
+                verdict = self.judge.verdict(states[row, : turns + 1], actions[row, :turns], ending)
+                step.facts[row], rewards[row] = verdict, TURN_REWARD + verdict["bonus"]
         return rewards
 
 
 @kernel
 def _note_turn(
-    states: Array,
-    taken: Ints,
-    before: Array,
-    actions: Ints,
-    after: Array,
-    times: Ints,
-    ended: Bools,
-) -> int:
-    """Add a turn to each dialogue's states [n, room, ...] and actions taken [n, room].
-
-    Returns how many dialogues have ended, or `_NO_ROOM`.
-    """
-    endings = 0
+    states: Array, taken: Ints, before: Array, actions: Ints, after: Array, times: Ints
+) -> bool:
+    """Add a turn to the states [n, room, features] and the actions taken [n, room], if it fits."""
     for row in range(len(times)):
         time = times[row]
         if time + 1 >= taken.shape[1]:
-            return _NO_ROOM
-        if time == 0:
-            _copy(before[row : row + 1], states[row, :1])
-        _copy(after[row : row + 1], states[row, time + 1 : time + 2])
+            return False
+        for k in range(after.shape[1] if time == 0 else 0):
+            states[row, 0, k] = before[row, k]
+        for k in range(after.shape[1]):
+            states[row, time + 1, k] = after[row, k]
         taken[row, time] = actions[row]
-        endings += ended[row]
-    return endings
-
-
-@inlined
-def _copy(source: Array, target: Array) -> None:
-    for k in range(source.size):
-        target.flat[k] = source.flat[k]
+    return True

@@ -37,23 +37,26 @@ def run_lstm(
     """
     size = len(u)
     states, gates = np.empty((len(actions), size), np.float32), np.empty(4 * size, np.float32)
-    h, c = np.empty(size, np.float32), np.empty(size, np.float32)
+    h, c, units = np.empty(size, np.float32), np.empty(size, np.float32), np.arange(size)
+    x, places = np.empty(len(w), np.float32), np.empty(len(w), np.int64)
     for dialogue in range(len(offsets) - 1):
         for k in range(size):
             h[k], c[k] = memory[dialogue, 0, k], memory[dialogue, 1, k]
         for turn in range(offsets[dialogue], offsets[dialogue + 1]):
-            for j in range(4 * size):
-                gates[j] = b[j]
-            if 0 <= actions[turn] < action_count:
-                _add_row(gates, np.float32(1), w, actions[turn])
+            # Most of x is 0, so only its other entries are listed, beside their places.
+            x[0], places[0] = 1, actions[turn]
+            count = int(0 <= actions[turn] < action_count)
             if seen.ndim == 1:
-                if 0 <= seen[turn] < len(w) - action_count:
-                    _add_row(gates, np.float32(1), w, action_count + int(seen[turn]))
+                x[count], places[count] = 1, action_count + seen[turn]
+                count += action_count <= places[count] < len(w)
             else:
                 for k in range(seen.shape[1]):
-                    if seen[turn, k]:  # Few are not 0.
-                        _add_row(gates, np.float32(seen[turn, k]), w, action_count + k)
-            _add_product(gates, h, u)
+                    x[count], places[count] = seen[turn, k], action_count + k
+                    count += seen[turn, k] != 0
+            for j in range(4 * size):
+                gates[j] = b[j]
+            _add_product(gates, x, w, places, count)
+            _add_product(gates, h, u, units, size)
             _update(gates, h, c)
             for k in range(size):
                 states[turn, k] = h[k]
@@ -63,35 +66,34 @@ def run_lstm(
 
 
 @compiled
-def softmax_means(logits: Floats, values: Floats) -> Floats:
-    """Σ_k values_k · softmax(logits)_k [n], for logits [n, classes]."""
-    means = np.empty(len(logits))
-    for row in range(len(logits)):
+def read_out(h: Floats, v: Floats, b: Floats, classes: Floats) -> Floats:
+    """Σ_k classes_k·softmax(y)_k [n], where y = h·V + b is [n, classes]. With no classes, y_0."""
+    y, means = h @ v, np.empty(len(h))
+    if len(b) != y.shape[1] or len(b) != max(len(classes), 1):
+        raise ValueError("the head does not fit the classes")
+    for row in range(len(y)):
         highest, total, weighted = -np.inf, 0.0, 0.0
-        for k in range(len(values)):
-            highest = max(highest, logits[row, k])
-        for k in range(len(values)):
-            odds = np.exp(logits[row, k] - highest)
-            total, weighted = total + odds, weighted + odds * values[k]
-        means[row] = weighted / total
+        for k in range(len(classes)):
+            highest = max(highest, y[row, k] + b[k])
+        for k in range(len(classes)):
+            odds = np.exp(np.float32(y[row, k] + b[k] - highest))
+            total, weighted = total + odds, weighted + odds * classes[k]
+        means[row] = weighted / total if len(classes) else y[row, 0] + b[0]
     return means
 
 
 @inlined
-def _add_row(sums: Floats, factor: np.float32, matrix: Floats, row: int) -> None:
-    for j in range(len(sums)):
-        sums[j] += factor * matrix[row, j]
-
-
-@inlined
-def _add_product(sums: Floats, h: Floats, u: Floats) -> None:
-    """sums += h·U, four rows at a time, since storing the sums costs more than adding to them."""
-    for k in range(0, len(h) - 3, 4):
-        p, q, r, s = h[k], h[k + 1], h[k + 2], h[k + 3]
+def _add_product(sums: Floats, x: Floats, w: Floats, rows: Ints, count: int) -> None:
+    """sums += x[:count]·W[rows[:count]], four rows at a time, to store the sums less often."""
+    for k in range(0, count - 3, 4):
+        p, q, r, s = x[k], x[k + 1], x[k + 2], x[k + 3]
+        wp, wq, wr, ws = w[rows[k]], w[rows[k + 1]], w[rows[k + 2]], w[rows[k + 3]]
         for j in range(len(sums)):
-            sums[j] += (p * u[k, j] + q * u[k + 1, j]) + (r * u[k + 2, j] + s * u[k + 3, j])
-    for k in range(len(h) - len(h) % 4, len(h)):
-        _add_row(sums, h[k], u, k)
+            sums[j] += (p * wp[j] + q * wq[j]) + (r * wr[j] + s * ws[j])
+    for k in range(count - count % 4, count):
+        p, wp = x[k], w[rows[k]]
+        for j in range(len(sums)):
+            sums[j] += p * wp[j]
 
 
 @inlined

@@ -3,6 +3,7 @@
 import numpy as np
 
 from dialgym.arrays import Bools, Floats
+from dialgym.compiled import compiled
 from dialgym.rewards.model import check_gamma
 from dialgym.rewards.online.recurrent import SuccessRNN
 from dialgym.rewards.payer import Payer, Step
@@ -28,5 +29,14 @@ class RNNShaping(Payer):
 
     def pay(self, step: Step) -> Floats:
         to_come = self.network.advance(self._memory, step.actions, step.after, step.times + 1)
-        before, self._potentials = self._potentials, to_come * ~step.ended
-        return step.own + self.gamma * self._potentials - before
+        return _shaped(step.own, self.gamma, self._potentials, to_come, step.ended)
+
+
+@compiled
+def _shaped(own: Floats, gamma: float, potentials: Floats, to_come: Floats, ended: Bools) -> Floats:
+    """The shaped rewards [n]. `potentials` goes from Φ_t to Φ_{t+1}."""
+    rewards = own - potentials
+    for row in range(len(own)):
+        potentials[row] = 0.0 if ended[row] else to_come[row]
+        rewards[row] += gamma * potentials[row]
+    return rewards

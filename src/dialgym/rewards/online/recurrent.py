@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 from dialgym.arrays import Array, Floats, Ints
 from dialgym.corpus import Corpus, Layout, Steps
 from dialgym.errors import DialgymError, check_choice, check_count, needs_extra
-from dialgym.rewards.online.lstm import run_lstm, softmax_means
+from dialgym.rewards.online.lstm import read_out, run_lstm
 from dialgym.rewards.turns import turn_features
 from dialgym.simulation.turn import SUCCESS_REWARD
 from dialgym.stored import Fields, Format, Stored
@@ -24,7 +24,7 @@ from dialgym.stored import Fields, Format, Stored
 TARGETS = ("binary", "multi-class", "return")
 
 _FIELDS = {"settings": dict, "layout": Layout, "weights": dict}
-_MOST_CLASSES = 64
+_MOST_CLASSES, _NO_CLASSES = 64, np.zeros(0)
 
 
 def cache_folder() -> Path:
@@ -85,7 +85,7 @@ class _Network(Stored, ABC):
                 return self
         features = turn_features(layout, turns.actions, turns.seen)
         self.weights, self.layout = self._train(features, turns.offsets, targets), layout
-        vectors = self._encode(turns)
+        vectors = self._encode(turns).astype(np.float64)
         spread = np.sqrt(vectors.var(axis=0).sum()) or 1.0
         self.weights |= {"centre": vectors.mean(axis=0), "spread": np.asarray(spread)}
         if cache:
@@ -202,6 +202,12 @@ class SuccessRNN(_Network):
         check_choice("target", target, TARGETS)
         super().__init__(hidden, epochs, seed, target=target)
 
+    @classmethod
+    def from_fields(cls, fields: Fields) -> Self:
+        network = super().from_fields(fields)
+        network.probability(network.fitted_layout.blank_observations(2), [0])
+        return network
+
     def probability(self, states: ArrayLike, actions: ArrayLike) -> float:
         """The chance that one finished dialogue succeeded."""
         return self._probabilities(self._dialogue(states, actions)).item()
@@ -226,17 +232,12 @@ class SuccessRNN(_Network):
 
     def _to_come(self, hidden: Floats, turns: Ints) -> Floats:
         """20·P(success); or the predicted return, less the −1 of each turn so far."""
-        outputs, target = (
-            hidden @ self.weights["head"] + self.weights["head bias"],
-            self.settings["target"],
-        )
-        if target == "return":
-            return np.asarray(SUCCESS_REWARD * outputs[:, 0] + turns)
-        classes = self.weights["classes"]
-        if classes.shape != outputs.shape[1:]:
-            raise DialgymError("this network is damaged: its classes do not fit its outputs")
-        expected = softmax_means(outputs, classes)
-        return SUCCESS_REWARD * expected if target == "binary" else expected + turns
+        weights, target = self.weights, self.settings["target"]
+        classes = _NO_CLASSES if target == "return" else weights["classes"]
+        mean = read_out(hidden, weights["head"], weights["head bias"], classes)
+        if target == "binary":
+            return SUCCESS_REWARD * mean
+        return (SUCCESS_REWARD * mean if target == "return" else mean) + turns
 
     def _targets(self, corpus: Corpus) -> Floats:
         binary = self.settings["target"] == "binary"
@@ -264,4 +265,4 @@ class SuccessRNN(_Network):
         return train_estimator(turns, offsets, wanted, **settings) | {"classes": classes}
 
     def _encode(self, turns: _Turns) -> Floats:
-        return np.asarray(self._run("forward", turns)[turns.offsets[1:] - 1], float)
+        return np.asarray(self._run("forward", turns)[turns.offsets[1:] - 1])
