@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 from dialgym import plugins
-from dialgym.experiments.workers import inputs
 
 ENTRY_POINTS = """
 [dialgym.agents]
@@ -28,8 +27,6 @@ def forget_plugins():
         sys.modules.pop("trial_plugins", None)
         plugins.GIVEN.clear()
         plugins.installed.cache_clear()
-        inputs.code_of.cache_clear()
-        inputs._source_digest.cache_clear()
 
     yield forget
     forget()

@@ -3,6 +3,8 @@ import sqlite3
 
 import numpy as np
 import pytest
+from scipy.stats import ttest_1samp
+from statsmodels.stats.multitest import multipletests
 
 from dialgym.cli import main
 from dialgym.errors import DialgymError
@@ -15,7 +17,7 @@ from dialgym.experiments.workers.store import open_store
 from dialgym.rewards import DistanceMinimisation
 
 TOWN = "TownInfo-v0"
-QUICK = ("--dialogues", 200, "--test-dialogues", 100, "--workers", 1)
+QUICK = ("--dialogues", 200, "--test-dialogues", 100, "--workers", 1, "--no-controls")
 
 
 def rows(path):
@@ -39,6 +41,9 @@ def test_rows_are_means_of_single_runs_and_differences_are_paired(cli, tmp_path)
         assert (row["score"], row["score_low"], row["score_high"]) == pytest.approx(
             mean_interval(gap)
         )
+    raw = [ttest_1samp(gap, 0).pvalue for gap in gaps]
+    corrected = [row["score_p"] for row in found["differences"]]
+    assert corrected == pytest.approx(multipletests(raw, method="holm")[1])
     assert [float(row["score"]) for row in rows(tmp_path / "runs.csv")] == [*np.ravel(scores, "F")]
     assert {row["agent"] for row in rows(tmp_path / "curves.csv")} == {"gp-sarsa"}
     page = (tmp_path / "report.html").read_text()
@@ -101,7 +106,8 @@ def test_a_probe_adds_outcomes():
 
 
 def test_a_failing_run_is_reported_and_the_rest_stand(trial_plugins, tmp_path, capsys):
-    grid = f"compare {TOWN} --agents moody --rewards true --seeds 2 --workers 1".split()
+    grid = f"compare {TOWN} --agents moody --rewards true --seeds 2 --no-controls".split()
+    grid += ["--workers", "1"]
     assert main([*grid, "--set", "moody.trouble=null,raise", "--out", str(tmp_path / "g")]) == 1
     assert "ZeroDivisionError: division by zero" in capsys.readouterr().out
     assert [bool(row["error"]) for row in rows(tmp_path / "g/runs.csv")] == [False, True] * 2

@@ -1,5 +1,6 @@
 import csv
 import re
+from xml.etree import ElementTree
 
 from dialgym.experiments.reports.plots import forest
 from dialgym.experiments.reports.report import Report
@@ -39,3 +40,32 @@ def test_the_terminal_gets_aligned_tables_and_draws_nothing():
         "a       2,300      50%",
         "longer      7        –",
     ]
+
+
+def test_latex_keeps_names_as_text_and_figures_suit_a_paper(tmp_path):
+    name = r"[a_b] 5% #1 & {x}^~ \input $ <|> *"
+    report = Report("Title")
+    rows = [{"my_name": name, "gap": Estimate(-0.5, -0.75, 0.25)}, {"my_name": name, "gap": None}]
+    report.table("scores", rows, controls=[{"my_name": "café", "gap": 1.0}])
+    report.figure("dots", lambda figure: forest(figure.subplots(), {name: rows[0]["gap"]}), "")
+    report.write(tmp_path, for_papers=True)
+    escaped = (
+        r"{[}a\_b] 5\% \#1 \& \{x\}\textasciicircum{}\textasciitilde{} \textbackslash{}input \$ "
+        r"$<$$|$$>$ {*}"
+    )
+    assert (tmp_path / "scores.tex").read_text().splitlines()[1:] == [
+        r"\begin{tabular}{lr}",
+        r"\toprule",
+        r"my\_name & gap \\",
+        r"\midrule",
+        escaped + r" & $-$0.500 {[}$-$0.750, 0.250] \\",
+        escaped + r" & -- \\",
+        r"\midrule",
+        r"café & 1.000 \\",
+        r"\bottomrule",
+        r"\end{tabular}",
+    ]
+    assert ElementTree.parse(tmp_path / "dots.svg").getroot().tag.endswith("svg")
+    pdf = (tmp_path / "dots.pdf").read_bytes()
+    assert pdf.startswith(b"%PDF")
+    assert b"/Type3" not in pdf

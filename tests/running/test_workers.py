@@ -14,8 +14,9 @@ import pytest
 
 from dialgym.experiments.grid import Runner
 from dialgym.experiments.run.spec import Run
-from dialgym.experiments.workers.batches import Batch, work
-from dialgym.experiments.workers.inputs import library_versions
+from dialgym.experiments.run.versions import library_versions
+from dialgym.experiments.workers.batches import Assignment, work
+from dialgym.experiments.workers.code import Code
 
 RUNS = 24
 
@@ -27,7 +28,8 @@ def grid(trial_plugins, cli, tmp_path, monkeypatch):
     cli("simulate", "TownInfo-v0", "--dialogues", 300, "--out", "logs.jsonl")
     words = (
         "compare TownInfo-v0 --agents lspi,gp-sarsa,moody --rewards distance --corpus logs.jsonl "
-        "--rated 100 --practice 50 --seeds 8 --test-dialogues 100 --set moody.seconds=0.2"
+        "--rated 100 --practice 50 --seeds 8 --test-dialogues 100 --set moody.seconds=0.2 "
+        "--no-controls"
     )
     words = words.split()
     cli(*words, "--workers", 1, "--out", "one")
@@ -149,7 +151,8 @@ def test_a_run_that_crashes_its_worker_fails_alone(trial_plugins):
 
 
 def test_a_worker_with_other_code_refuses_to_work(tmp_path):
-    batch = Batch([Run("TownInfo-v0", "random", "true")], [{}], library_versions(), None)
+    new, old = Code({}, {}, {}), Code({"dialgym": "old"}, {}, {})
+    batch = Assignment([Run("TownInfo-v0", "random", "true")], [new], library_versions(), None)
     assert work(batch, tmp_path)[0].error is None
-    assert "another dialgym" in work(batch._replace(code=[{"dialgym": "old"}]), tmp_path)[0].error
+    assert "another dialgym" in work(batch._replace(code=[old]), tmp_path)[0].error
     assert "another numpy" in work(batch._replace(libraries={"numpy": "1"}), tmp_path)[0].error

@@ -30,6 +30,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(*flags, **_as_axis(settings))
     add_test_dialogues(parser)
     add_set(parser, "for the env, or a plugin by its name: env.masks=true,false or ppo.gamma=0.9,1")
+    parser.add_argument(
+        "--controls",
+        action=argparse.BooleanOptionalAction,
+        default=True,
+        help="also run unrated, shuffled and priority, wherever they make sense (default: yes)",
+    )
     add_workers(parser)
     add_out(parser, "DIR", "a folder for the report; runs stored there earlier are reused")
     group = parser.add_argument_group("environment settings")
@@ -58,7 +64,9 @@ def run(args: argparse.Namespace) -> Outcome:
     for owner, name, text in args.set:
         for settings in _settings_of(owner, grid):
             settings[name] = _values(text)
-    report = compare(Grid.of(grid), args.out, args.workers, args.scheduler, args.overwrite)
+    report = compare(
+        Grid.of(grid), args.out, args.workers, args.scheduler, args.overwrite, args.controls
+    )
     fields = report.fields
     where = f"{fields['reused']:,} of {fields['runs']:,} runs reused. See {args.out}/report.html"
     return Outcome(fields, f"{report}\n\n{where}", status=bool(fields["failed"]))

@@ -6,6 +6,7 @@ import tempfile
 from collections import Counter, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -16,8 +17,10 @@ from tqdm import tqdm
 from dialgym.arrays import Array
 from dialgym.errors import DialgymError, check_count
 from dialgym.experiments.run.spec import Result, Run
-from dialgym.experiments.workers.batches import Batch, Probe
-from dialgym.experiments.workers.inputs import Snapshot, code_of, library_versions, probe_digest
+from dialgym.experiments.run.versions import library_versions
+from dialgym.experiments.workers.batches import Assignment, Probe
+from dialgym.experiments.workers.code import Code, code_of, edited_since_import
+from dialgym.experiments.workers.inputs import Snapshot
 from dialgym.experiments.workers.pools import Pool, open_pool
 from dialgym.experiments.workers.store import open_store
 from dialgym.files import PathLike
@@ -31,7 +34,7 @@ _ERRORS_TOLD = 5
 class _Job(NamedTuple):
     key: bytes
     run: Run  # Portable.
-    code: dict[str, str]
+    code: Code
 
 
 class Runner:
@@ -48,6 +51,7 @@ class Runner:
     Attributes:
         results: Of every run so far, in order.
         reused: How many of those came from the folder.
+        code: The digest of each package and given plugin that they ran on.
     """
 
     def __init__(
@@ -65,6 +69,7 @@ class Runner:
         self.workers, self.scheduler, self.progress = workers, scheduler, progress
         self.results: list[Result] = []
         self.reused = 0
+        self.code: dict[str, str] = {}
         self._told: set[str] = set()
 
     def run(
@@ -78,7 +83,7 @@ class Runner:
         runs = list(runs)
         with tempfile.TemporaryDirectory(prefix="dialgym-") as inputs:
             snapshot = Snapshot(Path(inputs))
-            jobs = _jobs(runs, snapshot, probe)
+            jobs = self._jobs(map(snapshot.portable, runs), probe)
             found = self._find_or_do(jobs, probe, snapshot)
         results = [
             msgspec.structs.replace(found[job.key], run=run)
@@ -93,6 +98,16 @@ class Runner:
             )
         return results
 
+    def _jobs(self, runs: Iterable[Run], probe: Probe | None) -> list[_Job]:
+        code_now, jobs = cache(partial(code_of, probe=probe)), []
+        for run in runs:
+            code = code_now(run.env, run.agent, run.reward)
+            self.code |= code.sources | code.objects
+            identity = [run, code.sources, code.objects, library_versions()]
+            key = hashlib.sha256(msgspec.json.encode(identity, order="sorted")).digest()
+            jobs.append(_Job(key, run, code))
+        return jobs
+
     def _find_or_do(
         self, jobs: list[_Job], probe: Probe | None, snapshot: Snapshot
     ) -> dict[bytes, Result]:
@@ -104,8 +119,11 @@ class Runner:
             left = list({job.key: job for job in jobs if job.key not in found}.values())
             if not left:
                 return found
-            workers = self.workers or _cores()
-            with open_pool(workers, self.scheduler, snapshot.folder) as pool:
+            from joblib import cpu_count
+
+            workers = self.workers or cpu_count()
+            stale = edited_since_import({name for job in left for name in job.code.sources})
+            with open_pool(workers, self.scheduler, snapshot.folder, stale) as pool:
                 bar = tqdm(
                     total=reused + len(left), initial=reused, unit="run", disable=not self.progress
                 )
@@ -130,22 +148,6 @@ class Runner:
         return Result(result.run, error=error)
 
 
-def _cores() -> int:
-    from joblib import cpu_count
-
-    return int(cpu_count())
-
-
-def _jobs(runs: list[Run], snapshot: Snapshot, probe: Probe | None) -> list[_Job]:
-    common = [library_versions(), probe and probe_digest(probe)]
-    jobs = []
-    for run in map(snapshot.portable, runs):
-        code = code_of(run.env, run.agent, run.reward)
-        identity = msgspec.json.encode([run, code, common], order="sorted")
-        jobs.append(_Job(hashlib.sha256(identity).digest(), run, code))
-    return jobs
-
-
 def _deal(
     left: deque[_Job], pool: Pool, probe: Probe | None
 ) -> Iterator[list[tuple[bytes, Result]]]:
@@ -165,7 +167,7 @@ def _deal(
             while len(jobs) < size and not (deaths[jobs[0].key] or deaths[left[0].key]):
                 jobs.append(left.popleft())
             runs, code = [job.run for job in jobs], [job.code for job in jobs]
-            running[pool.submit(Batch(runs, code, library_versions(), probe))] = jobs
+            running[pool.submit(Assignment(runs, code, library_versions(), probe))] = jobs
         # The time limit lets workers that join a cluster get work at once.
         for future in wait(running, 5.0, FIRST_COMPLETED).done:
             jobs = running.pop(future)

@@ -21,6 +21,8 @@ Drawing: TypeAlias = Callable[["Figure"], object]
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#222222", "#999999")
 
 _DASHES = ("-", "--", ":")
+# The same figure is then the same file.
+_UNDATED = {"png": {"Software": None}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
 _STYLE: dict[str, Any] = {
     "axes.axisbelow": True,
     "axes.edgecolor": "#888888",
@@ -34,14 +36,16 @@ _STYLE: dict[str, Any] = {
     "legend.frameon": False,
     "lines.linewidth": 1.6,
     "lines.markersize": 4,
+    "pdf.fonttype": 42,  # Many publishers refuse the default, Type 3.
+    "svg.hashsalt": "dialgym",
     "text.parse_math": False,  # Labels may be users' text.
     "xtick.color": "#444444",
     "ytick.color": "#444444",
 }
 
 
-def png(draw: Drawing, size: tuple[float, float] = (7.5, 3.6)) -> bytes:
-    """Draw a figure of this size in inches, without touching Matplotlib's global state.
+def images(draw: Drawing, size: tuple[float, float], kinds: Sequence[str]) -> dict[str, bytes]:
+    """A figure of this size in inches, as each kind of file. Matplotlib's own state is left alone.
 
     Mathtext is off, so give a logarithmic axis its ticks with `log_axis`.
     """
@@ -52,9 +56,12 @@ def png(draw: Drawing, size: tuple[float, float] = (7.5, 3.6)) -> bytes:
     with style.context(["default", _STYLE | {"axes.prop_cycle": cycle}]):
         figure = Figure(size, dpi=130, layout="constrained")
         draw(figure)
-        image = io.BytesIO()
-        figure.savefig(image, format="png", metadata={"Software": None})
-    return image.getvalue()
+        found = {}
+        for kind in kinds:
+            figure.savefig(image := io.BytesIO(), format=kind, metadata=_UNDATED[kind])
+            figure.set_layout_engine("none")  # Laying out is most of the work, and is done.
+            found[kind] = image.getvalue()
+    return found
 
 
 def line_style(number: int) -> dict[str, str]:
@@ -64,16 +71,20 @@ def line_style(number: int) -> dict[str, str]:
 
 
 def band(axes: "Axes", x: ArrayLike, runs: ArrayLike, **style: Any) -> "Line2D":
-    """Plot the mean of several runs [seeds, len(x)] as a line, inside its 95% interval."""
+    """Plot the mean of several runs [seeds, len(x)] as a line, inside its 95% interval.
+
+    NaN is a run that is missing.
+    """
     values = np.asarray(runs, dtype=np.float64)
-    mean, low, high = np.transpose([mean_interval(column) for column in values.T])
+    mean, low, high = np.transpose([mean_interval(y[~np.isnan(y)]) for y in values.T])
     (line,) = axes.plot(x, mean, **style)
     seen = axes.dataLim.frozen()
     axes.fill_between(np.asarray(x), low, high, color=line.get_color(), alpha=0.15, linewidth=0)
     # With two or three runs an interval dwarfs the data, so the view takes in only what occurred.
     axes.dataLim.set(seen)
     for edge in low, high:
-        axes.update_datalim(np.column_stack([x, np.clip(edge, values.min(), values.max())]))
+        occurred = np.clip(edge, np.fmin.reduce(values, None), np.fmax.reduce(values, None))
+        axes.update_datalim(np.column_stack([x, occurred]))
     return line
 
 

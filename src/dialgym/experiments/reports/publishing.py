@@ -10,11 +10,12 @@ from typing import Any
 import msgspec
 
 from dialgym.experiments.grid import Runner
+from dialgym.experiments.reports.cells import settings_of
 from dialgym.experiments.reports.report import PAGE, Report
-from dialgym.experiments.run.spec import Result, Run
-from dialgym.experiments.workers.inputs import code_of, library_versions
+from dialgym.experiments.run.spec import Result
+from dialgym.experiments.run.versions import library_versions
 from dialgym.experiments.workers.store import STORE_FILE
-from dialgym.files import check_free, new_folder
+from dialgym.files import check_free_folder, new_folder
 
 _RECORD = "settings.json"
 
@@ -22,18 +23,7 @@ _RECORD = "settings.json"
 def check_resumable(folder: Path, overwrite: bool) -> None:
     """Refuse a folder that holds something other than an earlier grid."""
     if not (folder / STORE_FILE).is_file():
-        check_free(folder, overwrite)
-
-
-def settings_of(run: Run) -> dict[str, Any]:
-    """A run's settings as one flat row, without the seed."""
-    row = msgspec.structs.asdict(run)
-    del row["seed"]
-    for kind in ("env", "agent", "reward"):
-        for name, value in row.pop(f"{kind}_settings").items():
-            nested = isinstance(value, list | dict)
-            row[f"{kind}.{name}"] = msgspec.json.encode(value).decode() if nested else value
-    return row
+        check_free_folder(folder, overwrite)
 
 
 def publish(
@@ -44,13 +34,10 @@ def publish(
     Args:
         keep_earlier: Move the last report into `earlier/`, unless its tables are the same.
     """
-    folder, results = runner.folder, runner.results
+    folder, code = runner.folder, runner.code
     assert folder is not None
-    code: dict[str, str] = {}
-    for result in results:
-        code |= code_of(result.run.env, result.run.agent, result.run.reward)
     versions = {"python": platform.python_version()} | library_versions()
-    report.data("runs", map(_run_row, results))
+    report.data("runs", map(_run_row, runner.results))
     report.heading("Settings and versions", printed=False)
     facts = (
         {name: msgspec.json.encode(value).decode() for name, value in settings.items()}
@@ -59,7 +46,7 @@ def publish(
     )
     report.table("", [{"name": k, "value": v} for k, v in facts.items()], printed=False)
     with new_folder(folder, overwrite=True) as draft:
-        report.write(draft)
+        report.write(draft, for_papers=True)
         files = sorted(file.name for file in draft.iterdir())
         record = {"version": 1, "settings": settings, "versions": versions, "code": code}
         (draft / _RECORD).write_bytes(

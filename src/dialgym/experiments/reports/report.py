@@ -1,86 +1,29 @@
 """A report, written once and given as terminal text, or as a page with its CSVs and plots."""
 
-import math
+import shlex
 import textwrap
 from base64 import b64encode
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
-from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal
 
-from dialgym.experiments.reports.plots import Drawing, png
-from dialgym.experiments.statistics import Estimate, decimals_for
+from dialgym.experiments.reports.plots import Drawing, images
+from dialgym.experiments.reports.tables import Row, Table, flatten, show
 from dialgym.files import write_csv
 
 if TYPE_CHECKING:
     from jinja2 import Environment
 
-Row: TypeAlias = Mapping[str, Any]
+__all__ = ["PAGE", "Report", "Row", "flatten", "render"]
 
 PAGE = "report.html"
 
 
-def show(cell: Any, spec: str = "") -> str:
-    """A table's cell as a person reads it."""
-    if cell is None or (isinstance(cell, float) and math.isnan(cell)):
-        return "–"
-    if isinstance(cell, bool):
-        return "yes" if cell else "no"
-    if isinstance(cell, Integral):
-        return format(cell, spec or ",")
-    if isinstance(cell, float):
-        return format(cell, spec or decimals_for(cell))
-    return format(cell, spec) if isinstance(cell, Estimate) else str(cell)
-
-
-def flatten(row: Row) -> dict[str, Any]:
-    """A row for CSV or JSON: the estimate `x` becomes `x`, `x_low` and `x_high`; NaN, None."""
-    flat: dict[str, Any] = {}
-    for name, cell in row.items():
-        if isinstance(cell, Estimate):
-            flat |= {name: cell.mean, f"{name}_low": cell.low, f"{name}_high": cell.high}
-        else:
-            flat[name] = cell
-    return {name: None if cell != cell else cell for name, cell in flat.items()}
-
-
-@dataclass
-class Table:
-    """Rows of text, numbers and estimates. `formats` has format specs by column, such as ".1%"."""
-
-    rows: list[Row]
-    formats: Mapping[str, str] = field(default_factory=dict)
-
-    @property
-    def columns(self) -> dict[str, bool]:
-        """Whether each column holds numbers alone."""
-        names = dict.fromkeys(name for row in self.rows for name in row)
-        return {n: not any(isinstance(row.get(n), str) for row in self.rows) for n in names}
-
-    @property
-    def cells(self) -> list[list[str]]:
-        names = list(self.columns)
-        return [[show(row.get(n), self.formats.get(n, "")) for n in names] for row in self.rows]
-
-    def __str__(self) -> str:
-        columns = self.columns
-        lines = [list(columns), *self.cells]
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        aligns = [str.rjust if numeric else str.ljust for numeric in columns.values()]
-        layout = list(zip(aligns, widths, strict=True))
-        return "\n".join(
-            "  ".join(
-                a(cell, width) for cell, (a, width) in zip(line, layout, strict=True)
-            ).rstrip()
-            for line in lines
-        )
-
-
 @dataclass
 class _Part:
-    kind: Literal["heading", "text", "table", "figure", "data"]
+    kind: Literal["verdict", "heading", "text", "table", "figure", "data"]
     content: Any
     name: str = ""
     caption: str = ""
@@ -99,6 +42,16 @@ class Report:
     fields: dict[str, Any] = field(default_factory=dict)
     parts: list[_Part] = field(default_factory=list, repr=False)
 
+    def verdict(self, words: str) -> None:
+        """Open the report with its conclusion, whatever has been added already."""
+        self.fields["verdict"] = words
+        self.parts.insert(0, _Part("verdict", words))
+
+    def next_step(self, words: str, *command: object) -> None:
+        """Follow the verdict with what to do next, and the arguments of dialgym that do it."""
+        self.fields["next"] = shlex.join(["dialgym", *map(str, command)])
+        self.parts[0].content += f"\n{words}\n    {self.fields['next']}"
+
     def heading(self, words: str, printed: bool = True) -> None:
         self.parts.append(_Part("heading", words, printed=printed))
 
@@ -112,9 +65,11 @@ class Report:
         caption: str = "",
         formats: Mapping[str, str] | None = None,
         printed: bool = True,
+        controls: Iterable[Row] = (),
     ) -> None:
-        """Add a table, which is also written as NAME.csv unless the name is empty."""
-        self.parts.append(_Part("table", Table(list(rows), formats or {}), name, caption, printed))
+        """Add a table. Unless its name is empty it is also NAME.csv, and NAME-controls.csv."""
+        table = Table(list(rows), formats or {}, list(controls))
+        self.parts.append(_Part("table", table, name, caption, printed))
 
     def data(self, name: str, rows: Iterable[Row]) -> None:
         """Add rows that are too many to read, and are only written as NAME.csv."""
@@ -133,19 +88,36 @@ class Report:
                 blocks.append(f"{textwrap.fill(part.caption, 100)}\n{part.content}".lstrip("\n"))
             elif part.printed:
                 lines = part.content.splitlines()
-                blocks.append("\n".join(textwrap.fill(line, 100) for line in lines))
+                blocks.append("\n".join(map(_wrapped, lines)))
         return "\n\n".join(blocks)
 
-    def write(self, folder: Path) -> None:
-        """Write the page, tables and figures into a folder, such as one from `new_folder`."""
-        images = {part.name: png(*part.content) for part in self.parts if part.kind == "figure"}
-        for name, image in images.items():
-            (folder / f"{name}.png").write_bytes(image)
+    def write(self, folder: Path, for_papers: bool = False) -> None:
+        """Write the page, tables and figures into a folder, such as one from `new_folder`.
+
+        Args:
+            for_papers: Also write each figure as SVG and PDF, and each table as LaTeX.
+        """
+        kinds, pngs = ("png", "svg", "pdf") if for_papers else ("png",), {}
         for part in self.parts:
-            if part.name and isinstance(part.content, Table):
-                write_csv(folder / f"{part.name}.csv", map(flatten, part.content.rows))
-        page = render("report.html", title=self.title, parts=self.parts, images=images)
+            if part.kind == "figure":
+                drawn = images(*part.content, kinds)
+                pngs[part.name] = drawn["png"]
+                for kind, image in drawn.items():
+                    (folder / f"{part.name}.{kind}").write_bytes(image)
+            elif part.name:
+                table = part.content
+                write_csv(folder / f"{part.name}.csv", map(flatten, table.rows))
+                if table.controls:
+                    write_csv(folder / f"{part.name}-controls.csv", map(flatten, table.controls))
+                if for_papers and part.kind == "table":
+                    (folder / f"{part.name}.tex").write_text(table.latex(), encoding="utf-8")
+        page = render("report.html", title=self.title, parts=self.parts, images=pngs)
         (folder / PAGE).write_text(page, encoding="utf-8")
+
+
+def _wrapped(line: str) -> str:
+    """An indented line is a command or an item, and stays whole."""
+    return line if line.startswith(" ") else textwrap.fill(line, 100, break_on_hyphens=False)
 
 
 def render(template: str, **context: Any) -> str:

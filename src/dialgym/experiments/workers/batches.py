@@ -1,6 +1,7 @@
 """What a worker does with a batch of runs, wherever it is."""
 
 import os
+import pickle
 import sys
 import threading
 import time
@@ -14,7 +15,10 @@ import msgspec
 
 from dialgym.errors import DialgymError
 from dialgym.experiments.run.spec import Result, Run, plain
-from dialgym.experiments.workers.inputs import code_of, library_versions, located
+from dialgym.experiments.run.versions import library_versions
+from dialgym.experiments.workers.code import Code, first_digest
+from dialgym.experiments.workers.inputs import located
+from dialgym.plugins import GIVEN
 
 if TYPE_CHECKING:
     from dialgym.experiments.run.training import Trained
@@ -28,25 +32,29 @@ _SECONDS_A_BATCH = 0.25
 _ONE_AT_A_TIME = threading.Lock()
 
 
-class Batch(NamedTuple):
+class Assignment(NamedTuple):
     """Portable runs, with the code and libraries that their sender would have run them on."""
 
     runs: Sequence[Run]
-    code: Sequence[Mapping[str, str]]
+    code: Sequence[Code]
     libraries: Mapping[str, str]
     probe: Probe | None
 
 
-def work(batch: Batch, inputs: Path) -> list[Result]:
-    """Do the first run, and those after it that begin within a moment. The rest are left."""
+def work(batch: Assignment, inputs: Path, sent: bool = True) -> list[Result]:
+    """Do the first run, and those after it that begin within a moment. The rest are left.
+
+    Args:
+        sent: The runs come from another process, whose code this one must have too.
+    """
     results = []
     # Whatever a plugin prints must not get into the output of --json.
     with _ONE_AT_A_TIME, redirect_stdout(sys.stderr):
         started = time.perf_counter()
         for run, code in zip(batch.runs, batch.code, strict=True):
             try:
-                _check_same(code_of(run.env, run.agent, run.reward), code)
-                _check_same(library_versions(), batch.libraries)
+                if sent:
+                    _take_up(code, batch.libraries)
                 results.append(_finish(located(run, inputs), batch.probe))
             except (DialgymError, OSError) as error:
                 results.append(Result(run, error=str(error).replace(f"{inputs}{os.sep}", "")))
@@ -69,10 +77,14 @@ def _finish(run: Run, probe: Probe | None) -> Result:
     return msgspec.structs.replace(trained.result, outcomes=trained.result.outcomes | found)
 
 
-def _check_same(here: Mapping[str, str], there: Mapping[str, str]) -> None:
-    for name in here.keys() & there.keys():
-        if here[name] != there[name]:
-            raise DialgymError(
-                f"a worker has another {name} ({here[name]}) than this machine ({there[name]}): "
-                "install the same one on both, and restart the workers"
-            )
+def _take_up(code: Code, libraries: Mapping[str, str]) -> None:
+    """Refuse to run on other code than the sender's, and adopt the plugins that it sent."""
+    here = library_versions(), {package: first_digest(package) for package in code.sources}
+    for ours, theirs in zip(here, (libraries, code.sources), strict=True):
+        for name in ours.keys() & theirs.keys():
+            if ours[name] != theirs[name]:
+                raise DialgymError(
+                    f"a worker has another {name} ({ours[name]}) than this machine "
+                    f"({theirs[name]}): install the same one on both, and restart the workers"
+                )
+    GIVEN.update({name: pickle.loads(plugin) for name, plugin in code.pickles.items()})

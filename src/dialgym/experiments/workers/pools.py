@@ -17,7 +17,7 @@ from tqdm import tqdm
 
 from dialgym.errors import DialgymError, needs_extra
 from dialgym.experiments.run.spec import Result
-from dialgym.experiments.workers.batches import Batch, work
+from dialgym.experiments.workers.batches import Assignment, work
 
 _CONNECT_SECONDS, _WORKER_SECONDS = 10, 120
 
@@ -30,23 +30,29 @@ class Pool(NamedTuple):
         died: What a batch's future raises if its worker died.
     """
 
-    submit: Callable[[Batch], Future[list[Result]]]
+    submit: Callable[[Assignment], Future[list[Result]]]
     size: Callable[[], int]
     died: tuple[type[BaseException], ...] = ()
 
 
-def open_pool(workers: int, scheduler: str | None, inputs: Path) -> AbstractContextManager[Pool]:
-    """A pool whose workers find the runs' files in `inputs`, or are sent them."""
+def open_pool(
+    workers: int, scheduler: str | None, inputs: Path, fresh: bool
+) -> AbstractContextManager[Pool]:
+    """A pool whose workers find the runs' files in `inputs`, or are sent them.
+
+    Args:
+        fresh: Even a single worker must be a new process, which imports all code anew.
+    """
     if scheduler is not None:
         return _cluster(scheduler, inputs)
-    return _this_process(inputs) if workers == 1 else _processes(workers, inputs)
+    return _this_process(inputs) if workers == 1 and not fresh else _processes(workers, inputs)
 
 
 @contextmanager
 def _this_process(inputs: Path) -> Iterator[Pool]:
-    def submit(batch: Batch) -> Future[list[Result]]:
+    def submit(batch: Assignment) -> Future[list[Result]]:
         future: Future[list[Result]] = Future()
-        future.set_result(work(batch, inputs))
+        future.set_result(work(batch, inputs, sent=False))
         return future
 
     yield Pool(submit, lambda: 1)
@@ -59,7 +65,7 @@ def _processes(workers: int, inputs: Path) -> Iterator[Pool]:
     # An executor breaks when any of its processes dies. With one each, that harms no other batch.
     latest: dict[Any, Future[list[Result]]] = {}
 
-    def submit(batch: Batch) -> Future[list[Result]]:
+    def submit(batch: Assignment) -> Future[list[Result]]:
         for executor in [executor for executor, future in latest.items() if future.done()]:
             try:
                 latest[executor] = executor.submit(work, batch, inputs)
@@ -146,7 +152,7 @@ class _Parcel:
 class _Sealed:
     """Keeps Dask from searching a batch for tasks of its own."""
 
-    def __init__(self, batch: Batch) -> None:
+    def __init__(self, batch: Assignment) -> None:
         self.batch = batch
 
 

@@ -13,7 +13,7 @@ STORE_FILE = "runs.sqlite"
 _VERSION = 1
 
 
-class Store:
+class ResultStore:
     """Encoded results, by the digest of all that decided them."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
@@ -29,7 +29,7 @@ class Store:
 
 
 @contextmanager
-def open_store(folder: Path | None) -> Iterator[Store]:
+def open_store(folder: Path | None) -> Iterator[ResultStore]:
     """The store in a folder, which is made if need be; for None, one that keeps nothing."""
     if folder is not None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -46,7 +46,7 @@ def open_store(folder: Path | None) -> Iterator[Store]:
                 "CREATE TABLE IF NOT EXISTS runs (key BLOB PRIMARY KEY, result BLOB NOT NULL);"
                 f"PRAGMA user_version = {_VERSION};"
             )
-            yield Store(connection)
+            yield ResultStore(connection)
     except sqlite3.DatabaseError as error:
         busy = error.sqlite_errorcode == sqlite3.SQLITE_BUSY
         cause = "another comparison is running in this folder" if busy else error

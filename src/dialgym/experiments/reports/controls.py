@@ -1,0 +1,91 @@
+"""The controls that stand beside a comparison's methods, to show what their learning is worth."""
+
+from typing import TYPE_CHECKING, Any
+
+import gymnasium
+from msgspec.structs import replace
+
+from dialgym.experiments.grid import Runner, grouped
+from dialgym.experiments.reports.cells import Cell, all_but_the_seed, best, by_condition
+from dialgym.experiments.run.controls import controls_of
+from dialgym.experiments.run.spec import Result, Run
+
+if TYPE_CHECKING:
+    from dialgym.experiments.run.training import Trained
+
+#: What each control is, as a report says it.
+MEANINGS = {
+    "unrated": "the same agent on the best reward that reads no rating",
+    "priority": "the best fixed order of allowed actions",
+    "shuffled": "the same agent and reward, with ratings dealt to the wrong dialogues",
+}
+# More would slow a large grid, and tell little more about a control.
+_MOST_SEEDS = 30
+
+
+def run_controls(cells: list[Cell], runner: Runner) -> tuple[list[Cell], dict[str, str]]:
+    """A cell for each condition and each of its controls; and why any control could not run."""
+    seeds = sorted({result.run.seed for cell in cells for result in cell.results})[:_MOST_SEEDS]
+    wanted = [
+        (name, methods[0].condition, run)
+        for methods in by_condition(cells).values()
+        for name, run in _controls_for(methods).items()
+    ]
+    distinct = {all_but_the_seed(run): run for _, _, run in wanted}
+    searches = {key: run for key, run in distinct.items() if run.agent == "priority"}
+    others = [run for key, run in distinct.items() if key not in searches]
+    runs = [replace(run, seed=seed) for seed in seeds for run in others]
+    found = runner.run([*searches.values(), *runs], _order, keep_failures=True)
+    results = grouped(found, all_but_the_seed)
+    for key in searches:
+        results[key] = _on_every_seed(results[key][0], seeds, runner)
+    controls, errors = [], {}
+    for name, condition, run in wanted:
+        group = results[all_but_the_seed(run)]
+        if finished := [result for result in group if result.error is None]:
+            controls.append(Cell({"control": name}, condition, finished))
+        else:
+            errors[name] = str(group[0].error)
+    return controls, errors
+
+
+def _order(trained: "Trained") -> dict[str, Any]:
+    return {"order": trained.agent.order} if trained.run.agent == "priority" else {}  # type: ignore[attr-defined]
+
+
+def _on_every_seed(search: Result, seeds: list[int], runner: Runner) -> list[Result]:
+    """Finding the best order is slow, so it is done once. Scoring it is too quick for workers."""
+    if search.error is not None:
+        return [search]
+    fixed = replace(search.run, agent_settings={"order": search["order"]})
+    here = Runner(runner.folder, workers=1, progress=False)
+    return here.run([replace(fixed, seed=seed) for seed in seeds], keep_failures=True)
+
+
+def subject(methods: list[Cell]) -> Cell:
+    """The method that a condition's controls are for: the best that read ratings, if any did.
+
+    Controls for every method would triple a comparison's cost.
+    """
+    return best([cell for cell in methods if cell.mean("ratings")] or methods)
+
+
+def _controls_for(methods: list[Cell]) -> dict[str, Run]:
+    """Those that make sense in one condition, and that the grid does not have already."""
+    cell = subject(methods)
+    runs = [other.results[0].run for other in methods]
+    run = cell.results[0].run
+    rated = bool(cell.mean("ratings"))
+    needed = {
+        "unrated": rated and not any(r.reward == "unrated" and r.agent == run.agent for r in runs),
+        "shuffled": rated and run.rater != "shuffled",
+        # Another task may have no masks, where an order is one action for ever.
+        "priority": _is_ours(run.env) and all(other.agent != "priority" for other in runs),
+    }
+    controls = controls_of(run)
+    return {name: controls[name] for name in needed if needed[name] and name in controls}
+
+
+def _is_ours(env: str) -> bool:
+    spec = gymnasium.registry.get(env.removeprefix("dialgym:"))
+    return spec is not None and str(spec.entry_point).startswith("dialgym.")

@@ -1,0 +1,102 @@
+"""A report's table, as terminal text, as flat rows for CSV and JSON, and as LaTeX."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from numbers import Integral
+from typing import Any, TypeAlias
+
+from dialgym.experiments.statistics import Estimate, decimals_for
+
+Row: TypeAlias = Mapping[str, Any]
+
+_LATEX = str.maketrans(
+    {character: f"\\{character}" for character in "#$%&_{}"}
+    # At the start of a row, these would be read as an option of the line break before it.
+    | {"[": "{[}", "*": "{*}"}
+    | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
+    | {"<": "$<$", ">": "$>$", "|": "$|$", '"': r"\texttt{\symbol{34}}", "\n": " ", "\r": " "}
+    | {"–": "--", "−": "$-$", "γ": r"$\gamma$"}
+)
+
+
+@dataclass
+class Table:
+    """Rows of text, numbers and estimates.
+
+    Attributes:
+        formats: Format specs by column, such as ".1%".
+        controls: Rows that are shown beneath the others, and stored apart from them.
+    """
+
+    rows: list[Row]
+    formats: Mapping[str, str] = field(default_factory=dict)
+    controls: list[Row] = field(default_factory=list)
+
+    @property
+    def columns(self) -> dict[str, bool]:
+        """Whether each column holds numbers alone."""
+        rows = self.rows + self.controls
+        names = dict.fromkeys(name for row in rows for name in row)
+        return {name: not any(isinstance(row.get(name), str) for row in rows) for name in names}
+
+    @property
+    def cells(self) -> list[list[str]]:
+        formats = {name: self.formats.get(name, "") for name in self.columns}
+        return [
+            [show(row.get(name), spec) for name, spec in formats.items()]
+            for row in self.rows + self.controls
+        ]
+
+    def __str__(self) -> str:
+        columns = self.columns
+        lines = [list(columns), *self.cells]
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        template = "  ".join(
+            f"{{:{'>' if numeric else '<'}{width}}}"
+            for numeric, width in zip(columns.values(), widths, strict=True)
+        )
+        return "\n".join(template.format(*line).rstrip() for line in lines)
+
+    def latex(self) -> str:
+        r"""A `tabular` to `\input` into a paper that uses the package booktabs."""
+        columns = self.columns
+
+        def line(cells: list[str]) -> str:
+            return " & ".join(cell.translate(_LATEX) for cell in cells) + r" \\"
+
+        def with_minus_signs(cells: list[str]) -> list[str]:
+            kinds = zip(cells, columns.values(), strict=True)
+            return [cell.replace("-", "−") if numeric else cell for cell, numeric in kinds]
+
+        body = [line(with_minus_signs(cells)) for cells in self.cells]
+        if self.controls:
+            body.insert(len(self.rows), r"\midrule")
+        aligns = "".join("r" if numeric else "l" for numeric in columns.values())
+        head = [rf"\begin{{tabular}}{{{aligns}}}", r"\toprule", line(list(columns)), r"\midrule"]
+        foot = [r"\bottomrule", r"\end{tabular}", ""]
+        return "\n".join([r"% Needs \usepackage{booktabs}.", *head, *body, *foot])
+
+
+def show(cell: Any, spec: str = "") -> str:
+    """A table's cell as a person reads it."""
+    if cell is None or (isinstance(cell, float) and math.isnan(cell)):
+        return "–"
+    if isinstance(cell, bool):
+        return "yes" if cell else "no"
+    if isinstance(cell, Integral):
+        return format(cell, spec or ",")
+    if isinstance(cell, float):
+        return format(cell, spec or decimals_for(cell))
+    return format(cell, spec) if isinstance(cell, Estimate) else str(cell)
+
+
+def flatten(row: Row) -> dict[str, Any]:
+    """A row for CSV or JSON: the estimate `x` becomes `x`, `x_low` and `x_high`; NaN, None."""
+    flat: dict[str, Any] = {}
+    for name, cell in row.items():
+        if isinstance(cell, Estimate):
+            flat |= {name: cell.mean, f"{name}_low": cell.low, f"{name}_high": cell.high}
+        else:
+            flat[name] = cell
+    return {name: None if cell != cell else cell for name, cell in flat.items()}
