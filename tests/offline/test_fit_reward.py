@@ -10,7 +10,8 @@ from sklearn.metrics import roc_auc_score
 from dialgym import Corpus
 from dialgym.corpus import Dialogue, Turn, Vote
 from dialgym.domain import Hypothesis, parse_acts
-from dialgym.experiments.fitting.reward_quality import ACT_COUNTS, Trial, auc, spearman
+from dialgym.experiments.fitting.measures import auc, spearman
+from dialgym.experiments.fitting.reward_quality import ACT_COUNTS, Trial
 from dialgym.rewards import Bayesian, RewardModel
 from dialgym.rewards.features.acts import ActCounts
 

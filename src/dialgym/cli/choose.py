@@ -17,16 +17,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Outcome:
-    import numpy as np
-
     from dialgym.experiments.fitting.rating_sheet import write_rating_sheet
-    from dialgym.files import check_free
+    from dialgym.files import check_free_file
     from dialgym.rewards.offline.choosing import choose
 
-    check_free(args.out, args.overwrite)
-    corpus, _, notes, fields = load_rated_logs(args)
-    if args.afresh and not args.ratings:
-        corpus = corpus.with_ratings(np.full(len(corpus), np.nan))
+    check_free_file(args.out, args.overwrite)
+    corpus, _, notes, fields = load_rated_logs(args, own_ratings=not args.afresh)
     picks = choose(corpus.visible(), args.count, args.seed)
     words = fields["sheet"]["words"] if args.ratings else None
     write_rating_sheet(corpus, picks, args.out, args.overwrite, words)

@@ -3,10 +3,15 @@
 import argparse
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from dialgym.cli.options import Outcome, add_out, add_seed
-from dialgym.cli.rated_logs import add_rated_logs, load_rated_logs
+from dialgym.cli.rated_logs import add_rated_logs, env_for, load_rated_logs, same_logs
+from dialgym.corpus import Corpus
 from dialgym.errors import DialgymError
+
+if TYPE_CHECKING:
+    from dialgym.experiments.reports.report import Report
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -34,12 +39,12 @@ def run(args: argparse.Namespace) -> Outcome:
     from dialgym.experiments.fitting.rating_sheet import read_pairs
     from dialgym.experiments.reports.report import PAGE
     from dialgym.experiments.reward_fitting import fit_reward, fit_to_pairs
-    from dialgym.files import check_free
+    from dialgym.files import check_free_folder
 
     if args.pairs and (args.ratings or args.test or args.reward not in (None, "preference")):
         raise DialgymError("--pairs fits the preference reward, with no --ratings or --test")
-    check_free(args.out, args.overwrite)
-    corpus, test, notes, fields = load_rated_logs(args, args.test)
+    check_free_folder(args.out, args.overwrite)
+    corpus, test, notes, fields = load_rated_logs(args, args.test, own_ratings=not args.pairs)
     if args.pairs:
         pairs = read_pairs(corpus, args.pairs, args.sheet, args.encoding)
         fitted = fit_to_pairs(corpus, pairs, args.gamma, args.seed, notes)
@@ -48,5 +53,25 @@ def run(args: argparse.Namespace) -> Outcome:
             corpus = replace(corpus, successes=np.full(len(corpus), np.nan))
         settings = args.gamma, args.seed, notes
         fitted = fit_reward(corpus, args.reward or "bayesian", args.target, test, *settings)
+    _advise(fitted.report, corpus, args)
     fitted.save(args.out, args.overwrite)
     return Outcome(fields | fitted.report.fields, f"{fitted.report}\n\nSee {args.out / PAGE}")
+
+
+def _advise(report: "Report", corpus: Corpus, args: argparse.Namespace) -> None:
+    usable, train = (
+        report.fields["usable"],
+        ["train", *env_for(corpus, args), "--agent", "gp-sarsa"],
+    )
+    if usable:
+        words = "Next, train a policy on it:"
+        report.next_step(words, *train, "--reward", args.out, "--out", "policy")
+    elif usable is None:
+        words = "For a reward that judges new dialogues, fit the default one:"
+        report.next_step(words, "fit-reward", *same_logs(args), "--out", f"{args.out}-bayesian")
+    elif args.pairs or corpus.rated.all():
+        words = "Have more dialogues judged. Meanwhile, train without ratings:"
+        report.next_step(words, *train, "--reward", "unrated", "--out", "policy")
+    else:
+        words = "Next, pick more dialogues to rate:"
+        report.next_step(words, "choose", *same_logs(args), "--out", "to-rate.csv")

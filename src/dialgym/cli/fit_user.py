@@ -1,4 +1,4 @@
-"""`dialgym fit-user`."""
+"""dialgym fit-user: fit a simulated user and an error channel to a corpus, and report on them."""
 
 import argparse
 from pathlib import Path
@@ -20,11 +20,19 @@ def run(args: argparse.Namespace) -> Outcome:
     from dialgym.corpus import Corpus
     from dialgym.experiments.fitting.user_fitting import fit_and_report
     from dialgym.experiments.reports.report import PAGE
-    from dialgym.files import check_free
+    from dialgym.files import check_free_folder
 
-    check_free(args.out, args.overwrite)
+    check_free_folder(args.out, args.overwrite)
     corpus = Corpus.load(args.corpus, recognised=False)
     test = None if args.test is None else Corpus.load(args.test, recognised=False)
     fitted = fit_and_report(corpus, test, args.domain, args.seed)
+    train = ["train", "Restaurants-v0", *(["--domain", args.domain] if args.domain else [])]
+    rest = "--agent", "gp-sarsa", "--reward", "true", "--out", "policy"
+    if fitted.report.fields["usable"]:
+        fitted.report.next_step(
+            "Next, train a policy against it:", *train, "--user", args.out, *rest
+        )
+    else:
+        fitted.report.next_step("Meanwhile, train against the built-in callers:", *train, *rest)
     fitted.save(args.out, args.overwrite)
     return Outcome(fitted.report.fields, f"{fitted.report}\n\nSee {args.out / PAGE}")

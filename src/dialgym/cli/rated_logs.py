@@ -1,11 +1,18 @@
 """The input that `fit-reward` and `choose` share: a corpus, tracked if need be, and its ratings."""
 
 import argparse
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from dialgym.cli.sheets import add_ratings, rated_by_sheet
-from dialgym.corpus import Corpus
+from dialgym.corpus import Corpus, Layout
+from dialgym.errors import DialgymError
+
+_OPTIONS = (
+    *("env", "domain", "ratings", "id_column", "rating_column", "rater_column"),
+    *("sheet", "encoding"),
+)
 
 
 class RatedLogs(NamedTuple):
@@ -25,12 +32,17 @@ def add_rated_logs(parser: argparse.ArgumentParser) -> None:
     add_ratings(parser)
 
 
-def load_rated_logs(args: argparse.Namespace, test_path: Path | None = None) -> RatedLogs:
+def load_rated_logs(
+    args: argparse.Namespace, test_path: Path | None = None, own_ratings: bool = True
+) -> RatedLogs:
+    """Unless `own_ratings`, the corpus is taken as unrated but for a sheet's ratings."""
     from dialgym.envs.logs import track_with_report
     from dialgym.experiments.run.environments import make_env
 
-    corpus, sheet = rated_by_sheet(Corpus.load(args.corpus, recognised=False), args)
-    test = None if test_path is None else Corpus.load(test_path, recognised=False)
+    own_ratings = own_ratings and args.ratings is None
+    corpus = Corpus.load(args.corpus, recognised=False, strict=own_ratings)
+    corpus, sheet = rated_by_sheet(corpus if own_ratings else corpus.keep_ratings([]), args)
+    test = None if test_path is None else Corpus.load(test_path, recognised=False, strict=True)
     notes, fields = ([], {}) if sheet is None else ([str(sheet)], {"sheet": sheet.fields()})
     env = args.env and make_env(args.env, {"domain": args.domain})
     slots: tuple[str, ...] = ()
@@ -40,5 +52,30 @@ def load_rated_logs(args: argparse.Namespace, test_path: Path | None = None) -> 
         notes.append(str(tracking))
         fields |= tracking.fields()
     if test is not None and (test.steps is None or slots):
-        test, _ = track_with_report(test, env, slots=slots)
+        test, tracking = track_with_report(test, env, slots=slots)
+        notes.append(f"The test corpus: {tracking}")
     return RatedLogs(corpus, test, "\n".join(notes), fields)
+
+
+def same_logs(args: argparse.Namespace) -> list[object]:
+    """The arguments with which another command reads these logs and ratings in the same way."""
+    given = {name: value for name in _OPTIONS if (value := getattr(args, name))}
+    if args.rating_column:
+        given["rating_column"] = ",".join(args.rating_column)
+    flags = (
+        word for name, value in given.items() for word in (f"--{name.replace('_', '-')}", value)
+    )
+    return [args.corpus, *flags]
+
+
+def env_for(corpus: Corpus, args: argparse.Namespace) -> list[str]:
+    """The arguments that name an env with the corpus's layout, in capitals where none is known."""
+    from dialgym.experiments.run.environments import make_env
+
+    layout, domain = corpus.require_steps().layout, ["--domain", args.domain] * bool(args.domain)
+    for env in [args.env] if args.env else ["Restaurants-v0", "TownInfo-v0"]:
+        with suppress(DialgymError):
+            found = Layout.of(make_env(env, {"domain": args.domain}))
+            layout.check_fits(found, "the corpus")
+            return [env, *domain]
+    return ["Restaurants-v0", "--domain", "YOUR_VENUES"] if layout.slots else ["YOUR_ENV"]

@@ -74,14 +74,15 @@ def fit_reward(
     report = _opening(model, corpus, int(corpus.rated.sum()), _BASES[target], notes)
     measures = ["auc"] if target == "success" else ["spearman", "auc"][: 1 + trial.binary]
     if model.env_reward == "replaced":
-        add_quality(report, reward, fit, trial, measures)
+        add_quality(report, model, fit, trial, measures)
         add_influences(report, model, corpus)
         report.heading("Quality against the number of ratings", printed=False)
         add_growth(report, fit, trial, measures[0])
     else:
-        report.fields |= dict.fromkeys(measures)
-        report.text(
-            f"The {reward} reward pays each dialogue its own rating, and predicts no other."
+        report.fields |= dict.fromkeys([*measures, "usable"])
+        report.verdict(
+            f"The {model.name} reward pays each dialogue its own rating, and predicts no other, "
+            "so its quality cannot be measured."
         )
     add_examples(report, model, corpus)
     return FittedReward(model, report)
@@ -94,7 +95,7 @@ def fit_to_pairs(
     """Fit `preference` to pairs [n, 2] of positions, the better first, and measure it."""
     model = Preference(gamma).fit(corpus.visible(), pairs)
     report = _opening(model, corpus, len(pairs), "pairs", notes)
-    add_agreement(report, corpus, pairs, seed)
+    add_agreement(report, corpus, pairs, gamma, seed)
     add_influences(report, model, corpus)
     add_examples(report, model, corpus)
     return FittedReward(model, report)

@@ -9,8 +9,8 @@ from dialgym.arrays import Array, Bools, Ints
 from dialgym.corpus import UNMAPPED, Corpus, Layout, Steps
 from dialgym.domain import DomainLike
 from dialgym.envs.collection import collect
-from dialgym.envs.logs import track_with_report
 from dialgym.envs.restaurants import RestaurantsEnv
+from dialgym.errors import DialgymError
 from dialgym.experiments.reports.plots import COLOURS
 from dialgym.plugins import Agent
 from dialgym.simulation.channel import Channel
@@ -33,24 +33,19 @@ class Side(NamedTuple):
     acts: dict[str, float]
 
 
-def side_by_side(
-    corpus: Corpus,
+def real_and_simulated(
+    logged: Corpus,
     seen: Observations,
     user: UserLike,
     channel: Channel | None,
-    slots: Sequence[str],
     domain: DomainLike,
     seed: int,
-) -> dict[str, Side]:
-    """The corpus, and dialogues between the fitted user and an imitation of the corpus's system."""
-    logged = track_with_report(corpus, slots=tuple(slots))[0]
+) -> tuple[Side, Side]:
+    """Tracked logs, and dialogues between the fitted user and an imitation of the logged system."""
     env = RestaurantsEnv(user=user, channel=channel or "perfect", domain=domain)
     sample = logged.take(slice(None, None, len(logged) // _DIALOGUES + 1)).require_steps()
     simulated = collect(env, _DIALOGUES, seed, _Imitation(sample, env.layout, seed))
-    return {
-        "real": _side(logged, seen),
-        "simulated": _side(simulated, observe_corpus(simulated, env.world.summary.slots)),
-    }
+    return _side(logged, seen), _side(simulated, observe_corpus(simulated, env.layout.slots))
 
 
 def _side(corpus: Corpus, seen: Observations) -> Side:
@@ -68,29 +63,34 @@ class _Imitation(Agent):
     def __init__(self, logged: Steps, layout: Layout, seed: int) -> None:
         from sklearn.tree import DecisionTreeClassifier
 
-        self._kinds, self._random = _kinds(layout), np.random.default_rng(seed)
-        self._shared = slice(layout.features.index("heard inform") - len(layout.features), None)
-        self._beliefs = [
-            layout.features.index(f"{name.partition(' ')[2]} belief")
-            for name in layout.actions[:-5]
-        ]
         mapped = logged.actions != UNMAPPED
-        states = logged.states[logged.state_rows[mapped], self._shared]
+        if not mapped.any():
+            raise DialgymError(
+                "no system turn in the logs, after the greeting, is one of Restaurants' actions, "
+                "so they do not show how callers reply to any: longer dialogues are needed"
+            )
+        shared = [name for slot, name in layout.feature_roles if slot is None]
+        self._shared = [layout.feature(name) for name in shared]
+        self._kinds, self._random = _kinds(layout), np.random.default_rng(seed)
+        self._on_slots = np.flatnonzero([slot is not None for slot, _ in layout.action_roles])
+        self._beliefs = [layout.feature("belief", slot) for slot, _ in layout.action_roles if slot]
+        states, actions = logged.states[logged.state_rows[mapped]], logged.actions[mapped]
+        kinds = _kinds(logged.layout)[actions]
         self._tree = DecisionTreeClassifier(min_samples_leaf=20, random_state=0)
-        self._tree.fit(states, _kinds(logged.layout)[logged.actions[mapped]])
+        self._tree.fit(states[:, [logged.layout.feature(name) for name in shared]], kinds)
 
     def act(self, observations: Array, masks: Bools | None, deterministic: bool) -> Ints:
         chances = np.full((len(observations), self._kinds.max() + 1), 1e-6)
         chances[:, self._tree.classes_] += self._tree.predict_proba(observations[:, self._shared])
         scores = (np.log(chances) + self._random.gumbel(size=chances.shape))[:, self._kinds]
-        scores[:, :-5] -= 1e-6 * observations[:, self._beliefs]
+        scores[:, self._on_slots] -= 1e-6 * observations[:, self._beliefs]
         best: Ints = np.where(masks if masks is not None else True, scores, -np.inf).argmax(axis=1)
         return best
 
 
 def _kinds(layout: Layout) -> Ints:
-    """Number the actions by their first word, which leaves out the slot."""
-    return np.unique([name.split()[0] for name in layout.actions], return_inverse=True)[1]
+    """Number the actions by their role, which leaves out the slot."""
+    return np.unique([role for _, role in layout.action_roles], return_inverse=True)[1]
 
 
 def draw_side_by_side(sides: Mapping[str, Side], figure: "Figure") -> None:

@@ -1,22 +1,28 @@
 """How well a reward predicts ratings that it was not fitted to."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from tqdm import tqdm
 
-from dialgym.arrays import Floats, Ints, group_of_rows, offsets_of
-from dialgym.corpus import Corpus, Votes
+from dialgym.arrays import Floats, Ints
+from dialgym.corpus import Corpus
 from dialgym.errors import DialgymError
 from dialgym.experiments.fitting.folds import FOLDS, caller_numbers, deal
+from dialgym.experiments.fitting.measures import MEASURES
 from dialgym.experiments.statistics import Estimate, bootstrap
+from dialgym.plugins import CorpusReward, reward_plugin
 from dialgym.rewards.features.acts import ActCounts
 from dialgym.rewards.model import RewardModel
 from dialgym.rewards.offline.choosing import choose
 from dialgym.rewards.offline.linear import LEAST_RATINGS
 from dialgym.rewards.offline.preference import Preference
+
+#: Fits a new model to a corpus.
+Fit = Callable[[Corpus], RewardModel]
 
 TURN_COUNT, ACT_COUNTS = "turn count", "act counts"
 #: Past these, quality is measured on a sample: more would not narrow the intervals usefully.
@@ -83,7 +89,7 @@ class Trial:
     def binary(self) -> bool:
         return len(np.unique(self.held_out.ratings)) == 2
 
-    def predict(self, fit: Callable[[Corpus], RewardModel]) -> Floats:
+    def predict(self, fit: Fit) -> Floats:
         """What a model predicts for each held-out dialogue, whose rating it never sees."""
         return self._gather(lambda training, judged: fit(training).predict(judged))
 
@@ -94,10 +100,21 @@ class Trial:
             found[ACT_COUNTS] = self._gather(_by_counts)
         return found
 
+    def controls(self, fit: Fit, gamma: float) -> dict[str, Floats]:
+        """The predictions of the same model on shuffled ratings, and of `unrated` if it applies."""
+        rng = np.random.default_rng(self.seed)
+
+        def on_shuffled(training: Corpus, judged: Corpus) -> Floats:
+            votes = replace(training.votes, values=rng.permutation(training.votes.values))
+            return _predictions(fit, replace(training, votes=votes), judged)
+
+        found = {"shuffled": self._gather(on_shuffled)}
+        return found | _without_ratings(self.held_out, gamma)
+
     def quality(self, predictions: Floats, measure: str, minus: Floats | None = None) -> Estimate:
         """The "spearman" or "auc", less that of `minus`; its interval resamples callers."""
         ratings, callers = self.held_out.ratings, caller_numbers(self.held_out)
-        count, of = callers.max() + 1, _MEASURES[measure]
+        count, of = callers.max() + 1, MEASURES[measure]
 
         def on_resamples(drawn: Floats, axis: int) -> Floats:
             weights = np.array([np.bincount(row.astype(int), None, count) for row in drawn])
@@ -107,43 +124,23 @@ class Trial:
             )
 
         estimate = bootstrap(np.arange(count), on_resamples, self.seed)
-        return estimate.within(-1, 1) if minus is None else estimate
+        return estimate if minus is not None else estimate.within(0 if measure == "auc" else -1, 1)
 
-    def growth(
-        self, fit: Callable[[Corpus], RewardModel], measure: str, repeats: int, chosen: bool
-    ) -> dict[int, Floats]:
+    def growth(self, fit: Fit, measure: str, repeats: int, chosen: bool) -> dict[int, Floats]:
         """For doubling numbers of ratings, the mean quality over the folds in each repeat."""
         pool = min(MOST_RATED, *(split.training.rated.sum() for split in self.splits))
         budgets = [budget for budget in _BUDGETS if budget * 1.25 <= pool]
         folds = min(len(self.splits), 1 + _ENOUGH_JUDGED // len(self.splits[0].judged))
         rng, splits = np.random.default_rng(self.seed), self.splits[:folds] * repeats
-        found = [
-            self._qualities(fit, measure, split, _picks(split.training, budgets, chosen, rng))
-            for split in tqdm(
-                splits, "fitting to fewer ratings", delay=1, leave=False, disable=None
-            )
-        ]
+        found = []
+        for split in tqdm(splits, "fitting to fewer ratings", delay=1, leave=False, disable=None):
+            judged = self.held_out.take(split.judged)
+            unseen, once = _unrated(judged), np.ones((1, len(judged)))
+            for corpus in _picks(split.training, budgets, chosen, rng):
+                quality = MEASURES[measure](_predictions(fit, corpus, unseen), judged.ratings, once)
+                found.append(quality.item() if np.ptp(judged.ratings) else np.nan)
         table = np.ma.masked_invalid(np.reshape(found, (repeats, folds, len(budgets))))
         return dict(zip(budgets, table.mean(axis=1).filled(np.nan).T, strict=True))
-
-    def _qualities(
-        self,
-        fit: Callable[[Corpus], RewardModel],
-        measure: str,
-        split: Split,
-        corpora: Iterable[Corpus],
-    ) -> list[float]:
-        """The quality of a fit to each corpus; NaN if the split's own ratings are all alike."""
-        judged = self.held_out.take(split.judged)
-        unseen, everyone, found = _unrated(judged), np.ones((1, len(judged))), []
-        for corpus in corpora:
-            try:
-                predictions = fit(corpus).predict(unseen)
-            except DialgymError:  # These few ratings happen to teach nothing.
-                predictions = np.zeros(len(judged))
-            quality = _MEASURES[measure](predictions, judged.ratings, everyone).item()
-            found.append(quality if np.ptp(judged.ratings) else np.nan)
-        return found
 
     def _gather(self, predict: Callable[[Corpus, Corpus], Floats]) -> Floats:
         predictions = np.empty(len(self.held_out))
@@ -152,22 +149,27 @@ class Trial:
         return predictions
 
 
-def pair_agreement(corpus: Corpus, pairs: Ints, seed: int = 0) -> dict[str, Floats]:
-    """For each held-out pair, whether `preference` and the turn count order it rightly."""
+def pair_agreement(corpus: Corpus, pairs: Ints, gamma: float, seed: int) -> dict[str, Floats]:
+    """For each held-out pair, whether `preference` orders it rightly; and so for its rivals."""
     if len(pairs) < _LEAST_RATED:
         raise DialgymError(f"too few pairs to learn from: {len(pairs)}, not {_LEAST_RATED} or more")
-    sample = np.random.default_rng(seed).permutation(pairs)[:MOST_RATED]
-    dialogues, places = np.unique(sample, return_inverse=True)
+    rng = np.random.default_rng(seed)
+    dialogues, places = np.unique(rng.permutation(pairs)[:MOST_RATED], return_inverse=True)
     corpus, pairs = corpus.take(dialogues).visible(), places.reshape(-1, 2)
     lengths, folds = corpus.require_steps().lengths, np.arange(len(pairs)) % FOLDS
-    found: dict[str, Floats] = {
-        name: np.empty(len(pairs)) for name in (Preference.name, TURN_COUNT)
-    }
+    unrated = _without_ratings(corpus, gamma)
+    found: dict[str, Floats] = {}
     for fold in range(FOLDS):
         training, (better, worse) = pairs[folds != fold], pairs[folds == fold].T
-        trend = -np.diff(lengths[training]).sum()
-        scores = Preference().fit(corpus, training).predict(corpus), np.copysign(lengths, trend)
-        for agreed, score in zip(found.values(), scores, strict=True):
+        scores = {
+            Preference.name: Preference(gamma).fit(corpus, training).predict(corpus),
+            TURN_COUNT: np.copysign(lengths, -np.diff(lengths[training]).sum()),
+            "shuffled": Preference(gamma)
+            .fit(corpus, rng.permuted(training, axis=1))
+            .predict(corpus),
+        }
+        for name, score in (scores | unrated).items():
+            agreed = found.setdefault(name, np.empty(len(pairs)))
             agreed[folds == fold] = (1 + np.sign(score[better] - score[worse])) / 2
     return found
 
@@ -195,40 +197,24 @@ def sample_rated(corpus: Corpus, rng: np.random.Generator) -> tuple[Ints, Ints]:
     return np.sort(rated[:MOST_RATED]), np.sort(unrated[:_MOST_UNRATED])
 
 
-def spearman(predictions: Floats, ratings: Floats, weights: Floats) -> Floats:
-    """The rank correlation for each row of `weights`, which counts each dialogue so many times."""
-    first, second = _centred_ranks(predictions, weights), _centred_ranks(ratings, weights)
-    spread = np.sqrt((weights * first**2).sum(axis=1) * (weights * second**2).sum(axis=1))
-    return np.asarray((weights * first * second).sum(axis=1) / np.maximum(spread, 1e-12))
-
-
-def auc(predictions: Floats, ratings: Floats, weights: Floats) -> Floats:
-    """The area under the ROC curve, likewise; ½ where a row holds only one of the two ratings."""
-    good = weights * (ratings == ratings.max())
-    pairs = good.sum(axis=1) * (weights - good).sum(axis=1)
-    lead = (good * _centred_ranks(predictions, weights)).sum(axis=1)
-    return np.asarray(0.5 + lead / np.maximum(pairs, 1))
-
-
-_MEASURES = {"spearman": spearman, "auc": auc}
-
-
-def _centred_ranks(values: Floats, weights: Floats) -> Floats:
-    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
-    ties = np.add.reduceat(weights[:, np.argsort(places)], offsets_of(counts)[:-1], axis=1)
-    ranks = ties.cumsum(axis=1) - ties / 2
-    return np.asarray(ranks[:, places] - weights.sum(axis=1, keepdims=True) / 2)
-
-
 def _unrated(corpus: Corpus) -> Corpus:
-    return corpus.visible().with_ratings(np.full(len(corpus), np.nan))
+    return corpus.visible().keep_ratings([])
 
 
-def _revealing(corpus: Corpus, dialogues: Ints) -> Corpus:
-    votes, shown = corpus.votes, np.isin(np.arange(len(corpus)), dialogues)
-    kept = shown[group_of_rows(votes.offsets)]
-    offsets = offsets_of(np.diff(votes.offsets) * shown)
-    return replace(corpus, votes=Votes(offsets, votes.values[kept], votes.raters[kept]))
+def _predictions(fit: Fit, training: Corpus, judged: Corpus) -> Floats:
+    try:
+        return fit(training).predict(judged)
+    except DialgymError:  # These ratings happen to teach nothing.
+        return np.zeros(len(judged))
+
+
+def _without_ratings(corpus: Corpus, gamma: float) -> dict[str, Floats]:
+    """The predictions of the control `unrated`, unless it cannot judge this kind of corpus."""
+    with suppress(DialgymError):
+        plugin, corpus = reward_plugin("unrated"), _unrated(corpus)
+        assert isinstance(plugin, CorpusReward)
+        return {"unrated": plugin.model(gamma=gamma).fit(corpus).predict(corpus)}
+    return {}
 
 
 def _picks(
@@ -240,9 +226,9 @@ def _picks(
     known: Ints = np.empty(0, np.int64)
     for budget in budgets:
         if chosen:
-            offered = _revealing(corpus, known).take(slice(len(rated)))
+            offered = corpus.keep_ratings(known).take(slice(len(rated)))
             known = np.append(known, choose(offered, budget - len(known), int(order[0])))
-        yield _revealing(corpus, known if chosen else order[:budget])
+        yield corpus.keep_ratings(known if chosen else order[:budget])
 
 
 def _by_length(training: Corpus, judged: Corpus) -> Floats:

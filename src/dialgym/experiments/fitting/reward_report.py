@@ -1,6 +1,5 @@
 """What `fit-reward` tells: how good a fitted reward is, and what it pays for."""
 
-from collections.abc import Callable
 from functools import partial
 from itertools import chain, repeat
 from typing import TYPE_CHECKING, Any
@@ -10,12 +9,13 @@ import numpy as np
 from dialgym.arrays import Floats, Ints
 from dialgym.corpus import UNMAPPED, Corpus
 from dialgym.experiments.fitting.folds import FOLDS
-from dialgym.experiments.fitting.reward_quality import Trial, pair_agreement, sample_rated
+from dialgym.experiments.fitting.reward_quality import Fit, Trial, pair_agreement, sample_rated
+from dialgym.experiments.fitting.verdicts import MEASURE_NAMES, judge_agreement, judge_reward
 from dialgym.experiments.reports.plots import COLOURS, band, forest, log_axis
-from dialgym.experiments.reports.report import Report, flatten
+from dialgym.experiments.reports.report import Report, Row, flatten
 from dialgym.experiments.statistics import Estimate, mean_interval, paired
+from dialgym.rewards.inference.ratings import MOST_LEVELS
 from dialgym.rewards.model import RewardModel
-from dialgym.rewards.offline.bayesian import MOST_LEVELS
 from dialgym.rewards.offline.linear import Influence, LinearReward
 from dialgym.rewards.offline.paradise import Paradise
 
@@ -23,31 +23,38 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _INFLUENCES, _EXAMPLES, _LONGEST_LINE = 14, 3, 300
-_TITLES = {"spearman": "Spearman correlation", "auc": "area under the ROC curve"}
+_CONTROLS = (
+    "Of the controls, shuffled is the same model with ratings dealt to the wrong dialogues, and "
+    "unrated reads no rating."
+)
 
-Fit = Callable[[Corpus], RewardModel]
 
+def add_quality(
+    report: Report, model: RewardModel, fit: Fit, trial: Trial, measures: list[str]
+) -> None:
+    """The verdict, held-out quality beside the baselines and controls, and every prediction."""
+    predictions, controls = trial.predict(fit), trial.controls(fit, model.gamma)
 
-def add_quality(report: Report, name: str, fit: Fit, trial: Trial, measures: list[str]) -> None:
-    """Held-out quality beside the baselines', and predicted against given ratings."""
-    predictions, baselines = trial.predict(fit), trial.baselines()
-    rows: list[dict[str, Any]] = [{"model": model} for model in (name, *baselines)]
-    for measure in measures:
-        for row, found in zip(rows, (predictions, *baselines.values()), strict=True):
-            row[measure] = trial.quality(found, measure)
-    for row, found in zip(rows[1:], baselines.values(), strict=True):
-        row["lead"] = trial.quality(predictions, measures[0], minus=found)
-    own = {measure: rows[0][measure] for measure in measures}
-    report.fields |= flatten(own) | {"method": trial.method, "baselines": [*map(flatten, rows[1:])]}
+    def rows_for(others: dict[str, Floats]) -> list[Row]:
+        return [
+            {"model": name}
+            | {measure: trial.quality(found, measure) for measure in measures}
+            | {"lead": trial.quality(predictions, measures[0], minus=found)}
+            for name, found in others.items()
+        ]
 
-    report.heading("Quality on held-out dialogues", printed=False)
+    own = {measure: trial.quality(predictions, measure) for measure in measures}
+    baselines, beneath = rows_for(trial.baselines()), rows_for(controls)
+    report.fields |= flatten(own) | {"method": trial.method}
+    report.fields |= {"baselines": [*map(flatten, baselines)], "controls": [*map(flatten, beneath)]}
+    # Ratings of yes and no are judged by the AUC: if one is rare, it caps Spearman's correlation.
+    judge_reward(report, measures[-1], own[measures[-1]], {r["model"]: r["lead"] for r in beneath})
     caption = (
         f"Held out: {trial.method}. The 95% intervals resample callers, where they are known; "
-        f"the lead is that of {name} over the row's baseline."
+        f"the lead is that of {model.name} over the row. {_CONTROLS}"
     )
-    report.table("quality", rows, caption)
-    if not own[measures[0]].low > (0.5 if measures[0] == "auc" else 0.0):
-        report.text("This reward is not clearly better than chance: rate more dialogues first.")
+    report.heading("Quality on held-out dialogues", printed=False)
+    report.table("quality", [{"model": model.name} | own, *baselines], caption, controls=beneath)
     given = trial.held_out.ratings
     ids = map(str, trial.held_out.ids)
     columns = zip(ids, given.tolist(), predictions.tolist(), strict=True)
@@ -58,14 +65,17 @@ def add_quality(report: Report, name: str, fit: Fit, trial: Trial, measures: lis
     report.figure("predictions", partial(_draw_predictions, given, predictions), caption)
 
 
-def add_agreement(report: Report, corpus: Corpus, pairs: Ints, seed: int) -> None:
-    """How often `preference`, and the turn count, agree with pairs that were held out."""
-    found = pair_agreement(corpus, pairs, seed)
-    rows = [{"model": name, "agreement": mean_interval(agreed)} for name, agreed in found.items()]
-    report.fields |= flatten({"agreement": rows[0]["agreement"]})
-    report.fields["baselines"] = [*map(flatten, rows[1:])]
+def add_agreement(report: Report, corpus: Corpus, pairs: Ints, gamma: float, seed: int) -> None:
+    """The verdict, and how often `preference` and its rivals agree with held-out pairs."""
+    found = pair_agreement(corpus, pairs, gamma, seed)
+    shares = {name: mean_interval(agreed).as_share() for name, agreed in found.items()}
+    own, baseline, *controls = ({"model": n, "agreement": share} for n, share in shares.items())
+    report.fields |= flatten({"agreement": own["agreement"]})
+    report.fields |= {"baselines": [flatten(baseline)], "controls": [*map(flatten, controls)]}
+    judge_agreement(report, shares["preference"])
+    caption = f"The share of pairs put in the right order, in {FOLDS} folds. {_CONTROLS}"
     report.heading("Quality on held-out pairs", printed=False)
-    report.table("quality", rows, f"The share of pairs put in the right order, in {FOLDS} folds.")
+    report.table("quality", [own, baseline], caption, controls=controls)
 
 
 def add_influences(report: Report, model: RewardModel, corpus: Corpus) -> None:
@@ -135,7 +145,7 @@ def add_growth(report: Report, fit: Fit, trial: Trial, measure: str, choosing: i
         gain = {"gain": paired(curves["chosen picks"][budget], random)} if choosing else {}
         rows.append(row | gain)
     report.fields["growth"] = [flatten(row) for row in rows]
-    caption = f"Held-out {_TITLES[measure]} when the fit may use only some of the ratings."
+    caption = f"Held-out {MEASURE_NAMES[measure]} when the fit may use only some of the ratings."
     if len(rows) > 1:
         report.figure("growth", partial(_draw_growth, curves, measure), caption, (7.5, 3))
     if rows:
@@ -179,5 +189,5 @@ def _draw_growth(curves: dict[str, dict[int, Floats]], measure: str, figure: "Fi
     for name, curve in curves.items():
         band(axes, list(curve), np.column_stack(list(curve.values())), label=name, marker="o")
         log_axis(axes, list(curve))
-    axes.set(xlabel="ratings", ylabel=_TITLES[measure])
+    axes.set(xlabel="ratings", ylabel=MEASURE_NAMES[measure])
     axes.legend(loc="lower right")

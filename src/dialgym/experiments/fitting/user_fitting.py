@@ -9,9 +9,16 @@ import numpy as np
 from dialgym.arrays import Array, Bools, Floats, Ints
 from dialgym.corpus import Corpus
 from dialgym.domain import DomainLike
+from dialgym.envs.logs import track_with_report
 from dialgym.errors import DialgymError
 from dialgym.experiments.fitting.folds import FOLDS, caller_numbers, deal
-from dialgym.experiments.fitting.realism import draw_network, draw_side_by_side, side_by_side
+from dialgym.experiments.fitting.realism import (
+    Side,
+    draw_network,
+    draw_side_by_side,
+    real_and_simulated,
+)
+from dialgym.experiments.fitting.verdicts import judge_user
 from dialgym.experiments.reports.report import Report, Row
 from dialgym.experiments.statistics import Estimate, mean_interval, paired_ratio
 from dialgym.files import PathLike, new_folder
@@ -29,7 +36,7 @@ from dialgym.simulation.fitting import (
 from dialgym.simulation.network import USER_FILE, save_user, to_pgmpy
 from dialgym.simulation.observations import Observations
 from dialgym.simulation.script import slots_to_track
-from dialgym.simulation.variables import STATES
+from dialgym.simulation.variables import STATES, Venue
 
 if TYPE_CHECKING:
     from pgmpy.models import DiscreteBayesianNetwork
@@ -66,10 +73,10 @@ def fit_and_report(
             f"{usable} dialogues with a user's turn are too few: {LEAST_DIALOGUES} are needed"
         )
     nodes = fit_nodes(seen)
+    network = to_pgmpy(nodes)
     channel = fit_channel(corpus, slots) if turns.transcribed.any() else None
 
-    judged = corpus if test is None else test
-    held_out = seen if test is None else observe_corpus(test, slots)
+    judged, held_out = (corpus, seen) if test is None else (test, observe_corpus(test, slots))
     if not len(held_out.turns):
         raise DialgymError("the test corpus has no user's turn to judge by")
     callers = caller_numbers(judged)[held_out.dialogues]
@@ -78,59 +85,67 @@ def fit_and_report(
         splits = [(seen.take(folds != k), folds == k) for k in np.unique(folds)]
     else:
         splits = [(seen, np.ones(len(callers), dtype=np.bool_))]
-    estimates, agreement = _judge(held_out, callers, splits)
-    network = to_pgmpy(nodes)
-    comparison = side_by_side(judged, held_out, network, channel, slots, domain, seed)
+    likelihoods, agreement = _held_out_quality(held_out, callers, splits)
+    logged, tracking = track_with_report(judged, slots=tuple(slots))
+    real, simulated = real_and_simulated(logged, held_out, network, channel, domain, seed)
+
     caveats = _caveats(corpus)
-    report = Report(
-        "Fitted user",
-        {
-            "log_likelihood": estimates["fitted user"].mean,
-            "baseline_log_likelihood": estimates["bigram"].mean,
-            "dialogues": len(corpus),
-            "slots": slots,
-            "precision": agreement[-1]["precision"],
-            "recall": agreement[-1]["recall"],
-            "turns": {name: float(side.lengths.mean()) for name, side in comparison.items()},
-            "acts": {name: side.acts for name, side in comparison.items()},
-            "not_estimated": caveats,
-        },
-    )
+    fields = {"dialogues": len(corpus), "slots": slots, "not_estimated": caveats}
+    report = Report("Fitted user", tracking.fields() | fields)
+    offers = np.count_nonzero(columns_of(seen)[1]["venue"] != Venue.NONE)
+    judge_user(report, real, simulated, likelihoods["gain"], int(offers))
     where = "the test corpus" if test is not None else f"{FOLDS} folds that share no caller"
     report.text(
-        f"Fitted to {len(corpus):,} dialogues over the slots {', '.join(slots)}; "
-        f"judged on {len(callers):,} turns of {where}."
+        f"Fitted to {len(corpus):,} dialogues, and judged on {len(callers):,} turns of {where}.\n"
+        f"{tracking}"
     )
     for caveat in caveats:
         report.text(caveat)
-    report.table(
-        "likelihood",
-        [{"model": name, "log-likelihood": value} for name, value in estimates.items()],
-        "Nats a turn for the main act and the slots mentioned, with 95% intervals over callers.",
-    )
-    shares = {name: side.acts for name, side in comparison.items()}
-    report.table(
-        "acts",
-        [{**row, **{name: shares[name].get(row["act"]) for name in shares}} for row in agreement],
-        "Precision and recall of a reply drawn in each real context; and each act's share of "
-        "turns, real and simulated.",
-    )
-    report.table(
-        "lengths",
-        [
-            {"dialogues": name, "turns": mean_interval(side.lengths[:5000])}
-            for name, side in comparison.items()
-        ],
-        "System turns a dialogue. Simulated users talk to an imitation of the logged system.",
-    )
-    report.figure("realism", partial(draw_side_by_side, comparison), "Real beside simulated.")
+    _add_likelihoods(report, likelihoods)
+    _add_realism(report, {"real": real, "simulated": simulated}, agreement)
     if channel is not None:
         report.table("channel", _error_rates(channel), "Errors of the best hypothesis.")
     report.figure("network", partial(draw_network, nodes), "The user network.", (7.5, 4.6))
     return FittedUser(network, channel, report)
 
 
-def _judge(
+def _add_likelihoods(report: Report, likelihoods: dict[str, Estimate]) -> None:
+    report.fields |= {
+        "log_likelihood": likelihoods["fitted user"].mean,
+        "baseline_log_likelihood": likelihoods["bigram"].mean,
+    }
+    report.table(
+        "likelihood",
+        [{"model": name, "log-likelihood": value} for name, value in likelihoods.items()],
+        "Nats a turn for the main act and the slots mentioned, with 95% intervals over callers.",
+    )
+
+
+def _add_realism(report: Report, sides: dict[str, Side], agreement: list[Row]) -> None:
+    report.fields |= {
+        "precision": agreement[-1]["precision"],
+        "recall": agreement[-1]["recall"],
+        "turns": {name: float(side.lengths.mean()) for name, side in sides.items()},
+        "acts": {name: side.acts for name, side in sides.items()},
+    }
+    report.table(
+        "acts",
+        [
+            {**row, **{n: side.acts.get(row["act"]) for n, side in sides.items()}}
+            for row in agreement
+        ],
+        "Precision and recall of a reply drawn in each real context; and each act's share of "
+        "turns, real and simulated.",
+    )
+    report.table(
+        "lengths",
+        [{"dialogues": name, "turns": mean_interval(side.lengths)} for name, side in sides.items()],
+        "System turns a dialogue. Simulated users talk to an imitation of the logged system.",
+    )
+    report.figure("realism", partial(draw_side_by_side, sides), "Real beside simulated.")
+
+
+def _held_out_quality(
     held_out: Observations, callers: Ints, splits: list[tuple[Observations, Bools]]
 ) -> tuple[dict[str, Estimate], list[Row]]:
     """Log-likelihoods and agreement. A split is what to fit to, and which turns to judge."""

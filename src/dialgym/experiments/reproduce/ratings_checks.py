@@ -10,7 +10,8 @@ from dialgym.corpus import Corpus
 from dialgym.corpus.dstc2 import read_dstc2
 from dialgym.envs.collection import collect
 from dialgym.envs.logs import track
-from dialgym.experiments.fitting.reward_quality import Trial, spearman
+from dialgym.experiments.fitting.measures import spearman
+from dialgym.experiments.fitting.reward_quality import Trial
 from dialgym.experiments.fitting.reward_report import add_growth
 from dialgym.experiments.grid import Runner, column, grouped
 from dialgym.experiments.reports.report import Report, Row, flatten
