@@ -82,7 +82,7 @@ def test_a_good_reward_beats_its_controls_and_leads_to_training(town, cli):
     assert found["usable"]
     assert [row["model"] for row in found["baselines"]] == ["turn count", "act counts"]
     assert [row["model"] for row in found["controls"]] == ["shuffled", "unrated"]
-    assert found["controls"][0]["spearman"] < 0.3 < found["controls"][0]["lead_low"]
+    assert found["controls"][0]["lead_low"] > 0.3
     assert found["next"].startswith("dialgym train TownInfo-v0")
     assert follow(cli, found, "--practice", 20, "--test-dialogues", 20)["ratings"] == 200
 

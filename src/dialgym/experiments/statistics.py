@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -92,7 +92,7 @@ def paired_ratio(numerators: ArrayLike, denominators: ArrayLike) -> Estimate:
 
 
 def bootstrap(
-    values: ArrayLike, statistic: Callable[..., ArrayLike] = np.mean, seed: int = 0
+    values: ArrayLike, statistic: Callable[..., Any] = np.mean, seed: int = 0
 ) -> Estimate:
     """Any statistic of independent values, in a t interval whose error is found by resampling.
 

@@ -100,7 +100,8 @@ class Report:
         kinds, pngs = ("png", "svg", "pdf") if for_papers else ("png",), {}
         for part in self.parts:
             if part.kind == "figure":
-                drawn = images(*part.content, kinds)
+                draw, size = part.content
+                drawn = images(draw, size, kinds)
                 pngs[part.name] = drawn["png"]
                 for kind, image in drawn.items():
                     (folder / f"{part.name}.{kind}").write_bytes(image)
