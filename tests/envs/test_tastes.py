@@ -46,7 +46,8 @@ def test_the_return_and_the_score_are_the_weighted_counts(name):
     ],
 )
 def test_a_linear_cost_is_paid_on_the_turn_that_causes_it(name, count, kinds):
-    for dialogue in dialgym.collect(gym.make(name, taste={count: -1}), 100, seed=0):
+    corpus = dialgym.collect(gym.make(name, taste={count: -1}), 100, seed=0)
+    for dialogue in map(corpus.dialogue, range(100)):
         rewards = dialogue.steps.rewards
         turns = dialogue.turns[-len(rewards) :]
         assert [*-rewards] == [any(act.kind in kinds for act in turn.system) for turn in turns]
