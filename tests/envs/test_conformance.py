@@ -13,9 +13,11 @@ from gymnasium.utils.env_checker import check_env, data_equivalence
 from gymnasium.vector import AutoresetMode
 
 import dialgym
+from dialgym.agents import Handcrafted
 from dialgym.corpus import Layout
 from dialgym.errors import DialgymError
 
+ENVS = ["TownInfo-v0", "Restaurants-v0", "Restaurants-v1"]
 VARIANTS = [
     ("TownInfo-v0", {}),
     ("TownInfo-v0", {"observation": "index"}),
@@ -39,7 +41,9 @@ def test_stable_baselines_accepts_it(name, settings):
     checker.check_env(gym.make(name, **settings))
 
 
-@every_variant
+@pytest.mark.parametrize(
+    ("name", "settings"), [*VARIANTS, *((name, {"max_episode_steps": 4}) for name in ENVS)]
+)
 @pytest.mark.parametrize("mode", list(AutoresetMode))
 def test_the_vector_env_is_single_envs_side_by_side(name, settings, mode):
     ours = gym.make_vec(name, 5, autoreset_mode=mode, **settings)
@@ -66,8 +70,8 @@ def test_the_vector_env_is_single_envs_side_by_side(name, settings, mode):
     for actions in np.random.default_rng(0).integers(ours.single_action_space.n, size=(120, 5)):
         result = ours.step(actions)
         assert_same(result, theirs.step(actions))
-        if mode is AutoresetMode.DISABLED and result[2].any():
-            assert_same(*(envs.reset(options={"reset_mask": result[2]}) for envs in (ours, theirs)))
+        if mode is AutoresetMode.DISABLED and (done := result[2] | result[3]).any():
+            assert_same(*(envs.reset(options={"reset_mask": done}) for envs in (ours, theirs)))
 
 
 def test_threads_give_what_one_core_does():
@@ -146,6 +150,63 @@ def test_stepping_needs_a_dialogue():
 def test_a_bad_setting_is_refused(name, settings, cause):
     with pytest.raises(DialgymError, match=cause):
         gym.make(name, **settings)
+
+
+@pytest.mark.parametrize("make", [gym.make, gym.make_vec])
+def test_an_unknown_setting_is_refused_in_the_words_that_torchrl_expects(make):
+    with pytest.raises(TypeError, match="unexpected keyword argument 'frameskip'"):
+        make("Restaurants-v1", frameskip=1)
+
+
+@pytest.mark.parametrize("name", ENVS)
+def test_reset_takes_a_goal_for_one_caller(name):
+    env, goal = gym.make(name, render_mode="ansi"), {"area": "centre", "food": "italian"}
+
+    def first_line(seed=None, **options):
+        env.reset(seed=seed, options=options)
+        return env.render().splitlines()[0]
+
+    assert {first_line(seed, goal=goal) for seed in range(20)} == {
+        "Goal:   area=centre, food=italian"
+    }
+    following = first_line()
+    first_line(19)
+    assert first_line() == following
+    envs, chosen = gym.make_vec(name, 40), np.arange(40) < 20
+    envs.reset(seed=0)
+    envs.reset(options={"goal": goal, "reset_mask": chosen})
+    wishes = envs.simulator.batch.wishes["value"]
+    assert len(np.unique(wishes[chosen], axis=0)) == 1 < len(np.unique(wishes[~chosen], axis=0))
+
+
+def test_a_caller_given_an_impossible_goal_can_still_be_served():
+    env = gym.make("Restaurants-v1", error_rate=0)
+    venues, agent = env.unwrapped.world.domain.venues, Handcrafted(env.unwrapped.layout)
+    pairs = {(venue["area"][0], venue["food"][0]) for venue in venues}
+    area, food = min({(a, f) for a, _ in pairs for _, f in pairs} - pairs)
+    served = 0
+    for seed in range(50):
+        observation, _ = env.reset(seed=seed, options={"goal": {"area": area, "food": food}})
+        ended = False
+        while not ended:
+            observation, _, ended, _, info = env.step(agent.predict(observation)[0])
+        served += info["is_success"]
+    assert served > 30
+
+
+@pytest.mark.parametrize("make", [gym.make, gym.make_vec])
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"gaol": {}}, "unknown option of reset 'gaol'"),
+        ({"goal": "thai"}, "maps slots to values"),
+        ({"goal": {"colour": "red"}}, "unknown slot of a goal 'colour'"),
+        ({"goal": {"area": "moon"}}, "unknown area 'moon'"),
+    ],
+)
+def test_a_bad_option_is_refused(make, options, cause):
+    with pytest.raises(DialgymError, match=cause):
+        make("Restaurants-v1").reset(options=options)
 
 
 def test_only_an_outer_time_limit_truncates():

@@ -156,6 +156,37 @@ def test_a_saved_network_is_the_live_one(tmp_path):
     assert np.array_equal(live.turns.said.values, saved.turns.said.values)
 
 
+def with_a_node(states):
+    nodes = [*nodes_of("standard"), Node("party size?", states, (), np.array([0.25, 0.75]))]
+    return to_pgmpy(nodes)
+
+
+def test_punctuation_in_names_survives_saving(tmp_path):
+    save_user(with_a_node(("<3", ">3")), tmp_path / "user.xml")
+    for network in load_user(tmp_path), XMLBIFReader(str(tmp_path / "user.xml")).get_model():
+        assert network.get_cpds("party size?").state_names == {"party size?": ["<3", ">3"]}
+
+
+@pytest.mark.parametrize("name", ["few ", "", "a\x00"])
+def test_a_name_that_would_not_survive_is_refused(tmp_path, name):
+    with pytest.raises(DialgymError, match="cannot hold the name"):
+        save_user(with_a_node(("few", name)), tmp_path / "user.xml")
+    assert not [*tmp_path.iterdir()]
+
+
+@pytest.mark.parametrize("name", ["TownInfo-v0", "Restaurants-v0", "Restaurants-v1"])
+def test_a_fitted_user_brings_its_channel_unless_another_is_named(tmp_path, name):
+    def misheard(**settings):
+        turns = dialgym.collect(gym.make(name, user=tmp_path, **settings), 50, seed=0).turns
+        return not np.array_equal(turns.said.values, turns.heard.values)
+
+    save_user(load_user(), tmp_path / "user.xml")
+    assert misheard()
+    (tmp_path / "channel.json").write_bytes(dialgym.simulation.Channel().to_json())
+    assert not misheard()
+    assert misheard(channel="dstc2")
+
+
 def test_editing_a_table_changes_behaviour():
     network = load_user()
     hang_up = network.get_cpds("hang_up")

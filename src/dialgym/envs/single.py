@@ -11,6 +11,8 @@ from dialgym.envs.transcript import RENDER_MODES, Transcript
 from dialgym.errors import DialgymError, check_choice
 from dialgym.simulation.simulator import Simulator, World
 
+_BOUND = ("_observe", "_mask", "_step", "_action", "_reward", "_ended", "_score", "_outcomes")
+
 
 class DialogueEnv(gymnasium.Env[Any, Any]):
     """One dialogue at a time. A subclass builds the world from its settings."""
@@ -50,6 +52,11 @@ class DialogueEnv(gymnasium.Env[Any, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
+        """Begin a dialogue. `options={"goal": {"food": "thai"}}` sets what its caller wants."""
+        if options:
+            for name in options:
+                check_choice("option of reset", name, ["goal"])
+            self.simulator.give_goal(options["goal"])
         if seed is not None or not self._seeded:
             super().reset(seed=seed)
             self.simulator.seed([int(self.np_random.integers(2**63)) if seed is None else seed])
@@ -93,17 +100,7 @@ class DialogueEnv(gymnasium.Env[Any, Any]):
         return self._transcript.picture() if picture else str(self._transcript)
 
     def __getstate__(self) -> dict[str, Any]:
-        bound = [
-            "_observe",
-            "_mask",
-            "_step",
-            "_action",
-            "_reward",
-            "_ended",
-            "_score",
-            "_outcomes",
-        ]
-        return {name: value for name, value in vars(self).items() if name not in bound}
+        return {name: value for name, value in vars(self).items() if name not in _BOUND}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)

@@ -18,7 +18,12 @@ MAX_ENVS = 1_000_000
 
 
 class DialogueVectorEnv(VectorEnv):
-    """Dialogues side by side. Seeded with s, dialogue i runs as a single env seeded with s + i."""
+    """Dialogues side by side. Seeded with s, dialogue i runs as a single env seeded with s + i.
+
+    Args:
+        world: Another env's, in place of settings.
+        max_episode_steps: Truncates dialogues, as a `TimeLimit` around each would.
+    """
 
     single: ClassVar[Callable[..., DialogueEnv]]
 
@@ -28,10 +33,14 @@ class DialogueVectorEnv(VectorEnv):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: None = None,
         world: World | None = None,
+        max_episode_steps: int | None = None,
         **settings: Any,
     ) -> None:
         check_count("num_envs", num_envs, most=MAX_ENVS)
         check_choice("render_mode of a vector env", render_mode, [None])
+        if max_episode_steps is not None:
+            check_count("max_episode_steps", max_episode_steps)
+        self.max_episode_steps = max_episode_steps
         modes = {mode.value: mode for mode in AutoresetMode}
         check_choice("autoreset_mode", getattr(autoreset_mode, "value", autoreset_mode), modes)
         self.num_envs, self.autoreset_mode = num_envs, AutoresetMode(autoreset_mode)
@@ -50,14 +59,22 @@ class DialogueVectorEnv(VectorEnv):
     def reset(
         self, *, seed: int | Sequence[int] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        """Begin every dialogue anew, or those in `options["reset_mask"]`."""
-        chosen = np.asarray((options or {}).get("reset_mask", self._everyone))
+        """Begin every dialogue anew, or those in `options["reset_mask"]`.
+
+        `options["goal"]` sets what each of their callers wants.
+        """
+        options = options or {}
+        for name in options:
+            check_choice("option of reset", name, ["goal", "reset_mask"])
+        chosen = np.asarray(options.get("reset_mask", self._everyone))
         if chosen.shape != self._everyone.shape or chosen.dtype != np.bool_:
             raise DialgymError(f"reset_mask must be {self.num_envs} Booleans")
         if not (self._started or chosen.all()):
             raise ResetNeeded("the first reset must begin every dialogue")
         if seed is not None or not self._started:
             self.simulator.seed(np.array(self._seeds(seed), dtype=object)[chosen].tolist(), chosen)
+        if "goal" in options:
+            self.simulator.give_goal(options["goal"], chosen)
         ended = self.simulator.batch.ended
         waiting = ended & ~chosen
         ended[:], self._started = chosen, True
@@ -91,16 +108,21 @@ class DialogueVectorEnv(VectorEnv):
             raise DialgymError(f"the action {outside} is not in {self.single_action_space}")
         observations, info = self._observe(), self._masks(self._everyone)
         rewards, terminated = batch.rewards.copy(), batch.ended.copy()
+        truncated = np.zeros(self.num_envs, dtype=np.bool_)
+        if ended:
+            self._add_outcomes(info)
+        if self.max_episode_steps is not None:
+            truncated = batch.states["turn"] >= self.max_episode_steps
+            batch.ended[truncated], ended = True, ended or truncated.any()
         if ended and self.autoreset_mode is AutoresetMode.SAME_STEP:
-            final, finished = self._masks(terminated) | self._outcomes(), terminated.copy()
+            final, finished = info, batch.ended.copy()
+            final["_action_mask"] = finished
             self.simulator.begin()
             info = self._masks(self._everyone)
             info.update(final_obs=observations, _final_obs=finished)
             info.update(final_info=final, _final_info=finished)
             observations = self._observe()
-        elif ended:
-            info |= self._outcomes()
-        return observations, rewards, terminated, np.zeros(self.num_envs, dtype=np.bool_), info
+        return observations, rewards, terminated, truncated, info
 
     def action_masks(self) -> Bools:
         """Which actions are allowed now, in each dialogue."""
@@ -113,8 +135,8 @@ class DialogueVectorEnv(VectorEnv):
     def _masks(self, present: Bools) -> dict[str, Any]:
         return {"action_mask": self.simulator.batch.masks.copy(), "_action_mask": present.copy()}
 
-    def _outcomes(self) -> dict[str, Any]:
+    def _add_outcomes(self, info: dict[str, Any]) -> None:
         batch = self.simulator.batch
-        info = dict(zip(self._outcome_names, batch.outcomes.copy()))  # noqa: B905
+        info.update(zip(self._outcome_names, batch.outcomes.copy()))  # noqa: B905
         info["score"], info["is_success"] = batch.scores.copy(), info["is_success"].astype(np.bool_)
-        return info | dict.fromkeys(self._outcome_masks, batch.ended.copy())
+        info.update(dict.fromkeys(self._outcome_masks, batch.ended.copy()))

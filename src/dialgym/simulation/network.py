@@ -43,14 +43,10 @@ def load_user(
 
 def save_user(network: "DiscreteBayesianNetwork", path: PathLike, overwrite: bool = False) -> None:
     """Check a network, and write it as XMLBIF."""
-    from pgmpy.readwrite import XMLBIFWriter
-
     nodes = nodes_of(network)
     compile_network(nodes)
-    stored = to_pgmpy(nodes)
-    stored.name = f"dialgym user {_VERSION}"
     with new_file(path, overwrite) as draft:
-        draft.write_text(f"{XMLBIFWriter(stored)}\n", encoding="utf-8")
+        draft.write_bytes(_format(nodes))
 
 
 def compile_user(
@@ -122,6 +118,32 @@ def _locate(user: str | Path) -> Path:
     if file.stat().st_size > MAX_FILE_BYTES:
         raise DialgymError(f"{file} is larger than the limit of {MAX_FILE_BYTES:,} bytes")
     return file
+
+
+def _format(nodes: Sequence[Node]) -> bytes:
+    """XMLBIF. pgmpy's own writer rewrites punctuation, which can give two states one name."""
+    root = ElementTree.Element("BIF", VERSION="0.3")
+    network = ElementTree.SubElement(root, "NETWORK")
+
+    def add(parent: ElementTree.Element, tag: str, *texts: str) -> None:
+        for text in texts:
+            if text != text.strip() or not (text and text.isprintable()):
+                raise DialgymError(f"XMLBIF cannot hold the name {text!r}: rename it")
+            ElementTree.SubElement(parent, tag).text = text
+
+    add(network, "NAME", f"dialgym user {_VERSION}")
+    nodes = sorted(nodes, key=lambda node: node.name)
+    for node in nodes:
+        variable = ElementTree.SubElement(network, "VARIABLE", TYPE="nature")
+        add(variable, "NAME", node.name)
+        add(variable, "OUTCOME", *node.states)
+    for node in nodes:
+        definition = ElementTree.SubElement(network, "DEFINITION")
+        add(definition, "FOR", node.name)
+        add(definition, "GIVEN", *node.parents)
+        add(definition, "TABLE", " ".join(map(str, np.moveaxis(node.table, 0, -1).flat)))
+    ElementTree.indent(root)
+    return bytes(ElementTree.tostring(root, "utf-8", xml_declaration=True)) + b"\n"
 
 
 def _parse(content: bytes) -> list[Node]:

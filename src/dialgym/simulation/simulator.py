@@ -1,7 +1,7 @@
 """A batch of simulated dialogues: its arrays, and the call that advances them."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, partial
@@ -14,6 +14,8 @@ import numpy as np
 from dialgym.arrays import Array, Bools, Floats
 from dialgym.compiled import entry_point
 from dialgym.domain import Domain, Vocabulary
+from dialgym.domain.vocabulary import ANY_VALUE
+from dialgym.errors import DialgymError, check_choice
 from dialgym.simulation.channel import MAX_HYPOTHESES, ChannelLike, as_channel, compile_channel
 from dialgym.simulation.compiler import UserTables
 from dialgym.simulation.held_out import HELD_OUT
@@ -122,6 +124,29 @@ class Simulator:
 
     def seed(self, seeds: Sequence[int], rows: Bools | slice = slice(None)) -> None:
         self.batch.minds["seed"][rows] = [seed % 2**64 for seed in seeds]
+
+    def give_goal(self, goal: Mapping[str, str], rows: Bools | slice = slice(None)) -> None:
+        """Have the next callers wish for these values, and not care about the other slots.
+
+        If no venue has them all, the first wish that stands in the way is one they may give up.
+        """
+        slots, catalogue = self.world.summary.slots, self.world.catalogue
+        if not isinstance(goal, Mapping):
+            raise DialgymError(f"a goal maps slots to values, unlike {goal!r}")
+        values = np.full(len(slots), ANY_VALUE)
+        for name, value in goal.items():
+            check_choice("slot of a goal", name, slots)
+            known = self.world.vocabulary.values(slots.index(name))
+            check_choice(name, value, known[ANY_VALUE:])
+            values[slots.index(name)] = known.index(value)
+        holders = catalogue.holders[catalogue.first_rows[:-1] + values]
+        tentative = np.zeros(len(slots), dtype=np.bool_)
+        if not np.bitwise_and.reduce(holders).any():
+            others = (np.delete(holders, slot, axis=0) for slot in range(len(slots)))
+            tentative[np.argmax([np.bitwise_and.reduce(rest).any() for rest in others])] = True
+        wishes = self.batch.wishes
+        wishes["value"][rows], wishes["tentative"][rows] = values, tentative
+        self.batch.minds["goal_given"][rows] = True
 
     def _bind(self) -> None:
         world, size = self.world, len(self.batch.ended)

@@ -48,10 +48,6 @@ class Summary:
         return VIEWS[self.task]
 
     @property
-    def searching(self) -> bool:
-        return self.view.greets
-
-    @property
     def discrete(self) -> bool:
         return self.observation == "index"
 

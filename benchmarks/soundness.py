@@ -1,0 +1,76 @@
+"""Whether Restaurants-v1 is a sound benchmark. These are scores, so `make bench` leaves them out.
+
+python -m benchmarks.soundness order tastes  # About two minutes.
+python -m benchmarks.soundness sb3  # About half an hour.
+"""
+
+import argparse
+
+import gymnasium as gym
+import numpy as np
+
+import dialgym
+from dialgym.agents import GPSarsa, Handcrafted, Priority
+from dialgym.experiments.statistics import mean_interval
+from dialgym.simulation.tastes import FIRST_TUNING_TASTE
+
+ENV, SEEDS, TASTES = "Restaurants-v1", range(5), range(30)
+LAYOUT = gym.make(ENV).unwrapped.layout
+
+
+def score(policy, taste=None):
+    return dialgym.evaluate(policy, gym.make(ENV, taste=taste), 5000, seed=0).score
+
+
+def gp_sarsa(taste, seed, dialogues=3000):
+    return GPSarsa(LAYOUT, seed).learn(gym.make(ENV, taste=taste), dialogues, seed)
+
+
+def priority(taste):
+    agent = Priority(LAYOUT)
+    agent.search(gym.make_vec(ENV, 500, taste=taste, autoreset_mode="SameStep"), 500_000, 0)
+    return agent
+
+
+def order():
+    """Reading the observation should be worth 2 over the best fixed order of allowed actions."""
+    print(f"priority {score(priority(None)):.2f}, handcrafted {score(Handcrafted(LAYOUT)):.2f}")
+    print(
+        "gp-sarsa, 20,000 dialogues",
+        mean_interval([score(gp_sarsa(None, s, 20_000)) for s in SEEDS]),
+    )
+
+
+def tastes():
+    """Training on one's own taste should be worth 1.5 over the best that ignores it."""
+    family = [gym.make(ENV, taste=FIRST_TUNING_TASTE + n).unwrapped.taste for n in range(400)]
+    mean = {term: np.mean([t.get(term, 0) for t in family]) for term in set().union(*family)}
+    own = np.array([score(gp_sarsa(taste, taste), taste) for taste in TASTES])
+    fixed = priority(mean)
+    print("own taste", mean_interval(own))
+    print("over priority", mean_interval(own - [score(fixed, taste) for taste in TASTES]))
+    usual = [score(gp_sarsa(mean, taste), taste) for taste in TASTES]
+    print("over the mean taste", mean_interval(own - usual))
+
+
+def sb3():
+    """Learners that know nothing of masks should come within 2 of handcrafted, untuned."""
+    import torch
+    from stable_baselines3 import DQN, PPO
+
+    torch.set_num_threads(1)
+    random = np.random.default_rng(0)
+    blind = score(lambda _: random.integers(len(LAYOUT.actions)))
+    print(f"handcrafted {score(Handcrafted(LAYOUT)):.2f}, random {blind:.2f}", flush=True)
+    for seed in SEEDS:
+        for learner in DQN, PPO:
+            model = learner("MlpPolicy", gym.make(ENV), seed=seed).learn(300_000)
+            print(f"{learner.__name__}, seed {seed}: {score(model):.2f}", flush=True)
+
+
+if __name__ == "__main__":
+    checks = {check.__name__: check for check in (order, tastes, sb3)}
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.soundness", description=__doc__)
+    parser.add_argument("checks", nargs="+", choices=checks)
+    for name in parser.parse_args().checks:
+        checks[name]()
