@@ -49,18 +49,16 @@ def test_an_unknown_setting_is_refused():
 
 
 def test_reproduce(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr(active, "_LONG_DIALOGUES", 100)
     monkeypatch.setattr(active_embeddings, "_DIALOGUES", 200)
     monkeypatch.setattr(pretraining, "_UNLABELLED", 300)
     printed = cli("reproduce", "active", "--seeds", 1, "--workers", 1, "--out", tmp_path / "out")
     rows = {(row["reward"], row["rater"]): row for row in printed["rows"]}
-    assert len(rows) == 40
-    assert rows["subjective", "honest"]["success"] == rows["true", "honest"]["success"] > 0.8
-    assert [rows[reward, "noisy"]["queries"] for reward in ("rnn", "agreed")] == [0, 850]
+    assert len(rows) == 27
+    assert rows["subjective", "honest"]["success"] == rows["true", None]["success"] > 0.8
+    assert [rows[reward, None]["queries"] for reward in ("rnn", "unrated", "priority")] == [0] * 3
+    assert rows["agreed", "noisy"]["queries"] == 850
     assert rows["gp", "honest"]["queries"] < rows["gp", "careless"]["queries"]
-    assert rows["turn-penalty", "noisy"]["collapses"] == 1
-    true = printed["long_runs"][0]
-    assert true["learnt_return"] == pytest.approx(true["true_return"])
+    assert rows["subjective", "shuffled"]["collapses"] == 1
     assert {path.stem for path in tmp_path.glob("out/*.png")} == {
         "success",
         "queries",

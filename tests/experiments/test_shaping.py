@@ -45,6 +45,9 @@ def test_reproduce_shaping(cli, tmp_path):
         assert found["ask_then_close"]["score"] < row["score"] < found["best"]["score"] + 0.03
         assert row["score_low"] <= row["score"] <= row["score_high"]
         assert row["empty"] < 0.1 < row["confirmed"] <= 3 < row["turns"]
+    controls = {row["reward"]: row["score"] for row in found["controls"]}
+    assert list(controls) == ["unrated", "priority", "shuffled"]
+    assert controls["shuffled"] < min(row["score"] for row in found["rows"])
     with (tmp_path / "out" / "table1.csv").open(encoding="utf-8") as file:
         written = [float(row["score"]) for row in csv.DictReader(file)]
     assert written[:6] == pytest.approx([row["score"] for row in found["rows"]])

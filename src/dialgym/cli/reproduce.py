@@ -4,15 +4,15 @@ import argparse
 from importlib import import_module
 from pathlib import Path
 
-from dialgym.cli.options import Outcome, add_out, count
+from dialgym.cli.options import Outcome, add_out, count, names
 from dialgym.cli.run_options import add_workers, given
 from dialgym.errors import DialgymError, check_count
 
-# Each is a module of dialgym.experiments, with `SEEDS` and `reproduce(runner, seeds)`.
+# Each is a module of dialgym.experiments.reproduce, with `SEEDS` and `reproduce(runner, seeds)`.
 _PRESETS = {
     "shaping": "three rewards from a rated corpus (El Asri et al., 2013)",
     "active": "on-line active reward learning (Su et al., 2016)",
-    "ratings": "policy quality against ratings spent, for every method",
+    "ratings": "the benchmark: the value of ratings against their number, for every reward",
 }
 
 
@@ -21,6 +21,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("experiment", choices=_PRESETS, help=summaries)
     parser.add_argument("--seeds", type=count, metavar="N", help="default: the experiment's own")
     parser.add_argument("--seed", type=count, default=0, help="the first of them (default: 0)")
+    parser.add_argument(
+        "--rewards", type=names, metavar="R,S", help="ratings: more rewards, by name or module:Name"
+    )
+    parser.add_argument(
+        "--small", action="store_const", const=True, help="ratings: a few tastes and rewards only"
+    )
     parser.add_argument(
         "--dstc2", type=Path, metavar="PATH", help="DSTC2's folder or archive, for the real ratings"
     )
@@ -40,19 +46,20 @@ def run(args: argparse.Namespace) -> Outcome:
     preset = import_module(f"dialgym.experiments.reproduce.{args.experiment}")
     seeds = preset.SEEDS if args.seeds is None else args.seeds
     check_count("--seeds", seeds, most=MOST_RUNS // 100)
-    data = given(args, "dstc2")
-    if data and "dstc2" not in signature(preset.reproduce).parameters:
-        raise DialgymError(f"the {args.experiment} experiment has no use for --dstc2")
-    if data:
+    options = given(args, "rewards", "small", "dstc2")
+    for name in options.keys() - signature(preset.reproduce).parameters.keys():
+        raise DialgymError(f"the {args.experiment} experiment has no use for --{name}")
+    if args.dstc2 is not None:
         args.dstc2.stat()  # Fail before the long work, not after.
     if args.out is not None:
         check_resumable(args.out, args.overwrite)
         check_free(args.out / PAGE, args.overwrite)
     runner = Runner(args.out, args.workers, args.scheduler)
-    report = preset.reproduce(runner, range(args.seed, args.seed + seeds), **data)
+    report = preset.reproduce(runner, range(args.seed, args.seed + seeds), **options)
     where = "Add --out DIR to keep the plots and CSV files."
     if args.out is not None:
         settings = {"experiment": args.experiment, "seeds": seeds, "seed": args.seed}
+        settings |= given(args, "rewards", "small")
         publish(report, runner, settings, keep_earlier=False)
         where = f"See {args.out / PAGE}"
     return Outcome(report.fields | {"reused": runner.reused}, f"{report}\n\n{where}")

@@ -9,8 +9,9 @@ from tqdm import tqdm
 from dialgym.corpus import Corpus
 from dialgym.corpus.dstc2 import read_dstc2
 from dialgym.envs.logs import track
-from dialgym.experiments.reports.report import Report, flatten
-from dialgym.experiments.statistics import bootstrap
+from dialgym.experiments.reports.report import Report, Row
+from dialgym.experiments.reproduce.results import add_table
+from dialgym.experiments.statistics import mean_interval
 from dialgym.files import PathLike
 from dialgym.rewards.online.active import ActiveLearner, gp_learner
 from dialgym.rewards.online.frugal import frugal_learner
@@ -25,14 +26,18 @@ def report_streaming(report: Report, path: PathLike, seeds: range) -> None:
         "gp": partial(gp_learner, Autoencoder().fit(train.visible())),
         "frugal": partial(frugal_learner, train.require_steps().layout),
     }
-    rows = []
+    rows: list[Row] = []
     for name, make in learners.items():
         shown = tqdm(seeds, f"streaming DSTC2 through {name}", leave=False, disable=None)
         aucs, queries = np.transpose([stream(make(), train, dev, seed) for seed in shown])
-        scores = {"auc": bootstrap(aucs), "worst_auc": aucs.min(), "queries": bootstrap(queries)}
+        scores = {
+            "auc": mean_interval(aucs),
+            "worst_auc": aucs.min(),
+            "queries": mean_interval(queries),
+        }
         rows.append({"reward": name, **scores})
-    report.fields["dstc2"] = [flatten(row) for row in rows]
-    report.table(
+    add_table(
+        report,
         "dstc2",
         rows,
         f"DSTC2: the {len(train):,} training dialogues come in a random order, and each caller's "

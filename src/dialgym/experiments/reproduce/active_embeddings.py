@@ -8,10 +8,11 @@ import numpy as np
 
 from dialgym.arrays import Bools, Floats, Ints
 from dialgym.experiments.reports.plots import COLOURS
-from dialgym.experiments.reports.report import Report
+from dialgym.experiments.reports.report import Report, Row
+from dialgym.experiments.reproduce.results import add_table
 from dialgym.pretraining import simulate
+from dialgym.rewards.features.steps import OutcomeEmbedding
 from dialgym.rewards.online.active import Embedding
-from dialgym.rewards.online.frugal import PlainFeatures
 from dialgym.rewards.turns import split_dialogues
 
 if TYPE_CHECKING:
@@ -23,21 +24,21 @@ _DIALOGUES, _NEIGHBOURS = 1000, 10
 def report_embeddings(
     report: Report, networks: Mapping[str, Embedding], env_id: str, seed: int
 ) -> None:
-    """Add their scores on fresh dialogues, beside those of plain features, and t-SNE plots."""
+    """Add their scores on fresh dialogues, beside those of our outcomes, and t-SNE plots."""
     corpus = simulate(env_id, {}, _DIALOGUES, seed)
     steps, successes = corpus.require_steps(), corpus.successes > 0
     dialogues = split_dialogues(steps)
-    embeddings: dict[str, Embedding] = {**networks, "plain": PlainFeatures(steps.layout)}
+    embeddings: dict[str, Embedding] = {**networks, "outcomes": OutcomeEmbedding(steps.layout)}
     vectors = {
         name: np.array([embed(*dialogue) for dialogue in dialogues])
         for name, embed in embeddings.items()
     }
-    rows = [
+    rows: list[Row] = [
         {"embedding": name, **embedding_scores(points, successes, steps.lengths)}
         for name, points in vectors.items()
     ]
-    report.fields["embeddings"] = rows
-    report.table(
+    add_table(
+        report,
         "embeddings",
         rows,
         f"On {_DIALOGUES:,} fresh dialogues, {successes.mean():.0%} of them successes: five-fold "

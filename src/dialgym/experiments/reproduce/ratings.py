@@ -1,176 +1,213 @@
-"""Policy quality against ratings spent, for every method, off-line and on-line."""
+"""The benchmark's report: the value of ratings against their number, off-line and on-line."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
-from importlib.util import find_spec
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dialgym.arrays import Floats
-from dialgym.experiments.grid import Runner, column, grouped
-from dialgym.experiments.reports.plots import COLOURS, band, log_axis
-from dialgym.experiments.reports.report import Report, flatten
-from dialgym.experiments.reproduce import active, ratings_checks
-from dialgym.experiments.reproduce.ratings_tasks import (
-    CHOSEN,
-    CLASSIC,
-    NEUTRAL_CHOSEN,
-    NEUTRAL_RANDOM,
-    RANDOM,
-    Cell,
-    Task,
-    best_classic,
-)
-from dialgym.experiments.run.spec import Result, Run
-from dialgym.experiments.statistics import bootstrap, paired
+from dialgym.corpus.dstc2 import read_dstc2
+from dialgym.envs.logs import track
+from dialgym.experiments.grid import Runner
+from dialgym.experiments.reports.plots import COLOURS, log_axis
+from dialgym.experiments.reports.report import Report, Row, flatten
+from dialgym.experiments.reproduce import ratings_checks as checks
+from dialgym.experiments.reproduce.benchmark import PANELS, PUBLISHED, Panel, Scores, measure
+from dialgym.experiments.reproduce.results import add_table
+from dialgym.experiments.run.spec import Plugin
+from dialgym.experiments.statistics import paired_ratio
 from dialgym.files import PathLike
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-SEEDS = 100
+SEEDS = max(panel.tastes for panel in PANELS.values())
 
-_SLOW_SEEDS = 30
-_BUDGETS, _FEW, _MANY = (25, 50, 100, 200, 400), 100, 400
-_OFFLINE = (CHOSEN, RANDOM, NEUTRAL_CHOSEN, "paradise", "preference", *CLASSIC)
-# `true` and `rnn` ask nobody, and the budget ends the training of `subjective` and `agreed`.
-_ONLINE: dict[str, tuple[int | None, ...]] = {
-    "frugal": (10, 25, 50, None),
-    "gp": (25, 100, None),
-    "subjective": (25, 50, 150, 400, 850),
-    "agreed": (25, 50, 150, 400, 850),
-    "true": (None,),
-    "rnn": (None,),
-}
-_NEED_TORCH = ("gp", "rnn")
-_BLUE, _RED, _GREEN, _PINK, _ORANGE, _SKY, _BLACK, _GREY = COLOURS
-_LOOKS: dict[str, dict[str, Any]] = {
-    CHOSEN: {"color": _BLUE, "linewidth": 2.6},
-    RANDOM: {"color": _SKY, "linewidth": 2.0},
-    NEUTRAL_CHOSEN: {"color": _BLUE, "linestyle": "--", "linewidth": 1.2},
-    "paradise": {"color": _GREEN},
-    "preference": {"color": _PINK},
-    "distance": {"color": _RED},
-    "shaping": {"color": _ORANGE},
-    "sparse": {"color": _GREY},
-    "frugal": {"color": _BLUE, "linewidth": 2.6},
-    "gp": {"color": _RED},
-    "subjective": {"color": _ORANGE},
-    "agreed": {"color": _GREY},
-    "true": {"color": _BLACK, "linestyle": "--", "linewidth": 1},
-    "rnn": {"color": _GREEN, "linestyle": ":", "linewidth": 1.2},
-}
-
-Curves = Mapping[str, list[list[Result]]]
-
-
-def reproduce(runner: Runner, seeds: range, dstc2: PathLike | None = None) -> Report:
-    """Run the experiment; with DSTC2's path, try choosing on its real ratings too."""
-    report, slow = Report("A better policy from fewer ratings"), seeds[:_SLOW_SEEDS]
-    logs = None if dstc2 is None else ratings_checks.real_logs(dstc2)
-    cells = [(method, rated) for method in _OFFLINE for rated in _BUDGETS]
-    cells += [(NEUTRAL_RANDOM, rated) for rated in (_FEW, _MANY)]
-    regrets, curves = Task().regrets(runner, cells, seeds), _online_curves(runner, slow)
-    caption = (
-        f"Policy quality against ratings spent: means over {len(seeds)} seeds off-line and "
-        f"{len(slow)} on-line, with 95% intervals."
+_FEW, _MANY = 100, 400
+_SMALL = [
+    replace(PANELS[name].only(methods, [25, _FEW]), tastes=tastes)
+    for name, tastes, methods in (
+        ("towninfo", 20, ["bayesian", "distance", "paradise"]),
+        ("restaurants", 8, ["bayesian", "distance"]),
+        ("online", 8, ["frugal", "subjective"]),
     )
-    report.figure("ratings", partial(_draw, regrets, curves), caption, (9.6, 4.3))
-    _report_offline(report, regrets)
-    _report_online(report, curves)
-    ratings_checks.report_other_tasks(report, runner, seeds, slow)
-    ratings_checks.report_rater_panel(report, runner, slow)
-    ratings_checks.report_summary(report, runner, slow)
-    ratings_checks.report_long_training(report, runner, seeds, logs)
+]
+_BLUE, _RED, _GREEN, _PINK, _ORANGE, _SKY, _BLACK, _GREY = COLOURS
+# The methods that are drawn, beside a third party's. Ours are blue.
+_COLOURS = {
+    "bayesian": _BLUE,
+    "bayesian, random picks": _SKY,
+    **dict(zip(PUBLISHED, (_GREY, _ORANGE, _RED, _GREEN, _PINK), strict=True)),
+    "frugal": _BLUE,
+    "frugal, lenient rater": _SKY,
+    **{"gp": _RED, "subjective": _ORANGE, "agreed": _GREY},
+}
+_LOWEST = -1.0
+
+
+def reproduce(
+    runner: Runner,
+    seeds: range,
+    rewards: Sequence[Plugin] = (),
+    small: bool = False,
+    dstc2: PathLike | None = None,
+) -> Report:
+    """Run the benchmark.
+
+    Args:
+        rewards: Further rewards to join it.
+        small: Run a few tastes and rewards, and none of the checks that need runs of their own.
+        dstc2: DSTC2's path, to try choosing on its real ratings too.
+    """
+    logs = None if dstc2 is None else track(read_dstc2(dstc2))
+    chosen = [_with_control(panel) for panel in _SMALL] if small else PANELS.values()
+    panels = [measure(runner, panel.joined_by(rewards), seeds) for panel in chosen]
+    report = report_on(panels)
+    if not small:
+        checks.add_soundness(report, runner, panels, seeds)
+        checks.add_safety(report, runner, seeds)
     if logs is not None:
-        ratings_checks.report_real_ratings(report, logs, seeds)
+        checks.add_real_ratings(report, logs, seeds)
     return report
 
 
-def _online_curves(runner: Runner, seeds: range) -> Curves:
-    """For each reward and budget, every seed's result."""
-    names = [name for name in _ONLINE if name not in _NEED_TORCH or find_spec("torch")]
-    runs = [
-        Run(active.ENV, "gp-sarsa", name, seed, active.DIALOGUES, rated, "noisy")
-        for seed in seeds
-        for name in names
-        for rated in _ONLINE[name]
-    ]
-    groups = grouped(runner.run(runs), lambda run: (run.reward, run.rated))
-    return {name: [groups[name, rated] for rated in _ONLINE[name]] for name in names}
+def _with_control(panel: Panel) -> Panel:
+    return replace(panel, methods=[*panel.methods, panel.methods[0].shuffled()])
 
 
-def _report_offline(report: Report, regrets: Mapping[Cell, Floats]) -> None:
-    estimates = {cell: bootstrap(values) for cell, values in regrets.items()}
-    rows = [{"reward": m, "ratings": n, "regret": found} for (m, n), found in estimates.items()]
-    report.fields["rows"] = [flatten(row) for row in rows]
-    report.data("offline", rows)
-    report.heading("Off-line: TownInfo, LSPI, 2,300 dialogues")
-    wide = [
-        {"reward": name} | {str(n): estimates.get((name, n)) for n in (_BUDGETS[0], _FEW, _MANY)}
-        for name in dict.fromkeys(name for name, _ in regrets)
-    ]
-    caption = (
-        "Regret, the score lost against the best policy on the counts, by number of ratings. "
-        "Neutral is the prior of Bayesian(cautious=False)."
-    )
-    report.table("", wide, caption)
-    rival = best_classic(regrets, _MANY)
-    lead = paired(regrets[rival, _MANY], regrets[CHOSEN, _FEW])
-    report.fields["headline"] = {"rival": rival} | flatten({"lead": lead})
+def report_on(panels: Sequence[Scores]) -> Report:
+    """The conclusion, the figure and the tables of any panels."""
+    report = Report("The value of ratings", {"rows": []})
+    report.text("\n".join(map(_conclusion, panels)))
     report.text(
-        f"With {_FEW} ratings, bayesian's regret is {estimates[CHOSEN, _FEW]}. With {_MANY}, "
-        f"that of {rival}, the best of the paper's three, is {estimates[rival, _MANY]}: "
-        f"higher by {lead}."
+        "Each run has a hidden taste, which only its ratings reveal. A value of 0 is the score of "
+        "the better control, which reads no rating, and 1 is that of the same learner on the "
+        "taste's true reward. Brackets hold 95% intervals over tastes. Accuracy is the reward's "
+        "correlation with the true score, on the trained policy's own dialogues."
     )
+    caption = f"Bands are 95% intervals. A triangle is a value below {_LOWEST:.0f}."
+    report.figure("ratings", partial(_draw, panels), caption, (3.5 * len(panels), 4.2))
+    for scores in panels:
+        panel, rows = scores.panel, scores.rows()
+        learning = "on-line" if panel.dialogues else "off-line"
+        report.fields["rows"] += [
+            {"task": panel.env, "learning": learning} | flatten(row) for row in rows
+        ]
+        report.heading(panel.title)
+        report.table(
+            "",
+            rows,
+            f"The learner is {panel.agent}, on {len(scores(scores.control))} tastes. The rater is "
+            f"noisy unless it says otherwise. The better control is {scores.control}.",
+            {"value": "z.2f", "success": ".0%", "accuracy": "z.2f", "asked": ".0f"},
+        )
+    report.data("values", report.fields["rows"])
+    _add_steps(report, panels)
+    _add_shortfalls(report, panels)
+    return report
 
 
-def _report_online(report: Report, curves: Curves) -> None:
-    rows = [
-        {
-            "reward": name,
-            "budget": results[0].run.rated,
-            "ratings": float(column(results, "ratings").mean()),
-            "success": bootstrap(column(results, "success")),
-            "score": bootstrap(column(results, "score")),
-        }
-        for name, curve in curves.items()
-        for results in curve
+def _conclusion(scores: Scores) -> str:
+    ours = scores.panel.methods[0]
+    ratings = _FEW if _FEW in ours.budgets else max(ours.budgets)
+    words = (
+        f"{scores.panel.title}: with {ratings} noisy ratings, {ours.name} has a value of "
+        f"{scores.value(ours.name, ratings):z.2f}."
+    )
+    rivals = [
+        (method.name, budget)
+        for method in scores.panel.methods
+        for budget in method.budgets
+        if method.reward != ours.reward and not method.variant
     ]
-    report.fields["online"] = [flatten(row) for row in rows]
-    report.heading(f"On-line: Restaurants, GP-SARSA, {active.DIALOGUES} dialogues, noisy rater")
-    caption = "The trained policy on fresh dialogues. Subjective and agreed stop with their budget."
-    report.table("online", rows, caption, {"ratings": ".0f", "success": ".1%", "score": ".1f"})
-    if missing := [name for name in _ONLINE if name not in curves]:
-        report.text(f"Left out, as torch is not installed: {', '.join(missing)}.")
+    if rivals:
+        name, budget = max(rivals, key=lambda cell: float(scores(*cell).mean()))
+        words += (
+            f" The best that another reward reaches is {scores.value(name, budget):z.2f}, by "
+            f"{name} with {budget}."
+        )
+    return words
 
 
-def _draw(regrets: Mapping[Cell, Floats], curves: Curves, figure: "Figure") -> None:
-    offline, online = figure.subplots(1, 2)
-    for name in _OFFLINE:
-        runs = np.column_stack([regrets[name, rated] for rated in _BUDGETS])
-        _line(offline, name, _BUDGETS, runs)
-    offline.set_title("From logs: TownInfo, LSPI, 2,300 dialogues", fontweight="bold")
-    offline.set_ylabel("score lost against the best policy")
-    offline.set_ylim(0.25, -0.01)  # Upside down, so that better is up in both panels.
-    log_axis(offline, _BUDGETS)
-    for name, curve in curves.items():
-        spent = [column(results, "ratings").mean() for results in curve]
-        runs = 100 * np.column_stack([column(results, "success") for results in curve])
-        if any(spent):
-            _line(online, name, spent, runs)
-        else:
-            online.axhline(runs.mean(), label=f"{name} (needs a simulator)", **_LOOKS[name])
-    online.set_title("On-line: Restaurants, GP-SARSA, a noisy rater", fontweight="bold")
-    online.set(ylabel="true success (%)", ylim=(50, 92))
-    log_axis(online, (10, 25, 50, 100, 200, 400, active.DIALOGUES))
-    for axes in offline, online:
-        axes.set_xlabel("ratings spent")
-        axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.15), ncols=3, columnspacing=1.2)
+def _add_steps(report: Report, panels: Sequence[Scores]) -> None:
+    rows: list[Row] = []
+    for scores in panels:
+        ours = [m for m in scores.panel.methods if m.reward == scores.panel.methods[0].reward]
+        for method in ours:
+            for fewer, more in pairwise(method.budgets):
+                gain = scores.gain(scores(method.name, more), scores(method.name, fewer))
+                rows.append(
+                    {"task": scores.panel.title, "reward": method.name, "from": fewer, "to": more}
+                    | {"gain": gain, "hurts": bool(gain.high < 0)}
+                )
+    report.heading("Do more ratings ever hurt?")
+    caption = "The gain in value from more ratings, paired by taste."
+    add_table(report, "steps", rows, caption, {"gain": "z.2f"})
 
 
-def _line(axes: "Axes", name: str, spent: Any, runs: Floats) -> None:
-    ours = name in (CHOSEN, "frugal")
-    band(axes, spent, runs, label=name, marker="o", zorder=3 + ours, **_LOOKS[name])
+def _add_shortfalls(report: Report, panels: Sequence[Scores]) -> None:
+    rows: list[Row] = []
+    for scores in panels:
+        ours = scores.panel.methods[0].name
+        published = {n: scores(n, _MANY) for n in PUBLISHED if (n, _MANY) in scores.results}
+        if published and (ours, _FEW) in scores.results:
+            rival = max(published, key=lambda name: float(published[name].mean()))
+            own, few, many = scores("true"), scores(ours, _FEW), published[rival]
+            rows.append(
+                {"task": scores.panel.title, "rival": rival}
+                | {"ours": scores.gain(own, few), "theirs": scores.gain(own, many)}
+                | {"ratio": paired_ratio(own - few, own - many), "lead": scores.gain(few, many)}
+            )
+    if rows:
+        report.heading("A quarter of the ratings")
+        caption = (
+            f"The shortfall from a value of 1: ours with {_FEW} ratings, and that of the best "
+            f"published reward with {_MANY}."
+        )
+        formats = dict.fromkeys(("ours", "theirs", "ratio", "lead"), "z.2f")
+        add_table(report, "shortfalls", rows, caption, formats)
+
+
+def _draw(panels: Sequence[Scores], figure: "Figure") -> None:
+    grid = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]
+    known = {method.name for panel in PANELS.values() for method in panel.methods}
+    for axes, scores in zip(grid, panels, strict=True):
+        methods = [
+            method
+            for method in scores.panel.methods
+            if method.name in _COLOURS or not (method.name in known or method.variant)
+        ]
+        for method in methods:
+            ours = method.reward == methods[0].reward
+            style = {"color": _COLOURS.get(method.name, _BLACK), "linewidth": 2.6 if ours else 1.2}
+            _line(axes, scores, method.name, method.budgets, ours, style)
+        for level, meaning in (0, "no ratings"), (1, "the true reward"):
+            axes.axhline(level, color=_BLACK, linewidth=0.9, linestyle="--", zorder=1)
+            place = axes.get_yaxis_transform()
+            axes.text(0.01, level + 0.02, meaning, transform=place, size=8, va="bottom")
+        log_axis(axes, sorted({budget for method in methods for budget in method.budgets}))
+        axes.set_title(scores.panel.title, fontweight="bold")
+        axes.set_xlabel("ratings")
+        axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.15), ncols=2, columnspacing=1)
+    highest = max(np.nanmax(line.get_ydata(), initial=1) for axes in grid for line in axes.lines)
+    grid[0].set(ylabel="value of the ratings", ylim=(_LOWEST, highest + 0.25))
+
+
+def _line(
+    axes: "Axes",
+    scores: Scores,
+    name: str,
+    budgets: Sequence[int],
+    banded: bool,
+    style: dict[str, Any],
+) -> None:
+    x = np.array(budgets)
+    mean, low, high = np.transpose([scores.value(name, ratings) for ratings in budgets])
+    axes.plot(x, mean, "o-", label=name, zorder=2 + banded, **style)
+    below = x[mean < _LOWEST]
+    axes.plot(below, np.full(len(below), _LOWEST), "v", clip_on=False, in_layout=False, **style)
+    if banded:
+        axes.fill_between(x, low, high, color=style["color"], alpha=0.15, linewidth=0)

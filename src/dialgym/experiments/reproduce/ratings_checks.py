@@ -1,204 +1,127 @@
-"""The checks of `reproduce ratings`: other tasks and raters, summaries, exploits, real ratings."""
+"""The checks beside the benchmark: that it is sound, that `frugal` is safe, and real ratings."""
 
-import tempfile
-from pathlib import Path
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from dialgym.corpus import Corpus
-from dialgym.corpus.dstc2 import read_dstc2
 from dialgym.envs.collection import collect
-from dialgym.envs.logs import track
-from dialgym.experiments.fitting.measures import spearman
+from dialgym.experiments.fitting.measures import auc
 from dialgym.experiments.fitting.reward_quality import Trial
 from dialgym.experiments.fitting.reward_report import add_growth
-from dialgym.experiments.grid import Runner, column, grouped
-from dialgym.experiments.reports.report import Report, Row, flatten
-from dialgym.experiments.reproduce.ratings_tasks import (
-    CHOSEN,
-    CLASSIC,
-    RANDOM,
+from dialgym.experiments.grid import Runner, column
+from dialgym.experiments.reports.report import Report, Row
+from dialgym.experiments.reproduce.benchmark import (
+    ONLINE_DIALOGUES,
+    OWN,
+    PRIORITY,
     RESTAURANTS,
-    Task,
-    best_classic,
+    Scores,
 )
-from dialgym.experiments.run.environments import make_vector_env
-from dialgym.experiments.run.evaluation import evaluate
+from dialgym.experiments.reproduce.results import add_table, run_cells
 from dialgym.experiments.run.spec import Run
 from dialgym.experiments.run.training import Trained
-from dialgym.experiments.statistics import bootstrap, paired
-from dialgym.files import PathLike
-from dialgym.plugins import CorpusReward, agent_class, reward_plugin
+from dialgym.experiments.statistics import mean_interval, paired
 from dialgym.rewards.offline.bayesian import Bayesian
+from dialgym.simulation.population import KINDS
 
-_TASKS = {
-    "noisy ratings": Task(rater="noisy"),
-    "five-point ratings": Task(rater="lenient"),
-    "DSTC2 channel": Task(settings=(("channel", "dstc2"),)),
-    "hurried": Task.scored_by("hurried"),
-    "brisk": Task.scored_by("brisk"),
-    "all or nothing": Task.scored_by("all or nothing"),
-    "Restaurants": Task(RESTAURANTS),
-}
-_RATED = 100
-_SUMMARY_TASKS = {
-    "the paper's": Task(),
-    "DSTC2 channel": _TASKS["DSTC2 channel"],
-    "hurried": _TASKS["hurried"],
-    "borderline": Task.scored_by("borderline"),
-}
-_SUMMARY_TESTS = 10_000
-_PANEL, _PANEL_RATED, _PANEL_STEPS, _PANEL_NOISE = 10, 200, 7, 0.1
-_PANEL_REWARDS = ("preference", "bayesian", "paradise", "distance", "shaping")
-_LONG_REWARDS = ("bayesian", "paradise", "preference", "shaping", "distance")
-_LONG_SEEDS, _LONG_RATED, _LONG_PRACTICE = 5, 400, 5000
-_REAL_REPEATS = 5
+_SOUNDNESS_SEEDS, _LONG_TRAINING, _ENDINGS = 3, 10_000, 5000
+_SAFETY_SEEDS, _REAL_REPEATS = 30, 5
+_CONDITIONS = [
+    *(("all", rater) for rater in ("honest", "noisy", "careless", "lenient")),
+    *((kind, "noisy") for kind in KINDS),
+    ("touchy", "lenient"),
+]
 
 
-def _add(report: Report, name: str, heading: str, rows: list[Row], caption: str) -> None:
-    report.fields[name] = [flatten(row) for row in rows]
-    report.heading(heading)
-    report.table(name, rows, caption)
-
-
-def report_other_tasks(report: Report, runner: Runner, seeds: range, slow: range) -> None:
-    """Whether the lead holds with other raters, channels, formulas and tasks."""
-    rows: list[Row] = []
-    for name, task in _TASKS.items():
-        cells = [(method, _RATED) for method in (CHOSEN, RANDOM, *CLASSIC)]
-        regrets = task.regrets(runner, cells, slow if task.env == RESTAURANTS else seeds)
-        rival = best_classic(regrets, _RATED)
-        theirs, chosen, random = (regrets[method, _RATED] for method in (rival, CHOSEN, RANDOM))
-        rows.append(
-            {"task": name, "rival": rival, "rival's regret": float(theirs.mean())}
-            | {"lead": paired(theirs, chosen), "lead with random picks": paired(theirs, random)}
-        )
-    caption = (
-        f"With {_RATED} ratings each: by how much bayesian's policy outscores that of the best of "
-        "the paper's three. Restaurants' regret is against the handcrafted policy."
+def add_soundness(report: Report, runner: Runner, panels: Sequence[Scores], seeds: range) -> None:
+    """Whether anything but the ratings could earn a value."""
+    lengths = {"gp-sarsa": _LONG_TRAINING, PRIORITY: None, "handcrafted": None}
+    runs = (
+        {agent: Run(RESTAURANTS, agent, OWN, seed, length) for agent, length in lengths.items()}
+        for seed in seeds[:_SOUNDNESS_SEEDS]
     )
-    _add(report, "other_tasks", "Other raters, formulas and tasks", rows, caption)
-
-
-def report_rater_panel(report: Report, runner: Runner, seeds: range) -> None:
-    """Each reward under raters who use the scale differently."""
-    task = Task()
-    results = runner.run([task.run("sparse", None, seed) for seed in seeds], _rated_by_panel)
-    best = task.shortfall(results) + column(results, "score")
-    rows: list[Row] = [
-        {
-            "reward": name,
-            "spearman": bootstrap(column(results, f"{name} spearman")),
-            "regret": paired(best, column(results, f"{name} score")),
-        }
-        for name in _PANEL_REWARDS
-    ]
-    caption = (
-        f"{_PANEL} raters share {_PANEL_RATED} dialogues. Each has their own cuts for "
-        f"a {_PANEL_STEPS}-point scale. Spearman is against the true score."
-    )
-    _add(report, "panel", "Raters who use the scale differently", rows, caption)
-
-
-def _rated_by_panel(trained: Trained) -> dict[str, Any]:
-    assert trained.corpus is not None
-    run, truth, envs = trained.run, trained.corpus.ratings, trained.make_env(1)
-    rng, raters = np.random.default_rng(run.seed_for("rater")), np.arange(len(truth)) % _PANEL
-    # A rater's cuts lie at quantiles of the scores, from harsh (all high) to generous (all low).
-    shares = rng.random((_PANEL, _PANEL_STEPS - 1)) ** np.exp(rng.normal(size=(_PANEL, 1)))
-    felt = rng.normal(truth, _PANEL_NOISE * truth.std())
-    points = 1.0 + (felt[:, None] > np.quantile(felt, shares)[raters]).sum(axis=1)
-    points[_PANEL_RATED:] = np.nan
-    corpus, found = trained.corpus.visible().with_ratings(points, raters.astype(str)), {}
-    for name in _PANEL_REWARDS:
-        plugin = reward_plugin(name)
-        assert isinstance(plugin, CorpusReward)
-        model, lspi = plugin.model().fit(corpus), agent_class("lspi")
-        agent = lspi().fit(corpus, model)  # type: ignore[attr-defined]
-        everyone = np.ones((1, len(truth)))
-        found[f"{name} spearman"] = spearman(model.predict(corpus), truth, everyone).item()
-        found[f"{name} score"] = evaluate(
-            agent, envs, run.test_dialogues, run.seed_for("test")
-        ).score
-    return found
-
-
-def report_summary(report: Report, runner: Runner, seeds: range) -> None:
-    """LSPI on a tree learnt from the belief, beside the best policy on the paper's counts."""
-    rows: list[Row] = []
-    for name, task in _SUMMARY_TASKS.items():
-        settings: dict[str, Any] = {
-            "env_settings": dict(task.settings) | {"observation": "belief"},
-            "agent_settings": {"basis": "tree", "gamma": 1.0},
-            "test_dialogues": _SUMMARY_TESTS,
-        }
-        results = runner.run([task.run(CHOSEN, None, seed, **settings) for seed in seeds], _states)
-        rows.append(
-            {"task": name, "states": float(column(results, "states").mean())}
-            | {"score": float(column(results, "score").mean())}
-            | {"lead over the counts": bootstrap(-task.shortfall(results))}
-        )
-    caption = "LSPI on a learnt summary of at most 32 states, from 2,300 rated dialogues."
-    _add(report, "summary", "The learnt summary", rows, caption)
-
-
-def _states(trained: Trained) -> dict[str, Any]:
-    return {"states": trained.agent.basis.size}  # type: ignore[attr-defined]
-
-
-def report_long_training(report: Report, runner: Runner, seeds: range, logs: Corpus | None) -> None:
-    """What an agent finds if it practises long against each reward."""
-    fitted = {name: Run(RESTAURANTS, "gp-sarsa", name, rated=_LONG_RATED) for name in _LONG_REWARDS}
-    with tempfile.TemporaryDirectory() as folder:
-        if logs is not None:
-            Bayesian().fit(logs.visible()).save(path := Path(folder, "reward.npz"))
-            fitted["bayesian, on DSTC2"] = Run(RESTAURANTS, "gp-sarsa", str(path))
-        runs = [
-            Run(run.env, run.agent, run.reward, seed, rated=run.rated, practice=_LONG_PRACTICE)
-            for seed in seeds[:_LONG_SEEDS]
-            for run in fitted.values()
-        ]
-        groups = grouped(runner.run(runs, _learnt_returns), lambda run: run.reward)
-    outcomes = ("score", "success", "turns", "learnt", "learnt by stalling", "learnt by quitting")
-    rows: list[Row] = [
-        {"reward": name} | {key: float(column(groups[run.reward], key).mean()) for key in outcomes}
-        for name, run in fitted.items()
-    ]
-    caption = (
-        f"Restaurants, {_LONG_RATED} ratings, GP-SARSA for {_LONG_PRACTICE:,} dialogues. Learnt is "
-        "the rating that the reward predicts: for the trained policy, for repeating one question "
-        "until the caller hangs up, and for saying goodbye at once."
-    )
-    _add(report, "long_training", "Training long against each reward", rows, caption)
-
-
-def _learnt_returns(trained: Trained) -> dict[str, Any]:
-    assert trained.model is not None
-    masked, free = trained.make_env(1), make_vector_env(RESTAURANTS, {"masks": False}, 1)
-    goodbye = trained.model.fitted_layout.actions.index("bye")
-    plays = {
-        "learnt": (masked, trained.agent),
-        "learnt by stalling": (masked, lambda _: 0),
-        "learnt by quitting": (free, lambda _: goodbye),
+    by_agent = run_cells(runner, runs, _endings)
+    endings = {
+        "exploring": column(by_agent["handcrafted"], "exploring"),
+        "handcrafted": column(by_agent["handcrafted"], "ending"),
+        "trained": column(by_agent["gp-sarsa"], "ending"),
     }
-    seed = trained.run.seed_for("test")
+    figures = {f"AUC of the ending, {name} policy": mean_interval(x) for name, x in endings.items()}
+    figures[f"GP-SARSA after {_LONG_TRAINING:,} dialogues − priority"] = paired(
+        *(column(by_agent[agent], "score") for agent in ("gp-sarsa", PRIORITY))
+    )
+    for scores in panels:
+        name = f"own taste − {scores.control}: {scores.panel.title}"
+        figures[name] = paired(scores(OWN), scores(scores.control))
+    report.heading("Is the benchmark sound?")
+    add_table(
+        report,
+        "soundness",
+        [{"check": name, "figure": figure} for name, figure in figures.items()],
+        f"The first four are on {RESTAURANTS} with its default taste. The AUC is that of guessing "
+        "success from who said goodbye: 0.5 means that the ending gives nothing away. The rest are "
+        "differences in score.",
+    )
+
+
+def _endings(trained: Trained) -> dict[str, Any]:
+    envs, seed = trained.make_env(500), trained.run.seed_for("test")
+    policies = {"ending": trained.agent, "exploring": None}
+    return {name: ending_auc(collect(envs, _ENDINGS, seed, act)) for name, act in policies.items()}
+
+
+def ending_auc(corpus: Corpus) -> float:
+    """How well success is told by the success rate of the dialogues that ended the same way."""
+    steps = corpus.require_steps()
+    last, layout = steps.state_offsets[1:] - 1, steps.layout
+    heard = steps.states[:, layout.feature("heard bye")] > 0
+    returned = steps.actions[steps.offsets[1:] - 1] == layout.action("bye")
+    ways = 2 * (heard[last] | heard[last - 1]) + returned
+    rates = np.bincount(ways, corpus.successes) / np.maximum(np.bincount(ways), 1)
+    return auc(rates[ways], corpus.successes, np.ones((1, len(corpus)))).item()
+
+
+def add_safety(report: Report, runner: Runner, seeds: range) -> None:
+    """Whether `frugal` ever collapses."""
+    groups = run_cells(runner, map(_safety_runs, seeds[:_SAFETY_SEEDS]))
+    rows: list[Row] = []
+    for callers, rater in _CONDITIONS:
+        learnt, true = (100 * column(groups[callers, name], "success") for name in (rater, None))
+        rows.append(
+            {"callers": callers, "rater": rater, "frugal": learnt.mean(), "true": true.mean()}
+            | {"difference": paired(learnt, true), "worst": (learnt - true).min()}
+            | {"asked": column(groups[callers, rater], "ratings").mean()}
+        )
+    report.heading("Is frugal safe?")
+    add_table(
+        report,
+        "safety",
+        rows,
+        f"Success (%) after {ONLINE_DIALOGUES} dialogues with the default taste and no budget, "
+        f"over {len(learnt)} seeds. Worst is the seed that fell furthest below the true reward. "
+        "Touchy callers say goodbye at any confirmation.",
+        dict.fromkeys(("frugal", "true", "difference", "worst"), "z.1f") | {"asked": ".0f"},
+    )
+
+
+def _safety_runs(seed: int) -> dict[tuple[str, str | None], Run]:
+    """For each kind of caller and rater. With no rater, the reward is the true one."""
+    run = partial(Run, RESTAURANTS, "gp-sarsa", seed=seed, dialogues=ONLINE_DIALOGUES)
     return {
-        name: float(trained.model.predict(collect(envs, 500, seed, policy)).mean())
-        for name, (envs, policy) in plays.items()
+        (callers, name): run(
+            "frugal" if name else OWN, rater=name, env_settings={"callers": callers}
+        )
+        for callers, rater in _CONDITIONS
+        for name in (rater, None)
     }
 
 
-def real_logs(dstc2: PathLike) -> Corpus:
-    """DSTC2's dialogues, tracked."""
-    return track(read_dstc2(dstc2))
-
-
-def report_real_ratings(report: Report, logs: Corpus, seeds: range) -> None:
+def add_real_ratings(report: Report, logs: Corpus, seeds: range) -> None:
     """Held-out quality against the number of DSTC2's ratings, chosen and random."""
-    trial, repeats = (
-        Trial.cross_validation(logs.visible(), seeds[0]),
-        min(len(seeds), _REAL_REPEATS),
-    )
+    trial = Trial.cross_validation(logs.visible(), seeds[0])
     report.heading("DSTC2's real ratings")
+    repeats = min(len(seeds), _REAL_REPEATS)
     add_growth(report, lambda corpus: Bayesian().fit(corpus), trial, "spearman", repeats)

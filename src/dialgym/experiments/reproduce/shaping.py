@@ -9,13 +9,15 @@ import numpy as np
 from dialgym.arrays import Ints
 from dialgym.corpus import Layout
 from dialgym.envs.collection import collect
-from dialgym.experiments.grid import Runner, column, grouped
+from dialgym.experiments.grid import Runner, column
 from dialgym.experiments.reports.plots import COLOURS
 from dialgym.experiments.reports.report import Report, Row, flatten
+from dialgym.experiments.reproduce.results import run_cells
+from dialgym.experiments.run.controls import controls_of
 from dialgym.experiments.run.evaluation import evaluate
 from dialgym.experiments.run.spec import Result, Run
 from dialgym.experiments.run.training import Trained, means_of
-from dialgym.experiments.statistics import Estimate, bootstrap, paired
+from dialgym.experiments.statistics import Estimate, mean_interval, paired
 from dialgym.experiments.summary_policies import best_summary_policy
 from dialgym.plugins import Agent, agent_class
 from dialgym.rewards.offline.distance import DistanceMinimisation
@@ -49,13 +51,7 @@ Groups = dict[tuple[str, int | None], list[Result]]
 
 def reproduce(runner: Runner, seeds: range) -> Report:
     """Both of the paper's results, with one corpus and one draw of it for each seed."""
-    runs = [
-        Run(_ENV, "lspi", reward, seed, dialogues)
-        for seed in seeds
-        for dialogues in (_FEW, _ALL)
-        for reward in _REWARDS
-    ]
-    groups = grouped(runner.run(runs, probe=_policy), lambda run: (run.reward, run.dialogues))
+    groups = run_cells(runner, map(_runs, seeds), _policy)
     report = Report("Reward shaping for dialogue management (El Asri, Laroche and Pietquin 2013)")
     _report_spearman(report, seeds)
     env = gymnasium.make(_ENV)
@@ -68,6 +64,12 @@ def reproduce(runner: Runner, seeds: range) -> Report:
     _report_scores(report, groups, yardsticks, len(seeds))
     _report_policies(report, groups, best)
     return report
+
+
+def _runs(seed: int) -> dict[tuple[str, int | None], Run]:
+    runs = {(r, size): Run(_ENV, "lspi", r, seed, size) for size in (_FEW, _ALL) for r in _REWARDS}
+    controls = controls_of(runs["distance", _ALL])
+    return {**runs, **{(name, None): run for name, run in controls.items()}}
 
 
 def _report_spearman(report: Report, seeds: range) -> None:
@@ -96,40 +98,44 @@ def _spearman(exploration: str, seeds: range) -> dict[str, Estimate]:
     found: dict[str, list[float]] = {name: [] for name in _PAPER_SPEARMAN}
     for seed in seeds:
         rated = np.random.default_rng(seed).permutation(_ALL) < _FEW
-        drawn = corpus.with_ratings(np.where(rated, corpus.ratings, np.nan))
+        drawn = corpus.keep_ratings(rated)
         for model in PotentialShaping(), DistanceMinimisation():
             # Rounded, so that dialogues with equal returns tie whatever the order of their sums.
             predicted = model.fit(drawn).predict(corpus).round(9)
             correlation = spearmanr(predicted[~rated], corpus.ratings[~rated]).statistic
             found[model.name].append(float(correlation))
-    return {name: bootstrap(values) for name, values in found.items()}
+    return {name: mean_interval(values) for name, values in found.items()}
 
 
 def _yardstick(policy: Agent, env: gymnasium.Env[Any, Any], seed: int) -> Row:
     evaluation = evaluate(policy, env, _YARDSTICK_DIALOGUES, seed)
-    means, scores = means_of(evaluation), evaluation.outcomes["score"]
-    margin = 1.96 * scores.std() / np.sqrt(len(scores))
-    score = Estimate(evaluation.score, evaluation.score - margin, evaluation.score + margin)
+    means, score = means_of(evaluation), mean_interval(evaluation.outcomes["score"])
     return {name: means[name] for name in _OUTCOMES} | {"score": score}
 
 
+def _means(results: list[Result]) -> dict[str, Any]:
+    means = {name: float(column(results, name).mean()) for name in _OUTCOMES}
+    return means | {"score": mean_interval(column(results, "score"))}
+
+
 def _report_scores(report: Report, groups: Groups, yardsticks: dict[str, Row], seeds: int) -> None:
-    rows: list[Row] = []
-    for (reward, dialogues), (score, _, turns, confirmed) in _PAPER_TABLE.items():
-        results = groups[reward, dialogues]
-        rows.append(
-            {"reward": reward, "dialogues": dialogues, "score": bootstrap(column(results, "score"))}
-            | {name: float(column(results, name).mean()) for name in _OUTCOMES[1:]}
-            | {"paper score": score, "paper turns": turns, "paper confirmed": confirmed}
-        )
+    rows: list[Row] = [
+        {"reward": reward, "dialogues": dialogues}
+        | _means(groups[reward, dialogues])
+        | {"paper score": score, "paper turns": turns, "paper confirmed": confirmed}
+        for (reward, dialogues), (score, _, turns, confirmed) in _PAPER_TABLE.items()
+    ]
+    controls = [
+        {"reward": name} | _means(runs) for (name, size), runs in groups.items() if not size
+    ]
     formats = dict.fromkeys(("turns", "paper turns"), ".1f")
     formats |= dict.fromkeys(("empty", "confirmed", "paper confirmed"), ".2f")
     report.heading("How good is the policy that LSPI learns from each?")
     report.table(
         "table1",
-        rows + [{"reward": name} | dict(row) for name, row in yardsticks.items()],
+        rows + controls + [{"reward": name} | dict(row) for name, row in yardsticks.items()],
         f"True scores, as means over {seeds} corpora with 95% intervals. The paper's are from one "
-        "corpus, each ± 0.1.",
+        "corpus, each ± 0.1. The controls are unrated, priority, and distance on shuffled ratings.",
         formats,
     )
     gaps = [
@@ -149,6 +155,7 @@ def _report_scores(report: Report, groups: Groups, yardsticks: dict[str, Row], s
         "The true score of each reward's policy: every corpus, their mean, and the paper's figure.",
     )
     report.fields["rows"] = [_keyed(row) for row in rows]
+    report.fields["controls"] = [_keyed(row) for row in controls]
     report.fields["best"], report.fields["ask_then_close"] = map(_keyed, yardsticks.values())
 
 
@@ -163,7 +170,7 @@ def _draw(groups: Groups, yardsticks: dict[str, Row], figure: "Figure") -> None:
             scores = column(groups[reward, dialogues], "score")
             spread = place + np.linspace(-0.3, 0.0, len(scores))
             axes.plot(spread, scores, ".", color=COLOURS[0], alpha=0.3, markeredgewidth=0)
-            (mean, low, high), paper = bootstrap(scores), _PAPER_TABLE[reward, dialogues]
+            (mean, low, high), paper = mean_interval(scores), _PAPER_TABLE[reward, dialogues]
             ours = axes.errorbar(
                 place + 0.1, mean, [[mean - low], [high - mean]], fmt="o", color=COLOURS[0]
             )

@@ -1,0 +1,27 @@
+"""What the experiments share: running a table's cells on every seed, and showing the table."""
+
+from collections.abc import Iterable, Mapping
+
+from dialgym.experiments.grid import Key, Runner
+from dialgym.experiments.reports.report import Report, Row, flatten
+from dialgym.experiments.run.spec import Result, Run
+from dialgym.experiments.workers.batches import Probe
+
+
+def run_cells(
+    runner: Runner, by_seed: Iterable[Mapping[Key, Run]], probe: Probe | None = None
+) -> dict[Key, list[Result]]:
+    """Every seed's result for each cell. They run seed by seed, so neighbours share a corpus."""
+    cells = [cell for runs in by_seed for cell in runs.items()]
+    results: dict[Key, list[Result]] = {}
+    for (key, _), result in zip(cells, runner.run((run for _, run in cells), probe), strict=True):
+        results.setdefault(key, []).append(result)
+    return results
+
+
+def add_table(
+    report: Report, name: str, rows: list[Row], caption: str, formats: dict[str, str] | None = None
+) -> None:
+    """Add rows to the page, to NAME.csv and to `--json`."""
+    report.fields[name] = [flatten(row) for row in rows]
+    report.table(name, rows, caption, formats)
