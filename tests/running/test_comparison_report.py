@@ -26,12 +26,12 @@ def verdict_on(scores):
 def test_a_winner_must_beat_every_rival_seed_by_seed():
     luck, noise = np.random.default_rng(0).normal(0, [[10], [0.1]], (2, 8))
     assert verdict_on([[luck, luck + 1 + noise, luck - 1]])["verdict"].startswith(
-        "The winner is agent1, true, "
+        "The winner is agent1 on true, ahead of agent0"
     )
     tied = verdict_on([[luck + 1 - noise + noise.mean(), luck + 1.01, luck]])
     assert tied["winners"] == [{"agent": "agent1", "reward": "true", "clear": False}]
     assert tied["verdict"].startswith("No clear winner")
-    assert "ahead of agent0" in tied["verdict"]
+    assert "agent1 on true leads agent0" in tied["verdict"]
     assert verdict_on([[[0.0], [5.0]]])["verdict"].startswith("No clear winner")
 
 
@@ -77,7 +77,7 @@ def test_controls_stand_beneath_the_rows_and_change_no_other_result(tmp_path):
     row = controls["shuffled", 100]
     shuffled = [Run(TOWN, "lspi", row["reward"], seed, 300, 100, "shuffled") for seed in range(3)]
     assert row["score"] == pytest.approx(np.mean([train(run).result["score"] for run in shuffled]))
-    assert str(report).startswith("With rated=100: ")
+    assert str(report).startswith("Of the 2 conditions, ")
     lines = {
         name: (tmp_path / name).read_text().splitlines() for name in ("summary.csv", "runs.csv")
     }

@@ -11,13 +11,12 @@ from dialgym.experiments.axes import Grid
 from dialgym.experiments.grid import Runner
 from dialgym.experiments.reports.cells import (
     Cell,
-    all_but_the_seed,
     by_condition,
     cells_of,
     label,
     settings_of,
 )
-from dialgym.experiments.reports.controls import MEANINGS, run_controls
+from dialgym.experiments.reports.controls import MEANINGS, once_each, run_controls
 from dialgym.experiments.reports.curves import add_axis_curves, add_learning_curves, add_means
 from dialgym.experiments.reports.publishing import check_resumable, publish
 from dialgym.experiments.reports.report import Report
@@ -71,10 +70,11 @@ def _fill(report: Report, cells: list[Cell], controls: list[Cell], absent: dict[
     # A setting such as a learning rate is shown as it was given.
     exact = {k: "g" for cell in cells for k, v in cell.settings.items() if isinstance(v, float)}
     add_verdict(report, cells, controls)
-    _add_summary(report, cells, controls, [*outcomes, "turns"], exact | _FORMATS)
+    distinct = once_each(controls)
+    _add_summary(report, cells, distinct, [*outcomes, "turns"], exact | _FORMATS)
     for name, error in absent.items():
         report.text(f"The control {name} cannot run here: {error}")
-    add_means(report, cells + controls, outcomes)
+    add_means(report, cells + distinct, outcomes)
     add_axis_curves(report, cells, controls, outcomes)
     differences = _differences(cells, outcomes)
     report.fields["differences"] = list(map(flatten, differences))
@@ -111,10 +111,7 @@ def _add_summary(
             | {"ratings": cell.mean("ratings")}
         )
 
-    # One control may serve several conditions.
-    distinct = {all_but_the_seed(cell.results[0].run): cell for cell in controls}.values()
-    rows, beneath = list(map(row, cells)), [row(cell) | cell.method for cell in distinct]
-    beneath.sort(key=lambda found: list(MEANINGS).index(found["control"]))
+    rows, beneath = list(map(row, cells)), [row(cell) | cell.method for cell in controls]
     report.fields |= {"rows": list(map(flatten, rows)), "controls": list(map(flatten, beneath))}
     caption = (
         f"True outcomes on {cells[0].results[0].run.test_dialogues:,} fresh dialogues a run: "
@@ -122,6 +119,9 @@ def _add_summary(
     )
     if shown := dict.fromkeys(cell.method["control"] for cell in controls):
         caption += f" Controls: {'; '.join(f'{name} is {MEANINGS[name]}' for name in shown)}."
+    for control in beneath:
+        if control["control"] == "shuffled":
+            control["reward"] += ", shuffled"
     report.table("summary", rows, caption, formats, controls=beneath)
 
 

@@ -6,7 +6,13 @@ import gymnasium
 from msgspec.structs import replace
 
 from dialgym.experiments.grid import Runner, grouped
-from dialgym.experiments.reports.cells import Cell, all_but_the_seed, best, by_condition
+from dialgym.experiments.reports.cells import (
+    Cell,
+    all_but_the_seed,
+    best,
+    by_condition,
+    settings_of,
+)
 from dialgym.experiments.run.controls import controls_of
 from dialgym.experiments.run.spec import Result, Run
 
@@ -16,7 +22,7 @@ if TYPE_CHECKING:
 #: What each control is, as a report says it.
 MEANINGS = {
     "unrated": "the same agent on the best reward that reads no rating",
-    "priority": "the best fixed order of allowed actions",
+    "priority": "the best fixed order of allowed actions, found on the true reward",
     "shuffled": "the same agent and reward, with ratings dealt to the wrong dialogues",
 }
 # More would slow a large grid, and tell little more about a control.
@@ -47,6 +53,17 @@ def run_controls(cells: list[Cell], runner: Runner) -> tuple[list[Cell], dict[st
         else:
             errors[name] = str(group[0].error)
     return controls, errors
+
+
+def once_each(controls: list[Cell]) -> list[Cell]:
+    """Each distinct control with its own settings, since one may serve several conditions."""
+    found = {}
+    for cell in sorted(controls, key=lambda cell: list(MEANINGS).index(cell.method["control"])):
+        own = settings_of(run := cell.results[0].run)
+        found[all_but_the_seed(run)] = Cell(
+            cell.method, {name: own.get(name) for name in cell.condition}, cell.results
+        )
+    return list(found.values())
 
 
 def _order(trained: "Trained") -> dict[str, Any]:

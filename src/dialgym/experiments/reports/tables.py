@@ -37,7 +37,7 @@ class Table:
     def columns(self) -> dict[str, bool]:
         """Whether each column holds numbers alone."""
         rows = self.rows + self.controls
-        names = dict.fromkeys(name for row in rows for name in row)
+        names = dict.fromkeys(name for row in self.rows for name in row)
         return {name: not any(isinstance(row.get(name), str) for row in rows) for name in names}
 
     @property

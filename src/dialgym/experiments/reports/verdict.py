@@ -1,7 +1,7 @@
 """Which method won each condition of a comparison, and whether it beat the controls."""
 
 from collections import Counter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from dialgym.experiments.reports.cells import Cell, best, by_condition, label
 from dialgym.experiments.reports.controls import subject
@@ -20,26 +20,28 @@ class _Lead(NamedTuple):
 
 
 def add_verdict(report: Report, cells: list[Cell], controls: list[Cell]) -> None:
+    """A method wins if it clearly beats every other, after Holm's correction for all such tests."""
     conditions = by_condition(cells)
     leaders = {name: best(methods) for name, methods in conditions.items()}
-    rivals = _leads(leaders, conditions)
     subjects = {name: subject(methods) for name, methods in conditions.items()}
-    over_controls = _leads(subjects, by_condition(controls))
-    winners: list[dict[str, Any]] = []
+    rivals, checks = _leads(leaders, conditions), _leads(subjects, by_condition(controls))
     lines = []
     for name, leader in leaders.items():
-        winners.append(leader.settings | {"clear": _all_clear(rivals[name])})
-        who = "It" if subjects[name] is leader else label(subjects[name].method)
-        words = _on_rivals(leader, rivals[name]) + _on_controls(who, over_controls[name])
-        lines.append(f"With {name}: {words}" if name else words)
+        who = "It" if subjects[name] is leader else _name(subjects[name])
+        words = _on_rivals(leader, rivals[name]) + _on_controls(who, checks[name])
+        lines.append(f"{name}: {words}" if name else words)
     if len(lines) > _MOST_LINES:
-        lines = [_tally(leaders, rivals, over_controls)]
-    report.fields["winners"] = winners
+        lines = []
+    if len(leaders) > 1:
+        lines.insert(0, _tally(leaders, rivals, checks))
     report.verdict("\n".join(lines))
+    report.fields["winners"] = [
+        leader.settings | {"clear": _all_clear(rivals[name])} for name, leader in leaders.items()
+    ]
 
 
 def _leads(leaders: dict[str, Cell], others: dict[str, list[Cell]]) -> dict[str, list[_Lead]]:
-    """Each condition's leader against its other cells, corrected for all these tests together."""
+    """Each condition's leader against its other cells."""
     pairs = [
         (name, other, leader.beside(other, "score"))
         for name, leader in leaders.items()
@@ -54,37 +56,47 @@ def _leads(leaders: dict[str, Cell], others: dict[str, list[Cell]]) -> dict[str,
     return leads
 
 
+def _all_clear(leads: list[_Lead]) -> bool:
+    return bool(leads) and all(lead.clear for lead in leads)
+
+
+def _name(cell: Cell) -> str:
+    """Such as `lspi on bayesian (gamma=0.9)`."""
+    own = dict(cell.method)
+    name = f"{own.pop('agent')} on {own.pop('reward')}"
+    return f"{name} ({label(own)})" if label(own) else name
+
+
 def _on_rivals(leader: Cell, leads: list[_Lead]) -> str:
-    name, score = label(leader.method), leader.estimate("score")
     if not leads:
-        return f"{name} scores {score}."
+        return f"{_name(leader)} scores {leader.estimate('score')}."
     unclear = [lead for lead in leads if not lead.clear]
-    nearest = min(unclear or leads, key=lambda lead: lead.gap.mean)
-    margin = f"{nearest.gap} ahead of {label(nearest.over.method)}"
+    over, gap, _ = min(unclear or leads, key=lambda lead: lead.gap.mean)
     if not unclear:
-        return f"The winner is {name}, {margin}."
-    return f"No clear winner on these seeds. The best mean is that of {name}, {margin}."
+        return f"The winner is {_name(leader)}, ahead of {_name(over)} by {gap}."
+    chance = "which may be chance, among so many tests" if gap.low > 0 else "which may be chance"
+    return f"No clear winner. {_name(leader)} leads {_name(over)} by {gap}, {chance}."
 
 
 def _on_controls(who: str, leads: list[_Lead]) -> str:
-    if unbeaten := [lead.over.method["control"] for lead in leads if not lead.clear]:
-        return f" {who} is not clearly better than the control {' or '.join(unbeaten)}."
-    return f" {who} beats every control." if leads else ""
+    unbeaten = [lead.over.method["control"] for lead in leads if not lead.clear]
+    if not unbeaten:
+        return f" {who} beats every control." if leads else ""
+    if len(unbeaten) == len(leads) > 1:
+        return f" {who} clearly beats no control."
+    return f" {who} does not clearly beat the control {' or '.join(unbeaten)}."
 
 
 def _tally(
-    leaders: dict[str, Cell], rivals: dict[str, list[_Lead]], controls: dict[str, list[_Lead]]
+    leaders: dict[str, Cell], rivals: dict[str, list[_Lead]], checks: dict[str, list[_Lead]]
 ) -> str:
-    """For more conditions than can have a line each."""
-    wins = Counter(label(cell.method) for name, cell in leaders.items() if _all_clear(rivals[name]))
-    found = [f"{name} wins {count}" for name, count in wins.most_common()]
-    if undecided := len(leaders) - wins.total():
-        found.append(f"{undecided} have no clear winner")
-    words = f"Of {len(leaders)} conditions, {'; '.join(found)}."
-    if any(controls.values()):
-        words += f" Every control is clearly beaten in {sum(map(_all_clear, controls.values()))}."
-    return words
-
-
-def _all_clear(leads: list[_Lead]) -> bool:
-    return bool(leads) and all(lead.clear for lead in leads)
+    wins = Counter(_name(cell) for name, cell in leaders.items() if _all_clear(rivals[name]))
+    found = [f"{name} wins in {count}" for name, count in wins.most_common()]
+    if not any(rivals.values()):
+        top = best(leaders.values())
+        found.append(f"{_name(top)} scores most with {label(top.condition)}")
+    elif undecided := len(leaders) - wins.total():
+        found.append(f"there is no clear winner in {undecided}")
+    if any(checks.values()):
+        found.append(f"every control is beaten in {sum(map(_all_clear, checks.values()))}")
+    return f"Of the {len(leaders)} conditions, {'; '.join(found)}."
