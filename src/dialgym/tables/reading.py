@@ -91,10 +91,8 @@ def open_table(
             if unit == "line":
                 headers = {mark: _find_header(rows, keys) for mark, rows in sheets.items()}
                 name = max(headers, key=lambda mark: headers[mark].quality)
-                header, rows = (
-                    headers[name],
-                    formats.text_sheet(source, text_encoding, name, asides),
-                )
+                header = headers[name]
+                rows = formats.text_sheet(source, text_encoding, name, asides)
             else:
                 name, header = _choose_sheet(source, sheets, sheet, keys)
                 rows = sheets[name]()
@@ -114,8 +112,8 @@ def open_table(
     except OSError as error:
         raise DialgymError(f"{source}: {error.strerror}") from None
     for what, numbers in asides.items():
-        rows_named = f" ({unit}{'s' * (len(set(numbers)) > 1)} {a_few(sorted(set(numbers)))})"
-        note(f"{source}: {what}{rows_named if numbers else ''}")
+        several = "s" if len(listed := sorted(set(numbers))) > 1 else ""
+        note(f"{source}: {what}" + (f" ({unit}{several} {a_few(listed)})" if listed else ""))
 
 
 def _sheets(path: Path, encoding: str, stack: ExitStack) -> tuple[dict[str, Sheet], str]:
