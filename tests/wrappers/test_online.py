@@ -80,8 +80,9 @@ def test_active_reward_reports_its_questions_and_pays_its_belief():
     env = wrappers.ActiveReward(gym.make(ENV), rater)
     played = play(env, 150)
     for rewards, info in played:
-        assert rewards == pytest.approx([-1] * (info["turns"] - 1) + [20 * info["probability"] - 1])
+        assert rewards == pytest.approx([-1] * (info["turns"] - 1) + [info["bonus"] - 1])
         assert info["original_reward"] == 20 * info["is_success"] - 1
+    assert info["bonus"] == env.learner.bonuses()[-1]
     assert played[-1][1]["queries"] == sum(info["queried"] for _, info in played) == len(shown) < 75
     assert env.learner.ratings == len(shown) - len(shown) // 3
     assert len(shown[0]["states"]) - 1 == len(shown[0]["actions"]) == shown[0]["turns"]

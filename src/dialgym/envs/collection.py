@@ -1,5 +1,6 @@
 """Collect a corpus from an environment."""
 
+import io
 import secrets
 import zlib
 from typing import Any
@@ -49,15 +50,16 @@ def collect(
     def explore(frame: Frame) -> Ints:
         return draw_actions(frame.masks, weights, random.random(len(frame.masks)))
 
-    act, rounds = explore if policy is None else batch_policy(policy, rollout.envs), []
+    act, tape = explore if policy is None else batch_policy(policy, rollout.envs), _Tape()
     with tqdm(total=dialogues, unit=" dialogues", disable=not progress) as bar:
         for held in range(0, dialogues, _ROUND):
-            tape = _Tape()
-            for frame in rollout.play(act, min(_ROUND, dialogues - held), None if held else seed):
+            count = min(_ROUND, dialogues - held)
+            for frame in rollout.play(act, count, None if held else seed):
                 bar.update(_record(tape, frame, simulator))
-            rounds.append(_by_dialogue(tape, simulator))
-    columns = {name: _join([part.pop(name) for part in rounds]) for name in list(rounds[0])}
+            tape.share = (held + count) / dialogues
+            _sort_out(tape, simulator)
 
+    columns = tape.sorted
     steps = Steps(
         layout,
         offsets_of(columns["lengths"]),
@@ -79,26 +81,44 @@ def collect(
 
 
 class _Tape:
-    """Columns written one step of all envs at a time, and read back dialogue by dialogue."""
+    """Columns written one step of all envs at a time, and then sorted out by dialogue.
+
+    Attributes:
+        sorted: The columns of all the rounds so far.
+        share: Of all the dialogues, those in the rounds up to this one's end.
+    """
 
     def __init__(self) -> None:
-        # Unlike lists of small arrays, these grow in place and give their memory back when read.
-        self._columns: dict[str, tuple[bytearray, np.dtype[Any]]] = {}
+        self.sorted: dict[str, Array] = {}
+        self.share = 1.0
+        self._room: dict[str, Array] = {}
+        # Unlike lists of small arrays, these grow in place, and serve one round after another.
+        self._columns: dict[str, tuple[io.BytesIO, np.dtype[Any]]] = {}
 
     def write(self, name: str, rows: Array) -> None:
         if name not in self._columns:
-            self._columns[name] = bytearray(), np.dtype((rows.dtype, rows.shape[1:]))
+            self._columns[name] = io.BytesIO(), np.dtype((rows.dtype, rows.shape[1:]))
         written, row_type = self._columns[name]
-        written.extend(np.ascontiguousarray(rows, row_type.base).data)
+        written.write(np.ascontiguousarray(rows, row_type.base).data)
 
-    def pop(self, name: str) -> Array:
-        return np.frombuffer(*self._columns.pop(name))
+    def rewind(self, name: str) -> Array:
+        """What this round wrote to a column, which the next, if any, will write over."""
+        written, row_type = self._columns.pop(name) if self.share == 1 else self._columns[name]
+        size = written.tell()
+        written.seek(0)
+        return np.frombuffer(written.getbuffer()[:size], row_type)
 
-    def pop_ragged(self, name: str, rows: Ints) -> dict[str, Array]:
-        """These rows of a column that has any number of entries a row, and those numbers."""
-        counts = self.pop(f"{name} counts")
-        items, _ = take_groups(offsets_of(counts), rows)
-        return {name: self.pop(name)[items], f"{name} counts": counts[rows]}
+    def keep(self, name: str, column: Array, rows: Ints) -> None:
+        """Add these rows to a sorted column."""
+        earlier = self.sorted.get(name, column[:0])
+        start, end = len(earlier), len(earlier) + len(rows)
+        if name not in self._room or end > len(self._room[name]):
+            # Room that is never written takes no memory.
+            size = end if self.share == 1 else int(1.05 * end / self.share)
+            self._room[name] = np.empty((size, *column.shape[1:]), column.dtype)
+            self._room[name][:start] = earlier
+        column.take(rows, axis=0, out=self._room[name][start:end], mode="clip")
+        self.sorted[name] = self._room[name][:end]
 
 
 def _record(tape: _Tape, frame: Frame, simulator: Simulator | None) -> int:
@@ -129,34 +149,26 @@ def _record(tape: _Tape, frame: Frame, simulator: Simulator | None) -> int:
     return int(np.count_nonzero(frame.ended[rows]))
 
 
-def _by_dialogue(tape: _Tape, simulator: Simulator | None) -> dict[str, Array]:
-    """A tape's columns, with a row for each state, transition or dialogue as a corpus has them."""
-    states = np.argsort(tape.pop("envs"), kind="stable")
-    first = tape.pop("first")[states]
+def _sort_out(tape: _Tape, simulator: Simulator | None) -> None:
+    """Keep a round's columns, with a row for each state, transition or dialogue as a corpus has."""
+    states = np.argsort(tape.rewind("envs"), kind="stable")
+    first = tape.rewind("first")[states]
     starts = np.flatnonzero(first)
     lengths = np.diff(starts, append=len(first)) - 1
     moves, lasts = states[~first], states[starts + lengths]
+    tape.keep("lengths", lengths, np.arange(len(lengths)))
     wanted = {"observations": states, "masks": states, "actions": moves, "rewards": moves}
-    wanted |= dict.fromkeys(["terminated", "successes", *(["kinds"] if simulator else [])], lasts)
-    columns = {name: tape.pop(name).take(rows, axis=0) for name, rows in wanted.items()}
-    if simulator is not None:
-        spoken = states if simulator.world.summary.view.greets else moves
-        for name in "system", "said", "heard", "sizes", "confidences":
-            columns |= tape.pop_ragged(name, spoken)
-        columns |= tape.pop_ragged("goals", lasts)
-    return columns | {"lengths": lengths}
-
-
-def _join(parts: list[Array]) -> Array:
-    """Concatenate, freeing each part once it is copied, so that the whole is never held twice."""
-    if len(parts) == 1:
-        return parts[0]
-    end = sum(map(len, parts))
-    whole = np.empty((end, *parts[0].shape[1:]), parts[0].dtype)
-    while parts:
-        start = end - len(parts[-1])
-        whole[start:end], end = parts.pop(), start
-    return whole
+    for name, rows in (wanted | {"terminated": lasts, "successes": lasts}).items():
+        tape.keep(name, tape.rewind(name), rows)
+    if simulator is None:
+        return
+    tape.keep("kinds", tape.rewind("kinds"), lasts)
+    spoken = states if simulator.world.summary.view.greets else moves
+    ragged = dict.fromkeys(["system", "said", "heard", "sizes", "confidences"], spoken)
+    for name, rows in (ragged | {"goals": lasts}).items():
+        counts = tape.rewind(f"{name} counts")
+        tape.keep(f"{name} counts", counts, rows)
+        tape.keep(name, tape.rewind(name), take_groups(offsets_of(counts), rows)[0])
 
 
 def _fingerprint(layout: Layout, columns: dict[str, Array]) -> int:
