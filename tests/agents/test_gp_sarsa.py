@@ -108,6 +108,29 @@ def test_it_solves_a_task_of_discrete_states():
     assert dialgym.evaluate(agent, env, 5, seed=0).score == 1
 
 
+class Rescaled(gym.Wrapper):
+    def __init__(self, env, unit, level):
+        super().__init__(env)
+        self.unit, self.level = unit, level
+
+    def step(self, action):
+        observation, reward, ended, *rest = self.env.step(action)
+        return observation, self.unit * reward + self.level * ended, ended, *rest
+
+
+@pytest.mark.parametrize(("unit", "level"), [(0.05, 0.0), (0.1, 3.0), (50.0, -1000.0)])
+def test_the_rewards_unit_and_level_change_no_value(unit, level):
+    env = gym.make("Restaurants-v0")
+    plain, rescaled = (
+        GPSarsa(Layout.of(env)).learn(paying, 200, seed=0)
+        for paying in (env, Rescaled(env, unit, level))
+    )
+    states = dialgym.collect(env, 5, seed=1).steps.states
+    (means, variances), found = plain.posterior(states), rescaled.posterior(states)
+    assert (found[0] - level) / unit == pytest.approx(means, abs=1e-3)
+    assert found[1] / unit**2 == pytest.approx(variances, rel=1e-3)
+
+
 def test_it_earns_about_what_the_handcrafted_policy_does():
     env, tests = gym.make("Restaurants-v0"), gym.make_vec("Restaurants-v0", 500)
     layout = Layout.of(env)
@@ -119,7 +142,7 @@ def test_it_earns_about_what_the_handcrafted_policy_does():
 @pytest.mark.parametrize(
     ("states", "actions", "rewards", "cause"),
     [
-        (np.ones((2, 5)), [0], [1], "do not fit"),
+        (np.ones((2, 5)), [0], [1], "is given observations of shape"),
         (np.ones((2, 4)), [0, 1], [1, 1], "T \\+ 1 states"),
         (np.ones((2, 4)), [3], [1], "from 0 to 2"),
         (np.ones((2, 4)), [-1], [1], "from 0 to 2"),
