@@ -1,33 +1,54 @@
-"""Least-squares policy iteration (Lagoudakis and Parr 2003), from one fixed corpus."""
+"""Least-squares policy iteration (Lagoudakis and Parr 2003), from one fixed corpus.
 
-from dataclasses import astuple
-from typing import Any, Self
+With φ(s, a) the features of s in the place of action a, each round evaluates the last policy π:
+
+    (Σ φ(s, a)·(φ(s, a) − γ·φ(s', π(s')))ᵀ + Λ)·w = Σ φ(s, a)·r,    π(s) = argmax_a φ(s, a)·w
+
+The sums run over the corpus's transitions, and the penalty Λ is the inverse of w's prior variance.
+"""
+
+from functools import lru_cache
+from typing import Self
 
 import numpy as np
 
 from dialgym.arrays import Array, Bools, Floats, Ints
 from dialgym.corpus import UNMAPPED, Corpus, Layout
+from dialgym.corpus.layout import Role, numbered
 from dialgym.errors import DialgymError, check_count
-from dialgym.files import PathLike, load_arrays, save_arrays
 from dialgym.plugins import Agent, Task
 from dialgym.rewards.features.bases import (
     Basis,
     BasisLike,
+    Linear,
     adapt,
     as_basis,
     pack_basis,
     unpack_basis,
 )
 from dialgym.rewards.inference.values import UNTRIED, Samples, cell_values, greedy, rows_by_label
-from dialgym.rewards.layouts import blank_observation, check_observations, stored_layout
 from dialgym.rewards.model import GAMMA, RewardModel, check_gamma, check_kind
+from dialgym.stored import Fields, Format
 from dialgym.threads import one_thread
 
+from .credit import credited
 from .support import Support
 
-_KIND, _VERSION = "LSPI agent", 1
-_SETTINGS = ("gamma", "ridge", "support", "iterations")
+_SETTINGS = ("gamma", "ridge", "support", "iterations", "credit")
 _MOST_WEIGHTS = 8000
+_PLAIN_RIDGE = 0.01
+# Prior variances, over that of the noise, of the parts of a feature's weight and of a constant's:
+# the part that all actions share, that which a role's actions share, and an action's own.
+_SHARED, _BY_ROLE, _OWN = (0.05, 100.0), (0.012, 0.012), (0.001, 0.012)
+_SETTLED = 0.002  # The share of next actions that may still change in the last round.
+
+
+def _with_its_parts_apart(old: Fields) -> Fields:
+    """Version 1 had its basis and its support among the other fields, and gave no credit."""
+    basis = {name: value for name, value in old.items() if name.startswith("basis")}
+    support = {name: old[name] for name in Support._fields} if "habits" in old else None
+    settings = old["settings"] | {"credit": False}
+    return old | {"basis": basis, "support": support, "settings": settings}
 
 
 class LSPI(Agent):
@@ -40,12 +61,22 @@ class LSPI(Agent):
             observations to features [n, k] or whole-numbered cells [n]. By default it is one-hot
             where states are few or Discrete, and linear otherwise.
         gamma: The discount. By default it is the reward model's, or else 0.99.
-        ridge: The penalty on the weights of features. Cells need none.
+        ridge: A plain penalty on the weights of features. By default it is 0.01, unless actions
+            have slots: then their weights are drawn together, and most strongly within a role.
         support: On features, an action is considered only where the logging policy's chance of it
             is this share of what it is where it was taken. With 0, every allowed action is.
         iterations: The most rounds of policy iteration.
+        credit: On cells, move rewards back to the earlier actions that they depend on, where the
+            cells hide that. False gives the published method.
     """
 
+    file_format = Format(
+        "LSPI agent",
+        2,
+        {"layout": Layout, "weights": np.ndarray, "support": dict | None}
+        | {"settings": dict, "basis": dict},
+        {1: _with_its_parts_apart},
+    )
     basis: Basis
     weights: Floats
 
@@ -53,18 +84,19 @@ class LSPI(Agent):
         self,
         basis: BasisLike = None,
         gamma: float | None = None,
-        ridge: float = 0.01,
+        ridge: float | None = None,
         support: float = 0.3,
         iterations: int = 30,
+        credit: bool = True,
     ) -> None:
         check_count("iterations", iterations)
-        if not (isinstance(ridge, int | float) and 0 < ridge < np.inf):
+        if not (ridge is None or (isinstance(ridge, int | float) and 0 < ridge < np.inf)):
             raise DialgymError(f"ridge must be a number above 0, not {ridge!r}")
         if not (isinstance(support, int | float) and 0 <= support <= 1):
             raise DialgymError(f"support must be a number from 0 to 1, not {support!r}")
         self._asked, self._gamma_given = as_basis(basis), gamma is not None
         self.gamma = GAMMA if gamma is None else check_gamma(gamma)
-        self.ridge, self.support, self.iterations = ridge, support, iterations
+        self.ridge, self.support, self.iterations, self.credit = ridge, support, iterations, credit
         self._support: Support | None = None
         self.layout: Layout | None = None
 
@@ -87,7 +119,10 @@ class LSPI(Agent):
         basis, width = adapt(self._asked, steps), len(steps.layout.actions)
         seen = basis(steps.states)
         if seen.ndim == 1:
-            table = cell_values(seen, basis.size, steps, steps.rewards, self.gamma, self.iterations)
+            paid = (
+                credited(seen, steps, steps.rewards, self.gamma) if self.credit else steps.rewards
+            )
+            table = cell_values(seen, basis.size, steps, paid, self.gamma, self.iterations)
             # A last row serves unseen cells, with the actions that are most often best.
             votes = np.bincount(table.argmax(axis=1)[table.max(axis=1) > UNTRIED], minlength=width)
             self.weights, self._support = np.vstack([table, votes]), None
@@ -100,8 +135,9 @@ class LSPI(Agent):
             features, samples = _with_constant(seen), Samples.of(steps, steps.rewards)
             logged = features[samples.rows], steps.masks[samples.rows], samples.actions
             self._support = Support.fit(*logged, self.support)
+            supported = self._support.narrow(features, steps.masks)
             self.weights = self._solve(
-                features, self._support.narrow(features, steps.masks), samples
+                features, supported, samples, self._penalty(steps.layout, basis)
             )
         self.basis, self.layout = basis, steps.layout
         return self
@@ -123,35 +159,47 @@ class LSPI(Agent):
         return greedy(values, self._support.narrow(features, allowed))
 
     def _see(self, observations: Array) -> Array:
-        check_observations(observations, self._fitted_layout())
+        self._fitted_layout().check_observations(observations, "this agent")
         seen = self.basis(observations)
         return seen if seen.ndim == 1 else _with_constant(seen)
 
-    def _solve(self, features: Floats, masks: Bools, samples: Samples) -> Floats:
-        """Weights [features, actions], by rounds of LSTD-Q."""
+    def _penalty(self, layout: Layout, basis: Basis) -> Floats:
+        """Λ [weights, weights], with the weights of one action together."""
+        if self.ridge is None and any(slot for slot, _ in layout.action_roles):
+            seen = layout if isinstance(basis, Linear) else numbered(0, basis.size, False)
+            return _role_penalty(layout.action_roles, seen.feature_roles)
+        return (self.ridge or _PLAIN_RIDGE) * np.eye(len(layout.actions) * (basis.size + 1))
+
+    def _solve(self, features: Floats, masks: Bools, samples: Samples, penalty: Floats) -> Floats:
+        """Weights [features, actions], by rounds of LSTD-Q on the system A·w = b."""
         size, width = features.shape[1], masks.shape[1]
-        own = np.zeros((width, size, width, size))
-        target = np.zeros((width, size))
+        square, b = penalty.copy(), np.zeros((width, size))
+        a = square.reshape(width, size, width, size)
         for action, members in rows_by_label(samples.actions):
-            block = features[samples.rows[members]].astype(np.float64)
-            own[action, :, action] = block.T @ block
-            target[action] = samples.rewards[members] @ block
-        weights: Floats = np.zeros((size, width))
+            phi = features[samples.rows[members]].astype(np.float64)
+            a[action, :, action] += phi.T @ phi
+            b[action] = samples.rewards[members] @ phi
         tried = np.bincount(samples.actions, minlength=width) > 0
 
         rows, actions = samples.rows[samples.going_on], samples.actions[samples.going_on]
         reached, allowed = features[rows + 1], masks[rows + 1] & tried
-        chosen = np.full(len(rows), -1)
+
+        def lead_to(moved: Ints, chosen: Ints, gamma: float) -> None:
+            for pair, members in rows_by_label(actions[moved] * width + chosen[moved]):
+                phi = features[rows[moved[members]]].astype(np.float64)
+                a[pair // width, :, pair % width] -= gamma * phi.T @ reached[moved[members]]
+
+        # Each round moves only the transitions whose next action has changed.
+        chosen = allowed.argmax(axis=1)
+        lead_to(np.arange(len(rows)), chosen, self.gamma)
         for _ in range(self.iterations):
+            weights: Floats = np.linalg.solve(square, b.ravel()).reshape(width, size).T
             previous, chosen = chosen, greedy(reached @ weights, allowed)
-            if len(rows) and (chosen == previous).all():
+            moved = np.flatnonzero(chosen != previous)
+            if len(moved) <= _SETTLED * len(rows):
                 break
-            matrix = own.copy()
-            for pair, members in rows_by_label(actions * width + chosen):
-                onward = features[rows[members]].T.astype(np.float64) @ reached[members]
-                matrix[pair // width, :, pair % width] -= self.gamma * onward
-            square = matrix.reshape(width * size, -1) + self.ridge * np.eye(width * size)
-            weights = np.linalg.solve(square, target.ravel()).reshape(width, size).T
+            lead_to(moved, previous, -self.gamma)
+            lead_to(moved, chosen, self.gamma)
         weights[-1, ~tried] = UNTRIED
         return weights
 
@@ -160,30 +208,45 @@ class LSPI(Agent):
             raise DialgymError("this LSPI agent is not fitted: call fit(corpus, reward) first")
         return self.layout
 
-    def save(self, path: PathLike, overwrite: bool = False) -> None:
-        layout = astuple(self._fitted_layout())
-        state = pack_basis(self.basis) | {"weights": self.weights, "layout": layout}
-        state |= self._support._asdict() if self._support else {}
-        state["settings"] = {name: vars(self)[name] for name in _SETTINGS}
-        arrays = {key: value for key, value in state.items() if isinstance(value, np.ndarray)}
-        plain = {key: value for key, value in state.items() if key not in arrays}
-        save_arrays(path, _KIND, _VERSION, plain, arrays, overwrite)
+    def to_fields(self) -> Fields:
+        return {
+            "layout": self._fitted_layout(),
+            "weights": self.weights,
+            "support": self._support and self._support._asdict(),
+            "settings": {name: getattr(self, name) for name in _SETTINGS},
+            "basis": pack_basis(self.basis),
+        }
 
     @classmethod
-    def load(cls, path: PathLike) -> Self:
-        plain, arrays = load_arrays(path, _KIND, _VERSION)
-        state: dict[str, Any] = plain | arrays
-        try:
-            basis = unpack_basis(state)
-            agent = cls(basis, **state["settings"])
-            agent.layout = stored_layout(state["layout"])
-            agent.basis, agent.weights = basis, state["weights"]
-            if "habits" in state:
-                agent._support = Support(state["habits"], state["least"])
-            agent.act(blank_observation(agent.layout), None, True)
-        except (LookupError, AttributeError, TypeError, ValueError) as error:
-            raise DialgymError(f"{path}: this {_KIND} cannot be read: {error}") from None
+    def from_fields(cls, fields: Fields) -> Self:
+        basis, layout = unpack_basis(fields["basis"]), fields["layout"]
+        agent = cls(basis, **fields["settings"])
+        agent.layout, agent.basis, agent.weights = layout, basis, fields["weights"]
+        agent._support = fields["support"] and Support(**fields["support"])
+        agent.act(layout.blank_observations(), None, True)
         return agent
+
+
+@lru_cache(maxsize=2)
+def _role_penalty(actions: tuple[Role, ...], features: tuple[Role, ...]) -> Floats:
+    """The inverse prior variance of weights that are each the sum of three independent parts.
+
+    Most of a Q-value is the worth of the state, which every transition can teach. And what the
+    area's belief is to confirming the area, the food's belief is to confirming the food.
+    """
+    features = (*features, Role(None, ""))  # The constant.
+    parts = [
+        (seen, (action.role, seen.role, seen.slot and seen.slot == action.slot), (action, seen))
+        for action in actions
+        for seen in features
+    ]
+    constant = np.tile(np.arange(len(features)) == len(features) - 1, len(actions)).astype(int)
+    variance = np.zeros((len(parts), len(parts)))
+    for keys, spread in zip(zip(*parts, strict=True), (_SHARED, _BY_ROLE, _OWN), strict=True):
+        numbers = {key: number for number, key in enumerate(keys)}
+        part = np.array([numbers[key] for key in keys])
+        variance += np.take(spread, constant) * (part[:, None] == part)
+    return np.linalg.inv(variance)
 
 
 def _with_constant(features: Floats) -> Floats:

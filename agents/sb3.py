@@ -7,7 +7,6 @@ saving and loading need neither torch nor pickle.
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import astuple
 from importlib import import_module
 from inspect import signature
 from typing import Any, ClassVar, Self
@@ -18,12 +17,11 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from dialgym.arrays import Array, Bools, Floats, Ints
 from dialgym.corpus import Layout
 from dialgym.errors import DialgymError, check_choice, check_count, needs_extra
-from dialgym.files import PathLike, load_arrays, save_arrays
 from dialgym.plugins import Agent, Task
-from dialgym.rewards.layouts import blank_observation, check_observations, stored_layout
 from dialgym.rewards.model import GAMMA, check_gamma
+from dialgym.stored import Fields, Format
 
-_VERSION = 1
+_FIELDS = {"gamma": float, "envs": int, "hidden": list[int], "layout": Layout, "layers": dict}
 _LEAST_ENVS = 8
 _SET_HERE = {"policy", "env", "gamma", "seed", "policy_kwargs", "_init_setup_model"}
 
@@ -46,6 +44,10 @@ class SB3Agent(Agent):
     algorithm: ClassVar[tuple[str, str]]
     defaults: ClassVar[dict[str, Any]]
     dialogues = 30_000
+
+    def __init_subclass__(cls) -> None:
+        if "algorithm" in vars(cls):
+            cls.file_format = Format(f"{cls.algorithm[1]} agent", 1, _FIELDS, arrays="layers")
 
     def __init__(
         self,
@@ -126,7 +128,7 @@ class SB3Agent(Agent):
         return self
 
     def act(self, observations: Array, masks: Bools | None, deterministic: bool) -> Ints:
-        check_observations(observations, self._trained_layout())
+        self._trained_layout().check_observations(observations, "this agent")
         first, *later = self._layers
         # Stable-Baselines3 reads a Discrete observation as a one-hot vector.
         scores = first[observations] if observations.ndim == 1 else observations @ first[:-1]
@@ -138,22 +140,17 @@ class SB3Agent(Agent):
         actions: Ints = (scores if masks is None else np.where(masks, scores, -np.inf)).argmax(1)
         return actions
 
-    def save(self, path: PathLike, overwrite: bool = False) -> None:
-        settings = {"gamma": self.gamma, "envs": self.envs, "hidden": self.hidden}
-        settings["layout"] = astuple(self._trained_layout())
+    def to_fields(self) -> Fields:
         layers = {f"layer {number}": layer for number, layer in enumerate(self._layers)}
-        save_arrays(path, f"{self.algorithm[1]} agent", _VERSION, settings, layers, overwrite)
+        settings = {"gamma": self.gamma, "envs": self.envs, "hidden": self.hidden}
+        return settings | {"layout": self._trained_layout(), "layers": layers}
 
     @classmethod
-    def load(cls, path: PathLike) -> Self:
-        settings, layers = load_arrays(path, f"{cls.algorithm[1]} agent", _VERSION)
-        try:
-            agent = cls(settings["gamma"], settings["envs"], settings["hidden"])
-            agent._layers = [layers[f"layer {n}"] for n in range(len(agent.hidden) + 1)]
-            agent.layout = stored_layout(settings["layout"])
-            agent.act(blank_observation(agent.layout), None, True)
-        except (LookupError, TypeError, ValueError) as error:
-            raise DialgymError(f"{path}: this agent is damaged ({error})") from None
+    def from_fields(cls, fields: Fields) -> Self:
+        agent, layout = cls(fields["gamma"], fields["envs"], fields["hidden"]), fields["layout"]
+        agent._layers = [fields["layers"][f"layer {n}"] for n in range(len(agent.hidden) + 1)]
+        agent.layout = layout
+        agent.act(layout.blank_observations(), None, True)
         return agent
 
     @classmethod

@@ -146,12 +146,34 @@ def test_lspi_learns_restaurants(reward):
     assert dialgym.evaluate(agent, env, dialogues=500, seed=1).success > 0.8
 
 
+def test_credit_reaches_an_action_whose_effect_the_states_hide():
+    """Both actions lead to state 1. The first costs 1, and adds 3 to the last reward."""
+    first = np.random.default_rng(0).integers(2, size=400)
+    rewards = np.column_stack([first - 1.0, 3.0 - 3 * first]).ravel()
+    actions, states = np.column_stack([first, 0 * first]).ravel(), np.tile([0, 1, 2], 400)
+    corpus = corpus_of([(0, 0, 0.0, 1, True)] * 400, np.ones((3, 2), bool))
+    steps = replace(
+        corpus.steps, offsets=2 * np.arange(401), states=states, actions=actions, rewards=rewards
+    )
+    corpus = replace(corpus, steps=replace(steps, masks=np.ones((1200, 2), bool)))
+    values = LSPI(gamma=1.0).fit(corpus).values(np.array([0]))[0]
+    assert values == pytest.approx([2, 0], abs=0.05)
+    assert LSPI(gamma=1.0, credit=False).fit(corpus).predict(0)[0] == 1
+
+
+def test_noise_alone_earns_no_credit():
+    corpus = dialgym.collect("FrozenLake-v1", dialogues=500, seed=0)
+    noise = np.random.default_rng(0).normal(size=len(corpus.steps))
+    corpus = replace(corpus, steps=replace(corpus.steps, rewards=corpus.steps.rewards + noise))
+    assert np.array_equal(LSPI().fit(corpus).weights, LSPI(credit=False).fit(corpus).weights)
+
+
 def test_from_logs_that_never_explore_lspi_does_about_as_well_as_their_policy(tmp_path):
     env = gym.make("Restaurants-v0")
     bot = Handcrafted(Layout.of(env))
     logs = dialgym.collect(env, dialogues=1500, seed=0, policy=bot)
     LSPI().fit(logs).save(tmp_path / "agent.npz")
-    policies = bot, LSPI.load(tmp_path / "agent.npz"), LSPI(support=0).fit(logs)
+    policies = bot, LSPI.load(tmp_path / "agent.npz"), LSPI(support=0, ridge=0.01).fit(logs)
     logged, careful, trusting = (dialgym.evaluate(p, env, 2000, seed=1).score for p in policies)
     assert careful > logged - 0.6
     assert trusting < logged - 3
@@ -169,7 +191,7 @@ def test_mistakes_get_clear_errors(town, tmp_path):
         (lambda: LSPI().fit(corpus.visible()), "no rewards"),
         (lambda: LSPI().fit(replace(corpus, steps=unmapped)), "no transition has a known action"),
         (lambda: LSPI().predict(np.zeros(3)), "not fitted"),
-        (lambda: LSPI().fit(corpus).predict(np.zeros(5)), "learnt on 3 features"),
+        (lambda: LSPI().fit(corpus).predict(np.zeros(5)), "made for 3 features"),
         (lambda: LSPI.load(tmp_path / "reward.npz"), "not a LSPI agent"),
     ]:
         with pytest.raises(DialgymError, match=message):

@@ -103,8 +103,8 @@ def test_mistakes_get_clear_errors(tmp_path):
         (lambda: PPOAgent().predict(np.zeros(3)), "not trained"),
         (lambda: PPOAgent().fit(gym.make("TownInfo-v0"), 10), "vector env"),
         (lambda: PPOAgent().fit(gym.make_vec("TownInfo-v0", 2), 10), "same step"),
-        (lambda: agent.predict(np.zeros(5)), "learnt on 3 features"),
-        (lambda: agent.predict(2), "learnt on 3 features"),
+        (lambda: agent.predict(np.zeros(5)), "made for 3 features"),
+        (lambda: agent.predict(2), "made for 3 features"),
         (lambda: DQNAgent.load(tmp_path / "ppo.npz"), "not a DQN agent"),
     ]:
         with pytest.raises(DialgymError, match=message):
