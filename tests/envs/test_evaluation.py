@@ -72,8 +72,9 @@ def test_no_rating_is_spent_and_no_reward_learns(stack):
     assert learner.dialogues >= 8
 
 
-def test_a_dialogue_that_is_cut_short_scores_its_return_and_fails():
-    envs = SyncVectorEnv([lambda: gym.make(ENV, max_episode_steps=7)] * 8)
+@pytest.mark.parametrize("mode", ["sync", "vector_entry_point"])
+def test_a_dialogue_that_is_cut_short_scores_its_return_and_fails(mode):
+    envs = gym.make_vec(ENV, 8, mode, max_episode_steps=7)
     found = dialgym.evaluate(Handcrafted(Layout.of(envs)), envs, 80, seed=0).outcomes
     assert 0 < found["is_success"].mean() < 0.9
     assert np.array_equal(found["score"], 20 * found["is_success"] - found["turns"])

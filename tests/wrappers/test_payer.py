@@ -51,6 +51,15 @@ def test_one_class_pays_single_vector_and_off_line(make):
     assert np.concatenate(logged).tolist() == expected
 
 
+def test_one_payer_may_be_given_to_several_envs():
+    payer = NoRepeats()
+    envs = gym.make_vec(ENV, 3, "sync", wrappers=[lambda env: paid(env, payer)])
+    steps = dialgym.collect(envs, 12, seed=0).steps
+    assert steps.rewards.tolist() == [r for _, taken in dialogues(steps) for r in by_hand(taken)]
+    with pytest.raises(DialgymError, match="a wrapper's own"):
+        envs.envs[0].payer.pay_dialogue(steps.layout, *dialogues(steps)[0])
+
+
 def test_and_in_the_chat(monkeypatch):
     lessons = []
 

@@ -62,7 +62,8 @@ class Rollout:
         self.envs: VectorEnv
         if isinstance(env, DialogueEnv | DialogueVectorEnv):
             width = min(dialogues, int(np.clip(dialogues // 32, 512, 4096)))
-            self.envs = DialogueVectorEnv(width, world=env.world)
+            limit = getattr(env, "max_episode_steps", None)
+            self.envs = DialogueVectorEnv(width, world=env.world, max_episode_steps=limit)
             self.simulator = self.envs.simulator
         elif isinstance(env, VectorEnv):
             if autoreset_mode(env) != AutoresetMode.NEXT_STEP:

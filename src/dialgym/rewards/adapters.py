@@ -1,5 +1,6 @@
 """The two Gymnasium wrappers, single and vector, through which any payer pays."""
 
+import copy
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, SupportsFloat, overload
@@ -25,7 +26,8 @@ class _Adapter(RecordConstructorArgs):
 
     def _open(self, payer: Payer, count: int, space: gymnasium.Space[Any]) -> None:
         layout = layout_for(payer.layout, self.env) if payer.reads_observations else None
-        self.payer = self._paying = payer
+        self.payer = self._paying = payer = copy.copy(payer)
+        payer.in_env = True
         self._step = Step(layout, count, space.dtype or np.float32)
         self._masks: Array | None = None
         self._lookout = Lookout.over(self.env, layout)
@@ -80,12 +82,9 @@ class Paid(_Adapter, gymnasium.Wrapper[Any, Any, Any, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         observation, info = self.env.reset(seed=seed, options=options)
-        step = self._step
         if self._after is not None:
-            step.before[0] = observation
-        step.ended[0] = step.done[0] = False
-        step.done_rows, self._time, self._total = [], 0, 0.0
-        self._masks = info.get("action_mask")
+            self._step.before[0] = observation
+        self._masks, self._time, self._total = info.get("action_mask"), 0, 0.0
         self._paying.begin(_EVERY_ROW)
         return observation, self._paying.show(info)
 
@@ -105,6 +104,8 @@ class Paid(_Adapter, gymnasium.Wrapper[Any, Any, Any, Any]):
         if terminated or truncated:
             step.ended[0], step.done[0], step.own_totals[0] = terminated, True, self._total
             step.done_rows, step.ending = [0], info
+        elif step.done_rows:
+            step.ended[0], step.done[0], step.done_rows = False, False, []
         reward = payer.pay(step).item()
         if step.facts:
             info.update(step.facts.pop(0))
@@ -214,7 +215,10 @@ def paid(env: VectorEnv, payer: Payer) -> VectorPaid: ...
 @overload
 def paid(env: gymnasium.Env[Any, Any], payer: Payer) -> Paid: ...
 def paid(env: Layer, payer: Payer) -> Paid | VectorPaid:
-    """Make a single or vector env pay this payer's rewards."""
+    """Make a single or vector env pay this payer's rewards.
+
+    The wrapper's `payer` is a shallow copy, so one payer may be given to any number of envs.
+    """
     return VectorPaid(env, payer) if isinstance(env, VectorEnv) else Paid(env, payer)
 
 
@@ -234,7 +238,8 @@ def _suspend(env: Layer, suspended: bool) -> None:
     layer: Any = holder(env, "suspend_payer")
     if isinstance(layer, _Adapter):
         layer.suspend_payer(suspended)
-    elif isinstance(layer, SyncVectorEnv | AsyncVectorEnv) and all(
-        layer.call("has_wrapper_attr", "suspend_payer")
-    ):
+    elif isinstance(layer, SyncVectorEnv):
+        for single in layer.envs:
+            _suspend(single, suspended)
+    elif isinstance(layer, AsyncVectorEnv) and all(layer.call("has_wrapper_attr", "suspend_payer")):
         layer.call("suspend_payer", suspended)

@@ -65,15 +65,17 @@ class Payer:
     """Begins and pays a batch of dialogues. A reward is a subclass that writes `pay`.
 
     `paid(env, payer)` makes a single or vector env pay it, and `pay_dialogue` pays logs and chats.
-    A payer serves one batch at a time. This one pays the environment's own reward.
+    What belongs to one batch is made in `open`. This one pays the environment's own reward.
 
     Attributes:
         reads_observations: If not, any observations will do, and `step` holds none.
         layout: That which it was fitted to, if any.
+        in_env: Whether it is the copy that a wrapper keeps for its own batch.
     """
 
     reads_observations = True
     layout: Layout | None = None
+    in_env = False
 
     def open(self, step: Step) -> None:
         """Make ready for a new batch, all of whose turns will come in this `step`."""
@@ -106,6 +108,10 @@ class Payer:
         Args:
             info: What a rater is told about its ending.
         """
+        if self.in_env:
+            raise DialgymError(
+                "this payer is a wrapper's own: use the one that the wrapper was given"
+            )
         states, actions = np.asarray(states), np.asarray(actions)
         step = Step(layout, 1, states.dtype)
         if states.shape != (len(actions) + 1, *step.before.shape[1:]):
