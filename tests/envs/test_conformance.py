@@ -100,7 +100,12 @@ def test_a_copy_pickled_mid_dialogue_goes_on_the_same(name, settings):
 
 
 @pytest.mark.parametrize(
-    ("name", "digest"), [("TownInfo-v0", "425ae61140ad"), ("Restaurants-v0", "f89a8a434901")]
+    ("name", "digest"),
+    [
+        ("TownInfo-v0", "425ae61140ad"),
+        ("Restaurants-v0", "f89a8a434901"),
+        ("Restaurants-v1", "fa36abd2dbac"),
+    ],
 )
 def test_a_version_keeps_its_dialogues(name, digest):
     """If this fails, scores have changed: raise the environment's version."""

@@ -1,5 +1,7 @@
 """Tastes: the score is what the weights say of the counts, and the counts are what happened."""
 
+import hashlib
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -81,6 +83,15 @@ def test_a_third_of_the_test_tastes_mind_what_no_tuning_taste_does(name):
     assert 0.2 < np.mean(bent) < 0.45
     if name == "Restaurants-v1":
         assert np.mean([taste["success"] for taste in test + tuning]) == 20
+
+
+@pytest.mark.parametrize(
+    ("name", "digest"), [("TownInfo-v0", "102873445229"), ("Restaurants-v1", "81924305ad23")]
+)
+def test_a_number_keeps_its_taste(name, digest):
+    """If this fails, scores have changed: raise the environment's version."""
+    tastes = [gym.make(name, taste=number).unwrapped.taste for number in range(950, 1050)]
+    assert hashlib.sha256(str(tastes).encode()).hexdigest()[:12] == digest
 
 
 def test_a_taste_changes_nothing_but_the_score():

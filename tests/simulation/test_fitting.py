@@ -28,6 +28,12 @@ def test_the_shipped_user_is_what_fit_user_makes_of_dstc2(dstc2):
     assert fit_channel(dstc2["all"]) == Channel.load(str(stored))
 
 
+def test_running_out_of_patience_is_not_also_fitted_as_hanging_up():
+    logs = dialgym.collect("Restaurants-v0", 3000, seed=0)
+    again = dialgym.collect(gym.make("Restaurants-v0", user=fit_user(logs)), 3000, seed=1)
+    assert len(again.turns) == pytest.approx(len(logs.turns), rel=0.05)
+
+
 def test_the_user_beats_the_bigram_on_dstc2_dev(dstc2):
     fields = fit_and_report(dstc2["train"], dstc2["dev"]).report.fields
     assert fields["log_likelihood"] > fields["baseline_log_likelihood"] + 0.10

@@ -20,6 +20,7 @@ from dialgym.simulation.mind import (
     speaking_order,
     turn_context,
 )
+from dialgym.simulation.restaurants import USUAL_PATIENCE
 from dialgym.simulation.script import Script
 from dialgym.simulation.variables import Grounding, Questions, UserAct
 from dialgym.tracking.codes import unpack
@@ -90,7 +91,11 @@ def _replay(
             speaks_first = state.move == Move.SILENCE and turn == script.offsets[dialogue]
             move = Move.GREET.value if speaks_first else state.move
             first, last = script.n_best[turn], script.n_best[turn + 1]
-            if move < Move.BYE and (last > first or not speaks_first or script.transcribed[turn]):
+            replied = last > first or script.transcribed[turn]
+            # The simulator makes callers run out of patience, so the network must not do it too.
+            mind.annoyance += state.said_before
+            excused = speaks_first or mind.annoyance >= USUAL_PATIENCE
+            if move < Move.BYE and (replied or not excused):
                 listen(mind, wishes, move, system)
                 context = turn_context(mind, wishes, move, state.system_repeats)
                 act, requests = _read_reply(_said(script, turn), mind, told)

@@ -17,8 +17,9 @@ from dialgym.tracking.tracker import Move
 
 # A repeated turn costs a caller one unit of patience, and a wrong offer `wrong_offer_cost`.
 # A persistent caller decides when the call is over: neither silence nor a goodbye sends them away.
-PLAIN_RULES = {"patience": 5, "wrong_offer_cost": 0, "persistent": False}
-POPULATION_RULES = {"patience": 5, "wrong_offer_cost": 4, "persistent": True}
+USUAL_PATIENCE = 5
+PLAIN_RULES = {"patience": USUAL_PATIENCE, "wrong_offer_cost": 0, "persistent": False}
+POPULATION_RULES = {"patience": USUAL_PATIENCE, "wrong_offer_cost": 4, "persistent": True}
 
 _COUNTS = ("turns", "success", "questions", "confirmations", "offers", "wrong_offers")
 _QUESTIONS, _CONFIRMATIONS, _OFFERS, _WRONG_OFFERS = range(SUCCESS + 1, len(_COUNTS))
