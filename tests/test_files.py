@@ -2,13 +2,12 @@ import csv
 import io
 import stat
 
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from dialgym.errors import DialgymError
-from dialgym.files import check_free, load_arrays, new_file, new_folder, save_arrays, write_csv
+from dialgym.files import check_free, new_file, new_folder, write_csv
 
 
 def fail_while_writing(manager):
@@ -82,18 +81,3 @@ def test_a_result_is_as_private_as_its_source(tmp_path, cli, mode, others_may):
     usual = (tmp_path / "later").stat().st_mode
     assert (tmp_path / "out").stat().st_mode & 0o047 == usual & others_may
     assert usual == before
-
-
-def test_arrays_load_only_as_what_they_are(tmp_path):
-    save_arrays(tmp_path / "m", "model", 1, {"a": 1}, {"w": np.arange(3)})
-    settings, arrays = load_arrays(tmp_path / "m", "model", 1)
-    assert (settings, arrays["w"].tolist()) == ({"a": 1}, [0, 1, 2])
-    np.savez(tmp_path / "pickled.npz", w=np.array([print], dtype=object))
-    for name, kind, version, cause in [
-        ("m", "agent", 1, "is a model, not"),
-        ("m", "model", 2, "format version 1"),
-        ("pickled.npz", "model", 1, "not a dialgym model"),
-        ("absent", "model", 1, "No such file"),
-    ]:
-        with pytest.raises(DialgymError, match=cause):
-            load_arrays(tmp_path / name, kind, version)

@@ -8,16 +8,11 @@ import re
 import shutil
 import stat
 import tempfile
-import zipfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
-import msgspec
-import numpy as np
-
-from dialgym.arrays import Array
 from dialgym.errors import DialgymError
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -26,7 +21,6 @@ _DRAFT = ".dialgym-draft-"
 # A spreadsheet that splits at another separator than the comma does not see our quotes, so for it
 # a cell may begin after that separator, or after a line break.
 _FORMULA = re.compile(r"""(^|[;|\t\r\n])(?=[ "]*[=+@-])""")
-_HEADER = "__header__"
 
 
 def check_free(path: PathLike, overwrite: bool = False) -> None:
@@ -154,34 +148,3 @@ def check_version(path: PathLike, kind: str, found: object, version: int) -> Non
             f"{path}: this {kind} has format version {found!r}, but this dialgym reads version "
             f"{version}; if the file is newer, upgrade dialgym"
         )
-
-
-def save_arrays(
-    path: PathLike,
-    kind: str,
-    version: int,
-    settings: Mapping[str, Any],
-    arrays: Mapping[str, Array],
-    overwrite: bool = False,
-) -> None:
-    """Store a model as an .npz archive with a JSON header, which loads without running code."""
-    header = msgspec.json.encode({"kind": kind, "version": version, "settings": settings})
-    with new_file(path, overwrite) as draft, draft.open("wb") as file:
-        np.savez(file, allow_pickle=False, **{_HEADER: np.frombuffer(header, np.uint8)}, **arrays)
-
-
-def load_arrays(path: PathLike, kind: str, version: int) -> tuple[dict[str, Any], dict[str, Array]]:
-    """Read back the settings and arrays that `save_arrays` stored."""
-    try:
-        with Path(path).open("rb") as file:
-            arrays = dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
-        header = msgspec.json.decode(arrays.pop(_HEADER).tobytes())
-        found, found_version, settings = header["kind"], header["version"], header["settings"]
-    except OSError as error:
-        raise DialgymError(f"{path}: {error.strerror}") from None
-    except (zipfile.BadZipFile, ValueError, KeyError, TypeError, msgspec.DecodeError):
-        raise DialgymError(f"{path}: this is not a dialgym {kind}, or it is damaged") from None
-    if found != kind:
-        raise DialgymError(f"{path}: this is a {found}, not a {kind}")
-    check_version(path, kind, found_version, version)
-    return settings, arrays
