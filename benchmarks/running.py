@@ -7,7 +7,6 @@ from dialgym.experiments.grid import Runner
 from dialgym.experiments.reports.comparison import compare
 from dialgym.experiments.run.spec import Run
 from dialgym.experiments.run.training import train
-from dialgym.experiments.statistics import bootstrap
 
 DIALGYM = ("-m", "dialgym")
 
@@ -17,6 +16,7 @@ def run(bench):
     commands(bench)
     for runs in (1000, 10_000):
         overhead(bench, runs)
+    controls(bench)
     speed_up(bench)
 
 
@@ -29,8 +29,6 @@ def single_runs(bench):
             spec = Run(env, agent, reward, dialogues=dialogues)
             name = f"`train`, {agent} on {reward}, {dialogues:,} dialogues"
             bench.time(name, lambda spec=spec: train(spec))
-    for seeds in (100, 1000):
-        bench.time(f"A bootstrap interval, {seeds:,} seeds", lambda n=seeds: bootstrap(range(n)))
 
 
 def commands(bench):
@@ -46,7 +44,7 @@ def overhead(bench, runs):
     grid = Grid("TownInfo-v0", ["handcrafted", "random"], "true", runs // 2, test_dialogues=100)
     folder = bench.scratch / f"quick-{runs}"
     start = time.perf_counter()
-    compare(grid, folder, workers=1)
+    compare(grid, folder, workers=1, controls=False)
     whole = time.perf_counter() - start
     inside = sum(result.seconds for result in Runner(folder).run(grid.runs()))
     name = f"`compare`, {runs:,} runs of {1000 * inside / runs:.1f} ms: overhead"
@@ -54,10 +52,19 @@ def overhead(bench, runs):
     bench.time(f"Reusing {runs:,} stored runs", lambda: Runner(folder).run(grid.runs()))
 
 
+def controls(bench):
+    grid = ("compare", "TownInfo-v0", "--agents", "lspi", "--rewards", "sparse,distance,bayesian")
+    size = ("--rated", "50,200", "--seeds", 5, "--workers", 1)
+    for flag in ("--no-controls", "--controls"):
+        out = ("--out", bench.scratch / flag)
+        name = f"`dialgym compare`, 30 quick runs, {flag}"
+        bench.command(name, *DIALGYM, *grid, *size, flag, *out, repeat=False)
+
+
 def speed_up(bench):
     """Whole processes, so that starting the workers and writing the report count too."""
     grid = ("compare", "Restaurants-v0", "--agents", "gp-sarsa", "--rewards", "true")
-    size = ("--dialogues", 10_000, "--seeds", 32)
+    size = ("--dialogues", 10_000, "--seeds", 32, "--no-controls")
     one, two = (
         bench.command(
             f"`dialgym compare`, 32 slow runs, --workers {workers}",

@@ -59,10 +59,8 @@ def run(args: argparse.Namespace) -> Outcome:
 
 
 def _advise(report: "Report", corpus: Corpus, args: argparse.Namespace) -> None:
-    usable, train = (
-        report.fields["usable"],
-        ["train", *env_for(corpus, args), "--agent", "gp-sarsa"],
-    )
+    usable = report.fields["usable"]
+    train = ["train", *env_for(corpus, args), "--agent", "gp-sarsa"]
     if usable:
         words = "Next, train a policy on it:"
         report.next_step(words, *train, "--reward", args.out, "--out", "policy")

@@ -59,23 +59,22 @@ def load_rated_logs(
 
 def same_logs(args: argparse.Namespace) -> list[object]:
     """The arguments with which another command reads these logs and ratings in the same way."""
-    given = {name: value for name in _OPTIONS if (value := getattr(args, name))}
-    if args.rating_column:
-        given["rating_column"] = ",".join(args.rating_column)
-    flags = (
-        word for name, value in given.items() for word in (f"--{name.replace('_', '-')}", value)
-    )
-    return [args.corpus, *flags]
+    words: list[object] = [args.corpus]
+    for name in _OPTIONS:
+        if value := getattr(args, name):
+            flag = "--" + name.replace("_", "-")
+            words += flag, ",".join(value) if isinstance(value, list) else value
+    return words
 
 
 def env_for(corpus: Corpus, args: argparse.Namespace) -> list[str]:
     """The arguments that name an env with the corpus's layout, in capitals where none is known."""
     from dialgym.experiments.run.environments import make_env
 
-    layout, domain = corpus.require_steps().layout, ["--domain", args.domain] * bool(args.domain)
+    layout = corpus.require_steps().layout
     for env in [args.env] if args.env else ["Restaurants-v0", "TownInfo-v0"]:
         with suppress(DialgymError):
             found = Layout.of(make_env(env, {"domain": args.domain}))
             layout.check_fits(found, "the corpus")
-            return [env, *domain]
+            return [env, "--domain", args.domain] if args.domain else [env]
     return ["Restaurants-v0", "--domain", "YOUR_VENUES"] if layout.slots else ["YOUR_ENV"]

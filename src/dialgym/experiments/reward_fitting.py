@@ -17,7 +17,7 @@ from dialgym.experiments.fitting.reward_report import (
 )
 from dialgym.experiments.reports.report import Report
 from dialgym.files import PathLike, new_folder
-from dialgym.plugins import CorpusReward, reward_plugin
+from dialgym.plugins import CorpusReward, plugin_name, reward_plugin
 from dialgym.rewards.model import GAMMA, RewardModel
 from dialgym.rewards.offline.preference import Preference
 from dialgym.saved import REWARD_FILE
@@ -44,7 +44,7 @@ class FittedReward(NamedTuple):
 @one_thread()
 def fit_reward(
     corpus: Corpus,
-    reward: str = "bayesian",
+    reward: str | type[RewardModel] | CorpusReward = "bayesian",
     target: Target = "rating",
     test: Corpus | None = None,
     gamma: float = GAMMA,
@@ -58,7 +58,7 @@ def fit_reward(
         notes: Text to open the report with.
     """
     check_choice("target", target, _BASES)
-    plugin = reward_plugin(reward)
+    plugin = reward_plugin(plugin_name(reward))
     if not isinstance(plugin, CorpusReward):
         raise DialgymError(f"{reward} is an on-line reward: use it with dialgym train")
 

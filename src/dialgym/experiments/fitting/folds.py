@@ -5,7 +5,6 @@ import warnings
 import numpy as np
 
 from dialgym.arrays import Array, Ints
-from dialgym.corpus import Corpus
 
 FOLDS = 5
 
@@ -13,15 +12,15 @@ FOLDS = 5
 _BUNDLES = 200
 
 
-def caller_numbers(corpus: Corpus) -> Ints:
+def caller_numbers(names: Array) -> Ints:
     """A number for each dialogue's caller, from 0.
 
     A dialogue has a number to itself if its caller is unknown, or if callers are fewer than folds.
     """
     numbers: dict[object, int] = {}
-    keys = (caller or place for place, caller in enumerate(corpus.callers))
+    keys = (caller or place for place, caller in enumerate(names))
     callers = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
-    return callers if len(numbers) >= FOLDS else np.arange(len(corpus))
+    return callers if len(numbers) >= FOLDS else np.arange(len(names))
 
 
 def deal(callers: Ints, seed: int, strata: Array | None = None) -> Ints:

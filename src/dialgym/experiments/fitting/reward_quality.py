@@ -1,8 +1,8 @@
 """How well a reward predicts ratings that it was not fitted to."""
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,9 +14,9 @@ from dialgym.errors import DialgymError
 from dialgym.experiments.fitting.folds import FOLDS, caller_numbers, deal
 from dialgym.experiments.fitting.measures import MEASURES
 from dialgym.experiments.statistics import Estimate, bootstrap
-from dialgym.plugins import CorpusReward, reward_plugin
 from dialgym.rewards.features.acts import ActCounts
 from dialgym.rewards.model import RewardModel
+from dialgym.rewards.offline.bayesian import Unrated
 from dialgym.rewards.offline.choosing import choose
 from dialgym.rewards.offline.linear import LEAST_RATINGS
 from dialgym.rewards.offline.preference import Preference
@@ -59,7 +59,7 @@ class Trial:
         check_learnable(corpus)
         rated, unrated = sample_rated(corpus, np.random.default_rng(seed))
         held_out = corpus.take(rated)
-        ratings, callers = held_out.ratings, caller_numbers(held_out)
+        ratings, callers = held_out.ratings, caller_numbers(held_out.callers)
         strata = np.sign(ratings - np.quantile(ratings, 0.5, method="lower"))
         folds = deal(callers, seed, strata)
         rests = [ratings[folds != fold] for fold in range(FOLDS)]
@@ -101,30 +101,28 @@ class Trial:
         return found
 
     def controls(self, fit: Fit, gamma: float) -> dict[str, Floats]:
-        """The predictions of the same model on shuffled ratings, and of `unrated` if it applies."""
+        """The predictions of the same model on shuffled ratings, and of `unrated`."""
         rng = np.random.default_rng(self.seed)
 
         def on_shuffled(training: Corpus, judged: Corpus) -> Floats:
             votes = replace(training.votes, values=rng.permutation(training.votes.values))
             return _predictions(fit, replace(training, votes=votes), judged)
 
-        found = {"shuffled": self._gather(on_shuffled)}
-        return found | _without_ratings(self.held_out, gamma)
+        unrated = _without_ratings(self.held_out, gamma)
+        return {"shuffled": self._gather(on_shuffled), "unrated": unrated}
 
     def quality(self, predictions: Floats, measure: str, minus: Floats | None = None) -> Estimate:
         """The "spearman" or "auc", less that of `minus`; its interval resamples callers."""
-        ratings, callers = self.held_out.ratings, caller_numbers(self.held_out)
-        count, of = callers.max() + 1, MEASURES[measure]
+        ratings, callers = self.held_out.ratings, caller_numbers(self.held_out.callers)
+        count = callers.max() + 1
 
         def on_resamples(drawn: Floats, axis: int) -> Floats:
-            weights = np.array([np.bincount(row.astype(int), None, count) for row in drawn])
-            weights = weights[:, callers].astype(np.float64)
-            return of(predictions, ratings, weights) - (
-                0 if minus is None else of(minus, ratings, weights)
-            )
+            times = np.array([np.bincount(row.astype(np.int64), minlength=count) for row in drawn])
+            on = partial(MEASURES[measure], ratings=ratings, weights=times[:, callers] * 1.0)
+            return on(predictions) if minus is None else on(predictions) - on(minus)
 
         estimate = bootstrap(np.arange(count), on_resamples, self.seed)
-        return estimate if minus is not None else estimate.within(0 if measure == "auc" else -1, 1)
+        return estimate.within(0 if measure == "auc" else -1, 1) if minus is None else estimate
 
     def growth(self, fit: Fit, measure: str, repeats: int, chosen: bool) -> dict[int, Floats]:
         """For doubling numbers of ratings, the mean quality over the folds in each repeat."""
@@ -161,14 +159,14 @@ def pair_agreement(corpus: Corpus, pairs: Ints, gamma: float, seed: int) -> dict
     found: dict[str, Floats] = {}
     for fold in range(FOLDS):
         training, (better, worse) = pairs[folds != fold], pairs[folds == fold].T
+        shuffled = rng.permuted(training, axis=1)
         scores = {
             Preference.name: Preference(gamma).fit(corpus, training).predict(corpus),
             TURN_COUNT: np.copysign(lengths, -np.diff(lengths[training]).sum()),
-            "shuffled": Preference(gamma)
-            .fit(corpus, rng.permuted(training, axis=1))
-            .predict(corpus),
+            "shuffled": Preference(gamma).fit(corpus, shuffled).predict(corpus),
+            "unrated": unrated,
         }
-        for name, score in (scores | unrated).items():
+        for name, score in scores.items():
             agreed = found.setdefault(name, np.empty(len(pairs)))
             agreed[folds == fold] = (1 + np.sign(score[better] - score[worse])) / 2
     return found
@@ -208,13 +206,9 @@ def _predictions(fit: Fit, training: Corpus, judged: Corpus) -> Floats:
         return np.zeros(len(judged))
 
 
-def _without_ratings(corpus: Corpus, gamma: float) -> dict[str, Floats]:
-    """The predictions of the control `unrated`, unless it cannot judge this kind of corpus."""
-    with suppress(DialgymError):
-        plugin, corpus = reward_plugin("unrated"), _unrated(corpus)
-        assert isinstance(plugin, CorpusReward)
-        return {"unrated": plugin.model(gamma=gamma).fit(corpus).predict(corpus)}
-    return {}
+def _without_ratings(corpus: Corpus, gamma: float) -> Floats:
+    unrated = _unrated(corpus)
+    return Unrated(gamma).fit(unrated).predict(unrated)
 
 
 def _picks(

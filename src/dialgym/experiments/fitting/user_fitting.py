@@ -79,7 +79,8 @@ def fit_and_report(
     judged, held_out = (corpus, seen) if test is None else (test, observe_corpus(test, slots))
     if not len(held_out.turns):
         raise DialgymError("the test corpus has no user's turn to judge by")
-    callers = caller_numbers(judged)[held_out.dialogues]
+    dialogues, places = np.unique(held_out.dialogues, return_inverse=True)
+    callers = caller_numbers(judged.callers[dialogues])[places]
     if test is None:
         folds = deal(callers, seed)
         splits = [(seen.take(folds != k), folds == k) for k in np.unique(folds)]
@@ -160,8 +161,7 @@ def _held_out_quality(
 
     def mean(values: Floats) -> Estimate:
         """Over turns, with an interval that takes callers, not turns, as independent."""
-        counts = np.bincount(callers)
-        return paired_ratio(np.bincount(callers, values)[counts > 0], counts[counts > 0])
+        return paired_ratio(np.bincount(callers, values), np.bincount(callers))
 
     estimates = {"fitted user": mean(ours), "bigram": mean(bigram), "gain": mean(ours - bigram)}
     return estimates, _agreement(held_out, acts, mentions)

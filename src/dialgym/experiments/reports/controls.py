@@ -27,6 +27,8 @@ MEANINGS = {
 }
 # More would slow a large grid, and tell little more about a control.
 _MOST_SEEDS = 30
+# On our tasks, priority's own 500,000 find no better order, and take six times as long.
+_SEARCH_DIALOGUES = 60_000
 
 
 def run_controls(cells: list[Cell], runner: Runner) -> tuple[list[Cell], dict[str, str]]:
@@ -100,6 +102,7 @@ def _controls_for(methods: list[Cell]) -> dict[str, Run]:
         "priority": _is_ours(run.env) and all(other.agent != "priority" for other in runs),
     }
     controls = controls_of(run)
+    controls["priority"] = replace(controls["priority"], dialogues=_SEARCH_DIALOGUES)
     return {name: controls[name] for name in needed if needed[name] and name in controls}
 
 
