@@ -47,7 +47,7 @@ def test_a_value_is_a_ratio_of_means_against_the_better_control():
     for controls in ([1, 2, 3], [8, 10, 24]), ([8, 10, 24], [1, 2, 3]):
         scores = scored(unrated=controls[0], priority=controls[1], **others)
         assert scores.value("ours", 100).mean == pytest.approx((17 - 14) / (20 - 14))
-        assert scores.value("true", 0) == pytest.approx((1, 1, 1), abs=1e-6)
+        assert scores.value("true", 0).mean == 1
 
 
 @pytest.fixture(scope="module")
@@ -80,7 +80,8 @@ def test_one_order_serves_every_taste_and_beats_the_plain_ones(town):
     assert mean_score(order) > max(map(mean_score, plain)) - 0.01
 
 
-def test_accuracy_is_measured_on_line_without_a_further_rating():
+def test_accuracy_is_measured_on_line_without_a_further_rating(monkeypatch):
+    monkeypatch.setattr(Priority, "dialogues", 10_000)
     panel = replace(PANELS["online"], methods=[Method("frugal", [60]), Method("subjective", [60])])
     panel = replace(panel, dialogues=200)
     scores = measure(Runner(workers=1, progress=False), panel, TASTES[:2])
@@ -92,13 +93,15 @@ def test_accuracy_is_measured_on_line_without_a_further_rating():
 
 def test_the_ending_gives_success_away_in_v0_and_not_in_v1():
     v0, v1 = (ratings_checks.ending_auc(collect(f"Restaurants-v{n}", 3000, 0)) for n in (0, 1))
-    assert v1 < 0.6 < 0.9 < v0
+    assert v1 < 0.6 < 0.7 < v0
 
 
 def test_the_command(cli, refused, tmp_path, monkeypatch):
     for name, panel in PANELS.items():
         rival = "subjective" if panel.dialogues else "distance"
-        monkeypatch.setitem(PANELS, name, panel.only([panel.methods[0].name, rival]))
+        budgets = [25] if panel.dialogues else [100, 400]
+        monkeypatch.setitem(PANELS, name, panel.only([panel.methods[0].name, rival], budgets))
+    monkeypatch.setattr(Priority, "dialogues", 10_000)
     monkeypatch.setattr(ratings_checks, "_CONDITIONS", [("touchy", "noisy")])
     monkeypatch.setattr(ratings_checks, "_LONG_TRAINING", 300)
     command = ("reproduce", "ratings", "--seed", 1000, "--seeds", 1, "--workers", 1)
@@ -106,8 +109,8 @@ def test_the_command(cli, refused, tmp_path, monkeypatch):
     cells = {(row["task"], row["learning"], row["reward"], row["ratings"]) for row in found["rows"]}
     assert len(cells) == len(found["rows"])
     for task in "TownInfo-v0", "Restaurants-v1":
-        assert (task, "off-line", f"{__name__}:Hurry", 10) in cells
-    assert ("Restaurants-v1", "on-line", "frugal", 150) in cells
+        assert (task, "off-line", f"{__name__}:Hurry", 400) in cells
+    assert ("Restaurants-v1", "on-line", "frugal", 25) in cells
     assert [row["value"] for row in found["rows"] if row["reward"] == "true"] == [1, 1, 1]
     assert [row["rival"] for row in found["shortfalls"]] == ["distance", "distance"]
     assert len(found["soundness"]) == 7

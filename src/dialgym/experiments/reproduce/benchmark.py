@@ -60,7 +60,7 @@ class Panel:
     """One task and learner, with the rewards that are compared on it. Ours comes first.
 
     Attributes:
-        tastes: The most that it is run on.
+        tastes: The most that it is run on. One in three has a held-out concern.
         dialogues: How many the learner holds, if its rewards are learnt on-line.
     """
 
@@ -144,7 +144,7 @@ def _online() -> list[Method]:
 PUBLISHED = ("sparse", "shaping", "distance", "paradise", "preference")
 PANELS = {
     "towninfo": Panel(
-        "TownInfo, from logs", TOWN_INFO, "lspi", 80, (10, 25, 100, 400), _offline(*PUBLISHED)
+        "TownInfo, from logs", TOWN_INFO, "lspi", 81, (10, 25, 100, 400), _offline(*PUBLISHED)
     ),
     # `sparse` cannot judge the new dialogues that GP-SARSA practises on.
     "restaurants": Panel(

@@ -14,7 +14,7 @@ from dialgym.experiments.grid import Runner
 from dialgym.experiments.reports.plots import COLOURS, log_axis
 from dialgym.experiments.reports.report import Report, Row, flatten
 from dialgym.experiments.reproduce import ratings_checks as checks
-from dialgym.experiments.reproduce.benchmark import PANELS, PUBLISHED, Panel, Scores, measure
+from dialgym.experiments.reproduce.benchmark import OWN, PANELS, PUBLISHED, Panel, Scores, measure
 from dialgym.experiments.reproduce.results import add_table
 from dialgym.experiments.run.spec import Plugin
 from dialgym.experiments.statistics import paired_ratio
@@ -27,14 +27,12 @@ if TYPE_CHECKING:
 SEEDS = max(panel.tastes for panel in PANELS.values())
 
 _FEW, _MANY = 100, 400
-_SMALL = [
-    replace(PANELS[name].only(methods, [25, _FEW]), tastes=tastes)
-    for name, tastes, methods in (
-        ("towninfo", 20, ["bayesian", "distance", "paradise"]),
-        ("restaurants", 8, ["bayesian", "distance"]),
-        ("online", 8, ["frugal", "subjective"]),
-    )
-]
+# For each panel of the small run: its tastes, and its methods.
+_SMALL = {
+    "towninfo": (30, ["bayesian", "distance", "paradise"]),
+    "restaurants": (9, ["bayesian", "distance"]),
+    "online": (9, ["frugal", "subjective"]),
+}
 _BLUE, _RED, _GREEN, _PINK, _ORANGE, _SKY, _BLACK, _GREY = COLOURS
 # The methods that are drawn, beside a third party's. Ours are blue.
 _COLOURS = {
@@ -63,10 +61,12 @@ def reproduce(
         dstc2: DSTC2's path, to try choosing on its real ratings too.
     """
     logs = None if dstc2 is None else track(read_dstc2(dstc2))
-    chosen = [_with_control(panel) for panel in _SMALL] if small else PANELS.values()
+    chosen = map(_small, _SMALL) if small else PANELS.values()
     panels = [measure(runner, panel.joined_by(rewards), seeds) for panel in chosen]
     report = report_on(panels)
-    if not small:
+    if small:
+        report.text("So few tastes give wide intervals. Leave out --small for the whole benchmark.")
+    else:
         checks.add_soundness(report, runner, panels, seeds)
         checks.add_safety(report, runner, seeds)
     if logs is not None:
@@ -74,8 +74,10 @@ def reproduce(
     return report
 
 
-def _with_control(panel: Panel) -> Panel:
-    return replace(panel, methods=[*panel.methods, panel.methods[0].shuffled()])
+def _small(name: str) -> Panel:
+    tastes, names = _SMALL[name]
+    panel = PANELS[name].only(names, [25, _FEW])
+    return replace(panel, tastes=tastes, methods=[*panel.methods, panel.methods[0].shuffled()])
 
 
 def report_on(panels: Sequence[Scores]) -> Report:
@@ -114,8 +116,8 @@ def _conclusion(scores: Scores) -> str:
     ours = scores.panel.methods[0]
     ratings = _FEW if _FEW in ours.budgets else max(ours.budgets)
     words = (
-        f"{scores.panel.title}: with {ratings} noisy ratings, {ours.name} has a value of "
-        f"{scores.value(ours.name, ratings):z.2f}."
+        f"{scores.panel.title}: {ratings} noisy ratings give {ours.name} "
+        f"{scores.value(ours.name, ratings):z.0%} of what the true reward gains over no ratings."
     )
     rivals = [
         (method.name, budget)
@@ -125,10 +127,8 @@ def _conclusion(scores: Scores) -> str:
     ]
     if rivals:
         name, budget = max(rivals, key=lambda cell: float(scores(*cell).mean()))
-        words += (
-            f" The best that another reward reaches is {scores.value(name, budget):z.2f}, by "
-            f"{name} with {budget}."
-        )
+        value = scores.value(name, budget).mean
+        words += f" The best of the other rewards is {name}, with {value:z.0%} from {budget}."
     return words
 
 
@@ -155,7 +155,7 @@ def _add_shortfalls(report: Report, panels: Sequence[Scores]) -> None:
         published = {n: scores(n, _MANY) for n in PUBLISHED if (n, _MANY) in scores.results}
         if published and (ours, _FEW) in scores.results:
             rival = max(published, key=lambda name: float(published[name].mean()))
-            own, few, many = scores("true"), scores(ours, _FEW), published[rival]
+            own, few, many = scores(OWN), scores(ours, _FEW), published[rival]
             rows.append(
                 {"task": scores.panel.title, "rival": rival}
                 | {"ours": scores.gain(own, few), "theirs": scores.gain(own, many)}

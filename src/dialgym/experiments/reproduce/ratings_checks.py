@@ -27,7 +27,8 @@ from dialgym.experiments.statistics import mean_interval, paired
 from dialgym.rewards.offline.bayesian import Bayesian
 from dialgym.simulation.population import KINDS
 
-_SOUNDNESS_SEEDS, _LONG_TRAINING, _ENDINGS = 3, 10_000, 5000
+_SOUNDNESS_SEEDS, _LONG_TRAINING, _ENDINGS = 5, 20_000, 5000
+_HEARD = 0.2  # The least confidence at which a goodbye counts.
 _SAFETY_SEEDS, _REAL_REPEATS = 30, 5
 _CONDITIONS = [
     *(("all", rater) for rater in ("honest", "noisy", "careless", "lenient")),
@@ -77,7 +78,7 @@ def ending_auc(corpus: Corpus) -> float:
     """How well success is told by the success rate of the dialogues that ended the same way."""
     steps = corpus.require_steps()
     last, layout = steps.state_offsets[1:] - 1, steps.layout
-    heard = steps.states[:, layout.feature("heard bye")] > 0
+    heard = steps.states[:, layout.feature("heard bye")] >= _HEARD
     returned = steps.actions[steps.offsets[1:] - 1] == layout.action("bye")
     ways = 2 * (heard[last] | heard[last - 1]) + returned
     rates = np.bincount(ways, corpus.successes) / np.maximum(np.bincount(ways), 1)
