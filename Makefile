@@ -6,6 +6,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c c
 
 demo: .venv/core.installed
 	$(BIN)/dialgym reproduce shaping --out results/shaping-$$(date +%Y%m%d-%H%M%S)
+	$(BIN)/dialgym reproduce ratings --small --out results/ratings-$$(date +%Y%m%d-%H%M%S)
 
 test: lint
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile

@@ -10,11 +10,21 @@ from hypothesis import settings
 
 from dialgym.cli import main
 from dialgym.corpus.dstc2 import read_dstc2
+from dialgym.errors import MissingExtraError
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 settings.register_profile("dialgym", derandomize=True, deadline=None, max_examples=40)
 settings.load_profile("dialgym")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_setup():
+    """A fixture that needs an extra which is not installed skips its tests."""
+    try:
+        return (yield)
+    except MissingExtraError as error:
+        pytest.skip(str(error))
 
 
 def _unskipped(report):

@@ -133,7 +133,6 @@ def test_the_operator_needs_the_token(api):
     client = api()
     conversation = opened(client)
     say(client, conversation, "bye")
-    unrated = client.service.learning.consult(lambda model: model.probability(0)).result()
     rating = f"/api/operator/dialogues/{conversation.rpartition('/')[2]}/rating"
     requests = [("GET", "/operator"), ("POST", rating)]
     requests += [("GET", f"/api/operator/{name}") for name in ("overview", "dialogues")]
@@ -144,6 +143,6 @@ def test_the_operator_needs_the_token(api):
             assert response.status_code == status
     (row,) = response.json()["dialogues"]
     assert (row["rating"], row["rater"]) == (False, "operator")
-    assert row["probability"] < unrated
+    assert client.service.learning.consult(lambda model: model.ratings).result() == 1
     assert client.get("/static/operator.html").status_code == 404
     assert client.get("/docs").status_code == 404

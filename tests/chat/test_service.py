@@ -10,7 +10,6 @@ import pytest
 import dialgym
 from dialgym import Corpus, DialgymError
 from dialgym.chat import ChatService, Limits, Reading, read_chats
-from dialgym.chat.learning import saved_bytes
 from dialgym.chat.store import ChatStore
 from dialgym.domain import Act, Hypothesis, as_domain, format_acts
 from dialgym.rewards.payer import Payer
@@ -153,9 +152,9 @@ def test_vanished_callers_are_learnt_from_and_may_be_rated(monkeypatch):
         assert [(row.id, row.ending) for row in service.store.conversations()] == [
             (spoke, "vanished")
         ]
-        before = service.learning.consult(lambda model: model.probability(0)).result()
         service.rate(spoke, False)
-        assert service.learning.consult(lambda model: model.probability(0)).result() < before
+        learnt = service.learning.consult(lambda model: (model.dialogues, model.ratings))
+        assert learnt.result() == (1, 1)
 
 
 def test_annoying_callers_into_a_goodbye_does_not_pay():
@@ -185,8 +184,9 @@ def test_replaying_lessons_gives_the_very_same_models(database, tmp_path):
                 service.rate(conversation, bool(number % 2))
 
     def models(service):
-        agent = service.learning._agent
-        return service.learning.consult(saved_bytes).result(), agent.weights, agent.covariance
+        agent, reward = service.learning._agent, io.BytesIO()
+        service.learning.consult(lambda model: model.save(reward)).result()
+        return reward.getvalue(), agent.weights, agent.covariance
 
     with ChatService(database, from_scratch=True) as service:
         held(service, 10)

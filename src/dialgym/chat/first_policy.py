@@ -9,7 +9,7 @@ import msgspec
 from tqdm import trange
 
 from dialgym.chat.generation import check_templates
-from dialgym.chat.learning import saved_bytes
+from dialgym.chat.learning import agent_bytes
 from dialgym.chat.polite_masks import PolitelyMasked
 from dialgym.chat.setting import PolicyView, Setting
 from dialgym.chat.store import ChatStore
@@ -60,7 +60,7 @@ def prepare(
     if domain is None:
         return kept
     _check_slots(domain, kept.domain, "this database's policy")
-    store.update_settings({"domain": format_domain(domain)})
+    store.update_settings(domain=format_domain(domain))
     return Setting(domain, view)
 
 
@@ -76,15 +76,12 @@ def _begin(
     else:
         setting, name, agent = _from_run(run, domain)
     store.update_settings(
-        {
-            "origin": _origin(run, from_scratch),
-            "domain": format_domain(setting.domain),
-            "view": msgspec.json.encode(setting.view).decode(),
-            "agent_name": name,
-            "agent": saved_bytes(agent),
-            "learns": setting.policy_offers,
-            "taught": 0,
-        }
+        origin=_origin(run, from_scratch),
+        domain=format_domain(setting.domain),
+        view=msgspec.json.encode(setting.view).decode(),
+        agent_name=name,
+        agent=agent_bytes(agent),
+        learns=setting.policy_offers,
     )
     return setting
 

@@ -67,7 +67,8 @@ class Learning:
         self._polite = PoliteMask(layout) if settings.origin == "simulation" else None
         self._policy_lock = threading.Lock()
         self._unsaved_seconds = 0.0
-        with store.decoding(), _file_of(settings.agent) as path:
+        with _agent_file() as path, store.decoding():
+            path.write_bytes(settings.agent)
             self._agent = agent = kind.load(path)
         self._pupil = agent if isinstance(agent, LearnsOnline) and settings.learns else None
         if self._given_payer is not None:
@@ -76,8 +77,7 @@ class Learning:
             self._given_payer.open(Step(layout, 1))  # One made for other slots is refused here.
         with store.decoding():
             if settings.reward is not None:
-                with _file_of(settings.reward) as path:
-                    self._learner.restore(path)
+                self._learner.restore(io.BytesIO(settings.reward))
             elif settings.reward_1 is not None:
                 self._rebuild(settings.reward_1)
             for lesson in store.lessons(after=self._taught):
@@ -153,28 +153,25 @@ class Learning:
         self._checkpoint()
 
     def _checkpoint(self) -> None:
-        models = {"reward": saved_bytes(self._learner)}
-        if self.improves:
-            models["agent"] = saved_bytes(self._agent)
-        self._unsaved_seconds = 0.0
+        self._unsaved_seconds, reward = 0.0, io.BytesIO()
+        self._learner.save(reward)
         # On a full disk the lessons are still there, and a restart learns them again.
-        with suppress(StorageError):
-            self._store.update_settings({"taught": self._taught, **models})
+        with suppress(StorageError, OSError):
+            agent = {"agent": agent_bytes(self._agent)} if self.improves else {}
+            self._store.update_settings(taught=self._taught, reward=reward.getvalue(), **agent)
 
 
-def saved_bytes(model: Agent | ActiveLearner) -> bytes:
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "model.npz")
-        model.save(path)
+def agent_bytes(agent: Agent) -> bytes:
+    with _agent_file() as path:
+        agent.save(path)
         return path.read_bytes()
 
 
 @contextmanager
-def _file_of(content: bytes) -> Iterator[Path]:
+def _agent_file() -> Iterator[Path]:
+    """A plugin that has its own `save` and `load` is promised a path, and may take no stream."""
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "model.npz")
-        path.write_bytes(content)
-        yield path
+        yield Path(folder, "agent.npz")
 
 
 def _log_failure(done: Future[None]) -> None:

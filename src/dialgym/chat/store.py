@@ -1,6 +1,5 @@
 """What the chat keeps: conversations, the lessons drawn from them, and its models."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -105,7 +104,7 @@ class ChatStore(Database):
         with self.decoding():
             return msgspec.convert(dict(self._query("SELECT name, value FROM settings")), Settings)
 
-    def update_settings(self, settings: Mapping[str, str | int | bytes]) -> None:
+    def update_settings(self, **settings: str | int | bytes) -> None:
         with self.transaction():
             for name, value in settings.items():
                 self._write("REPLACE INTO settings VALUES (?, ?)", name, value)
