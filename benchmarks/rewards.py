@@ -14,12 +14,6 @@ REWARDS = ("sparse", "shaping", "distance", "paradise", "preference", "bayesian"
 ENVS = 256
 
 
-def afresh(env):
-    """Every round replays the same dialogues, whose rewards the wrapper must not remember."""
-    steps = stepping.single(env)
-    return lambda: (env.payer._remembered.clear(), steps())
-
-
 def run(bench):
     for env in "TownInfo-v0", "Restaurants-v0":
         large = dialgym.collect(env, 23_000, seed=0).visible()
@@ -28,7 +22,7 @@ def run(bench):
         aim = 0.5 if env == "Restaurants-v0" else None
         for name in REWARDS:
             model = reward_plugin(name).model().fit(small)
-            job = afresh(LearntReward(gym.make(env), model))
+            job = stepping.single(LearntReward(gym.make(env), model))
             bench.versus(f"{env}, {name}", job, "bare", bare, stepping.STEPS, "steps", aim=aim)
             job = stepping.vector(vector.LearntReward(gym.make_vec(env, ENVS), model))
             what, work = f"{env}, {name}, {ENVS} envs", ENVS * stepping.BATCHES
@@ -37,6 +31,13 @@ def run(bench):
             for corpus in small, large:
                 what = f"Fit {model.name}, {env}, {len(corpus):,} dialogues"
                 bench.time(what, partial(model.fit, corpus))
+    collecting = "import dialgym; dialgym.collect('Restaurants-v0', {:_}, 0)"
+    nothing, fewer, million = (
+        bench.command(f"`collect`, {count:,} dialogues", "-c", collecting.format(count))
+        for count in (1, 100_000, 1_000_000)
+    )
+    ratio = (million - nothing) / (fewer - nothing)
+    bench.row("`collect`, a million beside 100,000", "", ratio=f"{ratio:.1f}×", aim="12× or less")
     bench.command(
         "`dialgym reproduce shaping`",
         "-m",

@@ -74,16 +74,15 @@ class Paid(_Adapter, gymnasium.Wrapper[Any, Any, Any, Any]):
         step = self._step
         self._after = step.after.reshape(-1) if step.layout else None
         observations = (seen.reshape(-1).view(np.uint8) for seen in (step.before, step.after))
-        self._views = [
-            column.data for column in (*observations, step.actions, step.own, step.times)
-        ]
+        numbers = step.actions, step.own, step.times, step.ended, step.done, step.own_totals
+        self._views = [column.data for column in (*observations, *numbers)]
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         observation, info = self.env.reset(seed=seed, options=options)
         if self._after is not None:
-            self._step.before[0] = observation
+            self._step.before[...] = observation
         self._masks, self._time, self._total = info.get("action_mask"), 0, 0.0
         self._paying.begin(_EVERY_ROW)
         return observation, self._paying.show(info)
@@ -91,7 +90,7 @@ class Paid(_Adapter, gymnasium.Wrapper[Any, Any, Any, Any]):
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         observation, own, terminated, truncated, info = self.env.step(action)
         step, payer, masks = self._step, self._paying, self._masks
-        before, after, actions, owns, times = self._views
+        before, after, actions, owns, times, ended, done, totals = self._views
         if self._after is not None:
             self._after[...] = observation
             if self._lookout:
@@ -102,10 +101,10 @@ class Paid(_Adapter, gymnasium.Wrapper[Any, Any, Any, Any]):
         if masked is not step.any_masked:
             step.masked[0] = step.any_masked = masked
         if terminated or truncated:
-            step.ended[0], step.done[0], step.own_totals[0] = terminated, True, self._total
+            ended[0], done[0], totals[0] = terminated, True, self._total
             step.done_rows, step.ending = [0], info
         elif step.done_rows:
-            step.ended[0], step.done[0], step.done_rows = False, False, []
+            ended[0], done[0], step.done_rows = False, False, []
         reward = payer.pay(step).item()
         if step.facts:
             info.update(step.facts.pop(0))

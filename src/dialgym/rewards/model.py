@@ -112,12 +112,10 @@ class RewardModel(Stored, ABC):
         layout, count, compiled = self.fitted_layout, len(transitions.actions), self.kernel()
         assert compiled
         seen = (count,) if layout.discrete else (count, len(layout.features))
-        columns = Transitions._make(map(np.ascontiguousarray, transitions))
-        if [column.shape for column in columns] != [seen, (count,), seen, (count,), (count,)]:
-            shape = columns.observations.shape
+        if [column.shape for column in transitions] != [seen, (count,), seen, (count,), (count,)]:
+            shape = transitions.observations.shape
             raise DialgymError(f"this {self.name} reward was made for {layout}, not shape {shape}")
-        compiled.function(*compiled.arguments(columns, rewards := np.zeros(count)))
-        return rewards
+        return compiled.run(transitions)
 
     def opening_reward(self, observations: Array) -> Floats | float:
         """The part of the first reward that is paid for starting in these states, whatever is done.

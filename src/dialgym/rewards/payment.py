@@ -31,6 +31,14 @@ class Kernel(NamedTuple):
     function: Callable[..., None]
     parameters: tuple[Any, ...] = ()
 
+    def run(self, transitions: Transitions) -> Floats:
+        """The rewards of transitions whose shapes the caller has checked."""
+        rewards = np.zeros(len(transitions.actions))
+        self.function(
+            *self.arguments(Transitions._make(map(np.ascontiguousarray, transitions)), rewards)
+        )
+        return rewards
+
     def arguments(self, transitions: Transitions, rewards: Floats) -> tuple[Any, ...]:
         before, actions, after, times, ended = transitions
         if after.ndim == 1:

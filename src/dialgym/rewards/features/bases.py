@@ -71,7 +71,9 @@ class OneHot(Basis):
         return basis
 
     def __call__(self, observations: Array) -> Ints:
-        return places_in(self.keys, row_keys(observations))
+        keys = row_keys(observations)
+        places = self.keys.searchsorted(keys)
+        return np.where(self.keys.take(places, mode="clip") == keys, places, UNSEEN)
 
 
 class Linear(Basis):
@@ -220,18 +222,13 @@ def row_keys(rows: Array) -> Ints:
         return rows.astype(np.int64, copy=False)
     # Adding zero turns −0 into 0.
     bits = np.add(rows, 0, dtype=np.float32).view(np.int32).astype(np.int64)
-    keys: Ints = bits @ _multipliers(rows.shape[1])
+    keys: Ints = bits @ key_multipliers(rows.shape[1])
     return keys
 
 
-def places_in(known: Ints, keys: Ints) -> Ints:
-    """The place of each key in the sorted `known`, or `UNSEEN`."""
-    places = known.searchsorted(keys)
-    return np.where(known.take(places, mode="clip") == keys, places, UNSEEN)
-
-
 @cache
-def _multipliers(count: int) -> Ints:
+def key_multipliers(count: int) -> Ints:
+    """A row's key is the sum of these times its entries' bits."""
     # Saved keys depend on these. Unlike Generator's, this stream never changes.
     return np.random.RandomState(0).randint(2**63, size=count, dtype=np.int64) | 1
 

@@ -4,17 +4,15 @@ import numpy as np
 from scipy import sparse
 
 from dialgym.arrays import Bools, Floats, Ints, place_in_group
-from dialgym.corpus import Corpus
+from dialgym.corpus import Corpus, Transitions
 from dialgym.errors import DialgymError
 from dialgym.rewards.features.bases import (
-    UNSEEN,
     BasisLike,
-    places_in,
 )
 from dialgym.rewards.inference.ridge import ridge
 from dialgym.rewards.inference.values import UNTRIED, cell_values
 from dialgym.rewards.model import GAMMA
-from dialgym.rewards.offline.on_basis import BasisReward
+from dialgym.rewards.offline.on_basis import BasisReward, pair_key
 
 # Where good play earns 0, any cost deters stalling, and a high one only deters exploring.
 _GENTLENESS = 0.1
@@ -67,7 +65,9 @@ class DistanceMinimisation(BasisReward):
             return
         self._learn_cells(seen[rows], seen[rows + 1], ended, returns, ratings)
         if steps.terminated.all():
-            rewards = self._cell_rewards(seen[rows], seen[rows + 1], times, ended)
+            rewards = self._rewards_of(
+                Transitions(seen[rows], steps.actions, seen[rows + 1], times, ended)
+            )
             best = cell_values(seen, self.basis.size, steps, rewards, self.gamma).max(axis=1)
             potentials = np.where(best > UNTRIED, best.clip(-2 * spread, 2 * spread), 0.0)
             potentials[seen[steps.state_offsets[:-1]]] = 0.0  # Or else returns would change.
@@ -79,7 +79,7 @@ class DistanceMinimisation(BasisReward):
         self, before: Ints, after: Ints, ended: Bools, returns: sparse.csr_array, ratings: Floats
     ) -> None:
         size = self.basis.size
-        self.pairs, pairs = np.unique(self._keys(before, after, ended), return_inverse=True)
+        self.pairs, pairs = np.unique(pair_key(before, after, ended, size), return_inverse=True)
         count = len(self.pairs)
         sums = sparse.csr_array((returns.data, pairs, returns.indptr), (len(ratings), count))
         # Each pair has three features: the cell left, the cell reached or ended in, and itself.
@@ -91,11 +91,4 @@ class DistanceMinimisation(BasisReward):
         self.weights[:2] = min((parts @ found).min(), ratings.min())
         self.weights[arrivals % 2, arrivals // 2] = found[size + arrivals]
         self.weights[2:, :-1] = found[:size]
-        self.pair_weights: Floats = np.append(found[3 * size :], 0.0)  # Last, an unseen pair's.
-
-    def _keys(self, before: Ints, after: Ints, ended: Bools) -> Ints:
-        return np.where(after == UNSEEN, UNSEEN, 2 * (before * self.basis.size + after) + ended)
-
-    def _cell_rewards(self, before: Ints, after: Ints, times: Ints, ended: Bools) -> Floats:
-        pairs = places_in(self.pairs, self._keys(before, after, ended))
-        return super()._cell_rewards(before, after, times, ended) + self.pair_weights[pairs]
+        self.pair_weights = np.append(found[3 * size :], 0.0)
