@@ -84,7 +84,7 @@ class SB3VecEnv(VecEnv):
             self._masks, self._started = self.envs.reset()[1].get("action_mask"), True
         if self._masks is None:
             raise AttributeError("the env's info has no action_mask")
-        return lambda: np.not_equal(self._masks, 0)
+        return lambda: np.array(self._masks, np.bool_)
 
     def close(self) -> None:
         self.envs.close()

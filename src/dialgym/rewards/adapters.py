@@ -75,7 +75,7 @@ class Paid(_Adapter, gymnasium.Wrapper[Any, Any, Any, Any]):
         self._after = step.after.reshape(-1) if step.layout else None
         observations = (seen.reshape(-1).view(np.uint8) for seen in (step.before, step.after))
         numbers = step.actions, step.own, step.times, step.ended, step.done, step.own_totals
-        self._views = [column.data for column in (*observations, *numbers)]
+        self._views: list[Any] = [column.data for column in (*observations, *numbers)]
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

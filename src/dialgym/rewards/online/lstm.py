@@ -121,4 +121,4 @@ def _tanh(x: np.float32) -> np.float32:
     z = y * y
     p = y * (_P[0] + z * (_P[1] + z * (_P[2] + z)))
     q = _Q[0] + z * (_Q[1] + z * (_Q[2] + z * _Q[3]))
-    return (p + p) * q / (p * p + q * q)
+    return np.float32((p + p) * q / (p * p + q * q))
