@@ -39,7 +39,7 @@ _MOST_WEIGHTS = 8000
 _PLAIN_RIDGE = 0.01
 # Prior variances, over that of the noise, of the parts of a feature's weight and of a constant's:
 # the part that all actions share, that which a role's actions share, and an action's own.
-_SHARED, _BY_ROLE, _OWN = (0.05, 100.0), (0.012, 0.012), (0.001, 0.012)
+_SHARED, _BY_ROLE, _OWN = (0.03, 100.0), (0.004, 0.004), (0.001, 0.004)
 _SETTLED = 0.002  # The share of next actions that may still change in the last round.
 
 

@@ -146,6 +146,15 @@ def test_lspi_learns_restaurants(reward):
     assert dialgym.evaluate(agent, env, dialogues=500, seed=1).success > 0.8
 
 
+@pytest.mark.parametrize("env_id", ["Restaurants-v0", "Restaurants-v1"])
+def test_lspi_comes_within_a_point_of_the_handcrafted_policy(env_id):
+    env = gym.make_vec(env_id, 500)
+    agents = [LSPI().fit(dialgym.collect(env, 2300, seed)) for seed in range(3)]
+    agents.append(Handcrafted(Layout.of(env)))
+    *learnt, plain = (dialgym.evaluate(agent, env, 3000, seed=10_000).score for agent in agents)
+    assert np.mean(learnt) > plain - 1
+
+
 def test_credit_reaches_an_action_whose_effect_the_states_hide():
     """Both actions lead to state 1. The first costs 1, and adds 3 to the last reward."""
     first = np.random.default_rng(0).integers(2, size=400)
