@@ -1,5 +1,6 @@
 from .gp_sarsa import GPSarsa as GPSarsa
 from .handcrafted import Handcrafted as Handcrafted
+from .logged import Logged as Logged
 from .lspi import LSPI as LSPI
 from .priority import Priority as Priority
 from .random import RandomAgent as RandomAgent

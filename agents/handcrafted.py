@@ -1,4 +1,4 @@
-"""Policies written by hand, for both tasks and any domain."""
+"""Policies written by hand. They are stated by role, so they run on any domain."""
 
 from typing import Any, Self
 
@@ -8,8 +8,13 @@ from dialgym.arrays import Array, Bools, Floats, Ints
 from dialgym.corpus import Layout
 from dialgym.errors import DialgymError
 from dialgym.plugins import Agent
-from dialgym.tracking import town_info
+from dialgym.stored import Fields, Format
 from dialgym.tracking.tracker import BELIEVED
+
+
+def _with_a_layout(old: Fields) -> Fields:
+    """Version 1 held only the names. Those of TownInfo's states begin with a count."""
+    return old | {"layout": [old["actions"], old["features"], old["features"][0][0].isdigit()]}
 
 
 class Handcrafted(Agent):
@@ -23,65 +28,77 @@ class Handcrafted(Agent):
         enough: How many slots to fill before the first offer. After it, callers correct the rest.
     """
 
+    file_format = Format(
+        "Handcrafted agent",
+        2,
+        {"layout": Layout, "trusted": float, "enough": int},
+        {1: _with_a_layout},
+    )
+
     def __init__(self, layout: Layout, trusted: float = 0.4, enough: int = 3) -> None:
-        if layout.actions != town_info.ACTIONS and "offer stands" not in layout.features:
-            raise DialgymError("the handcrafted agent knows only TownInfo-v0 and Restaurants-v0")
-        self.actions, self.features = list(layout.actions), list(layout.features)
-        self.trusted, self.enough = trusted, enough
+        self.layout, self.trusted, self.enough = layout, trusted, enough
+        try:
+            self.act(layout.blank_observations(), None, True)
+        except DialgymError as error:
+            raise DialgymError(
+                f"the handcrafted agent knows only TownInfo and Restaurants, and {error}"
+            ) from None
 
     @classmethod
     def create(cls, layout: Layout, seed: int, **settings: Any) -> Self:
         return cls(layout, **settings)
 
+    def for_layout(self, layout: Layout) -> Self:
+        return self if layout == self.layout else type(self)(layout, self.trusted, self.enough)
+
     def act(self, observations: Array, masks: Bools | None, deterministic: bool) -> Ints:
-        if observations.ndim > 1 and observations.shape[1] != len(self.features):
-            raise DialgymError(
-                f"this handcrafted agent was made for {len(self.features)} features, "
-                f"but is used on {observations.shape[1]}"
-            )
-        if "offer" in self.actions:
-            return self._serve(observations)
-        if observations.ndim == 1:
-            empty = np.array([int(state.split()[0]) for state in self.features])[observations]
-        else:
-            empty = observations[:, 0]
-        return np.where(empty > 0, town_info.ASK, town_info.CLOSE)
+        self.layout.check_observations(observations, "this handcrafted agent")
+        return (self._serve if "offer" in self.layout.actions else self._fill)(observations)
+
+    def _fill(self, observations: Array) -> Ints:
+        layout = self.layout
+        ask, close = layout.action("ask"), layout.action("close")
+        if not layout.discrete:
+            return np.where(observations[:, layout.feature("empty")] > 0, ask, close)
+        full = np.char.startswith(layout.features, "0 empty,")
+        if not full.any():
+            raise DialgymError("this layout's states do not count the empty slots")
+        return np.where(full[observations], close, ask)
 
     def _serve(self, observations: Floats) -> Ints:
-        slots = [name.removeprefix("request ") for name in self.actions[:-5:3]]
-        seen = dict(zip(self.features, observations.T, strict=True))
-        action = {name: number for number, name in enumerate(self.actions)}
-        beliefs, confirmed, indifferent, in_focus = (
-            observations[:, : 5 * len(slots)].reshape(len(observations), -1, 5)[..., feature]
-            for feature in (0, 2, 3, 4)
-        )
+        layout, action = self.layout, self.layout.action
+
+        def seen(name: str) -> Floats:
+            return observations[:, layout.feature(name)]
+
+        def of_slots(role: str) -> Floats:
+            return observations[:, [layout.feature(role, slot) for slot in layout.slots]]
+
+        stands, repeats = seen("offer stands") > 0, seen("system repeats")
+        request, confirm = layout.actions_with("request"), layout.actions_with("confirm")
+        beliefs, unconfirmed = of_slots("belief"), of_slots("confirmed") == 0
         filled = beliefs >= BELIEVED
-        offered, stands = seen["venue offered"] > 0, seen["offer stands"] > 0
         # A third try at one question would wear out the caller's patience.
-        fresh = (in_focus == 0) | (seen["system repeats"] < 0.5)[:, None]
-        doubtful = filled & (beliefs < self.trusted) & (confirmed == 0) & fresh
-        missing = ~filled & fresh
-        wishes = (filled & (indifferent == 0)).sum(axis=1)
-        few = (filled.sum(axis=1) < self.enough) | (wishes == 0)
-        waiting = seen["open request"] >= BELIEVED
-        stuck = seen["system repeats"] > 0.5
-        unsure = np.where(confirmed == 0, beliefs, 2).argmin(axis=1)
+        fresh = (of_slots("in focus") == 0) | (repeats < 0.5)[:, None]
+        doubtful, missing = filled & (beliefs < self.trusted) & unconfirmed & fresh, ~filled & fresh
+        wishes = (filled & (of_slots("don't care") == 0)).any(axis=1)
+        few = (filled.sum(axis=1) < self.enough) | ~wishes
+        searched = (seen("venue offered") > 0) | (seen("no match stands") > 0)
+        waiting, stuck = seen("open request") >= BELIEVED, repeats > 0.5
+        least_sure = np.where(unconfirmed, beliefs, 2).argmin(axis=1)
         rules: list[tuple[Bools, Ints | int]] = [
-            ((seen["heard bye"] >= 0.5) & stands & ~waiting, action["bye"]),
-            (doubtful.any(axis=1), 3 * doubtful.argmax(axis=1) + 1),
-            (
-                missing.any(axis=1) & few & ~offered & (seen["no match stands"] == 0),
-                3 * missing.argmax(axis=1),
-            ),
-            (filled.sum(axis=1) == 0, 3 * fresh.argmax(axis=1)),
-            (stuck & (seen["system no match"] > 0) & (confirmed == 0).any(axis=1), 3 * unsure),
-            (~stands, action["offer"]),
-            (waiting, action["answer"]),
-            (stuck & (seen["system offer"] > 0), action["ask for more"]),
-            (seen["wants alternative"] >= 0.5, action["alternative"]),
-            (seen["system ask more"] > 0, action["offer"]),
+            ((seen("heard bye") >= 0.5) & stands & ~waiting, action("bye")),
+            (doubtful.any(axis=1), confirm[doubtful.argmax(axis=1)]),
+            (missing.any(axis=1) & few & ~searched, request[missing.argmax(axis=1)]),
+            (~filled.any(axis=1), request[fresh.argmax(axis=1)]),
+            (stuck & (seen("system no match") > 0) & unconfirmed.any(axis=1), request[least_sure]),
+            (~stands, action("offer")),
+            (waiting, action("answer")),
+            (stuck & (seen("system offer") > 0), action("ask for more")),
+            (seen("wants alternative") >= 0.5, action("alternative")),
+            (seen("system ask more") > 0, action("offer")),
         ]
-        chosen: Ints = np.full(len(observations), action["ask for more"])
+        chosen: Ints = np.full(len(observations), action("ask for more"))
         for applies, actions in reversed(rules):  # The first rule that applies wins.
             chosen = np.where(applies, actions, chosen)
         return chosen

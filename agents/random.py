@@ -20,6 +20,9 @@ class RandomAgent(Agent):
     def create(cls, layout: Layout, seed: int, **settings: Any) -> Self:
         return cls(layout, seed, **settings)
 
+    def for_layout(self, layout: Layout) -> Self:
+        return self if len(layout.actions) == self.action_count else type(self)(layout, self.seed)
+
     def act(self, observations: Array, masks: Bools | None, deterministic: bool) -> Ints:
         if not hasattr(self, "_random"):  # Made here, so that a loaded agent has one too.
             self._random = np.random.default_rng(self.seed)
