@@ -1,6 +1,7 @@
 """Plugins that are not installed: named as module:Name, or given as objects."""
 
 import sys
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -9,10 +10,10 @@ import pytest
 from dialgym import DialgymError, collect, plugins
 from dialgym.agents import LSPI
 from dialgym.experiments.run.spec import Run
-from dialgym.experiments.run.training import train
+from dialgym.experiments.run.training import evaluate_saved, train
 from dialgym.plugins import Agent, agent_class, plugin_name, reward_plugin
 from dialgym.rewards import RewardModel
-from dialgym.saved import load_run
+from dialgym.saved import load_run, named_files
 
 MODULE = """
 import numpy as np
@@ -44,6 +45,20 @@ def test_a_saved_run_never_imports_the_module_that_it_names():
         load_run("run")
     assert "my_agents" not in sys.modules
     assert load_run("run", "my_agents:Closer").agent.predict(np.zeros(3))[0] == 3
+
+
+def test_a_third_partys_saved_policy_refuses_other_slots():
+    Path("venues.csv").write_text("name,a,b,c\nx,1,1,1\ny,2,2,2\nz,1,2,1\nw,2,1,2\n")
+    train(Run("Restaurants-v0", "my_agents:Closer", "true", test_dialogues=5)).save("run")
+    with pytest.raises(DialgymError, match="slots area, food, pricerange, but"):
+        evaluate_saved("run", domain="venues.csv")
+
+
+def test_only_a_declared_setting_is_taken_for_a_file():
+    Path("standard").mkdir()
+    declared = dict.fromkeys(["domain", "weights_file", "path"], "my_agents.py")
+    others = {"label": "my_agents.py", "profile": "my_agents.py", "user": "standard"}
+    assert named_files(declared | others).keys() == declared.keys()
 
 
 def test_objects_get_names_that_no_other_plugin_has():

@@ -91,8 +91,13 @@ class Agent(Stored, ABC):
 
     @classmethod
     def create(cls, layout: Layout, seed: int, **settings: Any) -> Self:
-        """An untrained agent. Override this if the constructor needs the layout or a seed."""
-        return cls(**settings)
+        """An untrained agent. Override this if the constructor needs the layout or a seed.
+
+        One that sets no attribute `layout` is given it, and so refuses an env with other slots.
+        """
+        agent = cls(**settings)
+        vars(agent).setdefault("layout", layout)
+        return agent
 
     def train(self, task: Task) -> None:
         """Learn from the task. A fixed policy has nothing to do here."""

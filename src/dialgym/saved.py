@@ -10,9 +10,12 @@ import msgspec
 
 from dialgym.domain.sources import as_domain
 from dialgym.domain.toml import save_domain
+from dialgym.envs.settings import FILE_SETTINGS
 from dialgym.errors import DialgymError
 from dialgym.files import PathLike, check_version
 from dialgym.plugins import Agent, agent_class, plugin_name
+from dialgym.simulation.channel import CHANNEL_FILE
+from dialgym.simulation.network import USER_FILE
 
 #: The name of a fitted reward's file, in a saved run and in the folder that `fit-reward` writes.
 REWARD_FILE = "reward.npz"
@@ -20,14 +23,8 @@ MANIFEST = "run.json"
 
 _VERSION = 1
 _AGENT_FILE = "agent.npz"
-# The settings that may name a folder, and the values of each that are no path even if one exists.
-_PLACES = {
-    "domain": (),
-    "user": ("standard", "unfriendly"),
-    "channel": ("towninfo", "dstc2", "perfect"),
-}
-# What an env reads of the folder that fit-user wrote. Its report is left behind.
-_USER_FILES = ("user.xml", "channel.json")
+# A plugin or an env declares that a setting names a file by ending the setting's name so.
+_FILE_ENDINGS = ("_file", "_path")
 
 
 class SavedRun(NamedTuple):
@@ -56,13 +53,13 @@ class _Manifest(_Header):
 
 
 def named_files(settings: Mapping[str, Any], start: Path = Path()) -> dict[str, Path]:
-    """Those settings that name an existing file or folder, counting from `start`."""
+    """The paths, counting from `start`, of those settings that are declared to name one and do."""
 
     def is_path(name: str, value: str) -> bool:
         # Unlike Path's, these tests answer for text of any length.
-        if name in _PLACES:
-            return value not in _PLACES[name] and os.path.exists(start / value)  # noqa: PTH110
-        return "." in value and os.path.isfile(start / value)  # noqa: PTH113
+        if name in FILE_SETTINGS:
+            return value not in FILE_SETTINGS[name] and os.path.exists(start / value)  # noqa: PTH110
+        return f"_{name}".endswith(_FILE_ENDINGS) and os.path.isfile(start / value)  # noqa: PTH113
 
     texts = {name: value for name, value in settings.items() if isinstance(value, str)}
     return {name: start / value for name, value in texts.items() if is_path(name, value)}
@@ -76,7 +73,7 @@ def copy_input(setting: str, path: Path, folder: Path) -> Path:
         return folder / "domain.toml"
     if path.is_file():
         return Path(shutil.copyfile(path, folder / path.name))
-    for name in _USER_FILES:
+    for name in USER_FILE, CHANNEL_FILE:  # Of what fit-user wrote, its report is left behind.
         if (path / name).is_file():
             shutil.copyfile(path / name, folder / name)
     return folder
