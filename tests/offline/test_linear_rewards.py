@@ -13,6 +13,8 @@ from dialgym.agents import LSPI
 from dialgym.agents.handcrafted import Handcrafted
 from dialgym.corpus import Layout, Transitions, Votes
 from dialgym.rewards import Bayesian, DistanceMinimisation, Paradise, Preference, RewardModel
+from dialgym.rewards.features.outcomes import Outcomes
+from dialgym.rewards.features.steps import StepFeatures
 from dialgym.rewards.features.terms import Form, derive_terms
 from dialgym.rewards.offline.preference import pairs_within_raters
 from dialgym.wrappers import LearntReward
@@ -29,7 +31,8 @@ def test_terms_add_up_to_what_their_names_say(restaurants):
     steps = restaurants.steps
     terms = derive_terms(steps)
     assert set(terms.forms) == set(Form)
-    for dialogue, totals in enumerate(terms.totals(steps, np.arange(5))):
+    features = StepFeatures(steps.layout, Outcomes.none(steps.layout), terms)
+    for dialogue, totals in enumerate(features.totals(restaurants, np.arange(5))):
         one = steps.take(np.array([dialogue]))
         for total, (form, action, signal, threshold) in zip(
             totals, zip(*terms, strict=True), strict=True
@@ -54,6 +57,29 @@ def test_a_clock_is_no_sign_of_progress(restaurants):
     assert clock not in derive_terms(restaurants.steps).signals
 
 
+@pytest.mark.parametrize("observation", ["counts", "index", "belief", None])
+def test_the_compiled_payment_is_the_weighted_sum_of_the_features(observation, restaurants):
+    env = observation and gym.make("TownInfo-v0", observation=observation)
+    corpus = dialgym.collect(env, 400, 0) if env else restaurants
+    model, rng = Bayesian().fit(corpus), np.random.default_rng(0)
+    model.weights, model.least_cost = rng.normal(size=len(model.weights)), -np.inf
+    model.opening = model.quitting_cost = 0.0
+    turns = corpus.steps.transitions()
+    turns = turns._replace(
+        actions=np.where(rng.random(len(turns.actions)) < 0.1, -1, turns.actions)
+    )
+    expected = model.features.values(turns) @ model.weights
+    np.testing.assert_allclose(model.turn_rewards(turns), expected, atol=1e-4)
+
+
+def test_an_agent_cannot_pay_itself_by_its_choice_of_last_action(restaurants):
+    steps = restaurants.steps
+    fond = steps.actions[steps.offsets[1:] - 1] == steps.layout.action("ask for more")
+    names = [found.name for found in Bayesian().fit(restaurants.with_ratings(fond)).influences()]
+    assert "at the end: offer stands" in names
+    assert "at the end: system ask more" not in names
+
+
 def test_bayesian_recovers_a_formula_that_the_system_can_see(town):
     steps = town.steps
     empty = steps.states[steps.state_offsets[1:] - 1, 0]
@@ -63,9 +89,9 @@ def test_bayesian_recovers_a_formula_that_the_system_can_see(town):
     model = Bayesian().fit(first(town, 300, noisy))
     assert np.std(model.predict(town) - scores) < 0.04
     found = {influence.name: influence.weight for influence in model.influences()}
-    assert found["at the end: empty"] == pytest.approx(-2, abs=0.15)
+    assert found["empty slots"] + found["at the end: empty"] == pytest.approx(-2, abs=0.15)
     extra = found["turns with the action confirm and ask"] - found["turns with the action ask"]
-    assert extra == pytest.approx(-0.4, abs=0.06)
+    assert found["implicit confirmations"] + extra == pytest.approx(-0.4, abs=0.06)
 
 
 @pytest.mark.parametrize("model", MODELS)

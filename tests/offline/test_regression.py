@@ -50,7 +50,7 @@ def test_sparse_prior_finds_two_weights_among_more_than_there_are_rows():
     rng = np.random.default_rng(3)
     design, truth = rng.normal(size=(60, 120)), np.append([0.8, -0.6], np.zeros(118))
     problem = Problem.plain(design, design @ truth + rng.normal(0, 0.2, 60), binary=False)
-    sparse = Prior(np.zeros(120), np.full(120, 1e-3), np.zeros(120, int), sparse=True)
+    sparse = Prior(np.full(120, 1e-3), np.zeros(120, int), sparse=True)
     np.testing.assert_allclose(regress(problem, sparse).mean[:120], truth, atol=0.08)
     assert regress(problem, Prior.ridge(120)).mean[0] < 0.6
 

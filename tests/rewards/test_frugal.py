@@ -1,20 +1,25 @@
 import copy
 
+import gymnasium as gym
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
+import dialgym
 from dialgym import DialgymError
 from dialgym.corpus import Layout
+from dialgym.rewards import ActiveLearner, Bayesian, Unrated, rate_scores
+from dialgym.rewards.features.steps import StepFeatures
 from dialgym.rewards.online.active import gp_learner
-from dialgym.rewards.online.frugal import FrugalClassifier, PlainFeatures, frugal_learner
+from dialgym.rewards.online.frugal import FrugalClassifier, frugal_learner
 from dialgym.rewards.online.queries import InformationGain
 from dialgym.rewards.raters import rate_successes
+from dialgym.rewards.turns import split_dialogues
 
 LAYOUT = Layout(("ask", "bye"), ("x", "y", "heard bye"))
-LEARNERS = [lambda: frugal_learner(LAYOUT), lambda: gp_learner(PlainFeatures(LAYOUT))]
+LEARNERS = [lambda: frugal_learner(LAYOUT), lambda: gp_learner(StepFeatures.plain(LAYOUT))]
 
 
 def dialogues(count, seed=0):
@@ -33,28 +38,87 @@ def stream(learner, held, ratings):
     return learner
 
 
-def test_plain_features():
-    states = np.arange(12.0).reshape(4, 3)
-    assert PlainFeatures(LAYOUT)(states, np.array([0, 0, 1])) == pytest.approx(
-        [2 / 3, 1 / 3, 9, 10, 11, 0.5]
-    )
-    assert PlainFeatures(LAYOUT)(states, np.array([0, 1, 0]))[-1] == -0.5
-    assert PlainFeatures(LAYOUT)(0 * states, np.array([0, 0, 1]))[-1] == -0.5
-    lake = Layout(("left", "right"), ("start", "ice", "goal"), discrete=True)
-    assert list(PlainFeatures(lake)(np.array([0, 2]), np.array([1]))) == [0, 1, 0, 0, 1, 0]
+@pytest.fixture(scope="module")
+def calls():
+    """Dialogues of a rater who minds confirmations, with their true scores."""
+    taste = {"success": 20, "turns": -0.5, "confirmations": -4}
+    return dialgym.collect(gym.make("Restaurants-v1", taste=taste), 500, seed=0)
+
+
+def returns_under(learner, corpus):
+    return learner.bonuses() - corpus.steps.lengths
+
+
+def test_a_dialogues_vector_is_its_features_totals(calls):
+    lake = dialgym.collect("FrozenLake-v1", 20, seed=0)
+    for corpus in calls.take(slice(20)), lake:
+        features = StepFeatures.plain(corpus.steps.layout)
+        vectors = [features(*dialogue) for dialogue in split_dialogues(corpus.steps)]
+        whole = corpus.steps.terminated
+        np.testing.assert_allclose(
+            np.array(vectors)[whole], features.totals(corpus, np.flatnonzero(whole)), atol=1e-5
+        )
+
+
+def test_before_any_rating_it_pays_what_the_unrated_control_does(calls):
+    learner = frugal_learner(calls.steps.layout)
+    for dialogue in split_dialogues(calls.steps):
+        learner.add(*dialogue)
+    control = Unrated().fit(calls)
+    control.quitting_cost = 0.0
+    expected = calls.steps.returns(control.rewards(calls))
+    np.testing.assert_allclose(returns_under(learner, calls), expected, atol=0.05)
 
 
 @pytest.mark.parametrize(
-    ("rater", "forgives", "faults"),
-    [("honest", 0, 0), ("noisy", 0.15, 0.15), ("lenient", 0.69, 0.02)],
+    ("rater", "unit", "level"), [("noisy", 1, 0), ("noisy", 0.1, 7), ("lenient", 1, 0)]
 )
-def test_it_recovers_both_flip_rates_and_the_truth(rater, forgives, faults):
+def test_it_learns_the_raters_taste_in_the_units_of_the_score(calls, rater, unit, level):
+    ratings = level + unit * rate_scores(calls.ratings, rater, 0)
+    held, layout = split_dialogues(calls.steps), calls.steps.layout
+    learnt, shuffled = (
+        returns_under(stream(frugal_learner(layout), held, given), calls)
+        for given in (ratings, np.random.default_rng(0).permutation(ratings))
+    )
+    ceiling = Bayesian().fit(calls).predict(calls)
+    assert np.corrcoef(learnt, ceiling)[0, 1] > 0.97 > np.corrcoef(shuffled, ceiling)[0, 1]
+    assert np.polyfit(ceiling, learnt, 1)[0] == pytest.approx(1, abs=0.35)
+
+
+def test_no_length_pays_even_if_the_rater_likes_long_dialogues(calls):
+    held = split_dialogues(calls.steps)
+    learner = stream(frugal_learner(calls.steps.layout), held, calls.steps.lengths + 0.5)
+    states, actions = held[int(calls.steps.lengths.argmax())]
+    returns = []
+    for loops in 0, 5, 50:  # The same ending, after so many more turns that change nothing.
+        longer = (
+            np.insert(states, 0, states[[0] * loops], axis=0),
+            np.insert(actions, 0, [0] * loops),
+        )
+        returns.append(learner.pay(learner.add(*longer)) - len(longer[1]))
+    assert returns[0] >= returns[1] >= returns[2]
+
+
+@pytest.mark.parametrize("rater", ["honest", "noisy", "lenient"])
+def test_without_outcomes_it_learns_success_from_yes_or_no(rater):
     held, truth = dialogues(400)
-    learner = frugal_learner(LAYOUT, rule=lambda doubt: True)
+    learner = frugal_learner(LAYOUT, rule=lambda dialogue: True)
     stream(learner, held, rate_successes(truth, rater, 0))
-    reports = learner.model.reports
-    assert (reports[0, 1], reports[1, 0]) == pytest.approx((forgives, faults), abs=0.1)
-    assert np.mean((learner.probabilities() > 0.5) == truth) > 0.9
+    assert roc_auc_score(truth, learner.probabilities()) > 0.9
+    np.testing.assert_allclose(learner.bonuses(), 20 * learner.probabilities())
+
+
+def test_it_takes_any_embedding():
+    held, truth = dialogues(200)
+    learner = ActiveLearner(lambda states, _: states[-1], FrugalClassifier(), InformationGain())
+    assert roc_auc_score(truth, stream(learner, held, truth).probabilities()) > 0.95
+
+
+def test_its_reports_show_how_a_lenient_rater_errs(calls):
+    learner = frugal_learner(calls.steps.layout, (0, 1), lambda dialogue: True)
+    stream(learner, split_dialogues(calls.steps), rate_successes(calls.successes, "lenient", 0))
+    (_, forgiven), (faulted, _) = learner.model.reports
+    assert (forgiven, faulted) == pytest.approx((0.69, 0.02), abs=0.1)
 
 
 def test_it_takes_ordinal_ratings():
@@ -66,15 +130,6 @@ def test_it_takes_ordinal_ratings():
     assert roc_auc_score(truth, learner.probabilities()) > 0.95
     with pytest.raises(DialgymError, match=r"scale \(1, 2, 3, 4, 5\)"):
         learner.rate(0, 0)
-
-
-def test_ratings_overrule_its_belief_about_callers_who_leave():
-    held, _ = dialogues(200)
-    left = [(states, np.array([0, 0])) for states, _ in held]
-    learner = frugal_learner(LAYOUT)
-    assert learner.assess(*left[0])[0] < 0.5 < learner.assess(*held[0])[0]
-    stream(learner, [d for pair in zip(left, held, strict=True) for d in pair], [1, 0] * 200)
-    assert learner.assess(*held[0])[0] < 0.2 < 0.8 < learner.assess(*left[0])[0]
 
 
 def test_questions_grow_rarer_but_go_on():
@@ -97,11 +152,11 @@ def test_payments_and_corrections_add_up_to_its_latest_belief(ratings):
         learner.rate(number, rating)
         if collect and (owed := learner.corrections()):
             paid[owed.first :] += owed.changes
-    assert paid == pytest.approx(20 * learner.probabilities())
+    assert paid == pytest.approx(learner.bonuses())
     assert learner.corrections() is None
     # A second rating of a dialogue replaces the first.
     latest = {number: rating for number, rating, _ in [*ratings, (0, True, True)]}
-    assert dict(zip(learner.model.numbers, learner.model.grades, strict=True)) == latest
+    assert dict(zip(learner.model.numbers, learner.model.values, strict=True)) == latest
     assert learner.ratings == len(latest)
 
 
@@ -114,7 +169,7 @@ def test_corrections_cover_only_its_memory():
 
 def test_the_papers_reward_pays_all_or_nothing_and_once():
     held, truth = dialogues(100)
-    learner = stream(gp_learner(PlainFeatures(LAYOUT)), held, truth)
+    learner = stream(gp_learner(StepFeatures.plain(LAYOUT)), held, truth)
     assert {learner.pay(number) for number in range(100)} == {0, 20}
     assert learner.corrections() is None
 
@@ -146,6 +201,8 @@ def test_refusals(tmp_path):
     stream(learner, held, truth).save(tmp_path / "reward.npz")
     wider = Layout(LAYOUT.actions, (*LAYOUT.features, "w"))
     for call, cause in [
+        (lambda: learner.rate(0, np.inf), "a rating is a number"),
+        (lambda: learner.rate(0, "good"), "a rating is a number"),
         (lambda: learner.rate(5, True), "no dialogue number 5"),
         (lambda: learner.add(np.ones((2, 4)), [0]), "does not fit"),
         (lambda: learner.add(np.full((2, 3), np.nan), [0]), "finite"),

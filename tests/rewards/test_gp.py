@@ -20,7 +20,7 @@ from scipy.stats import norm
 
 from dialgym import DialgymError
 from dialgym.rewards.inference.gp import GPClassifier
-from dialgym.rewards.inference.propagation import Evidence, Posterior, extend, match, solve
+from dialgym.rewards.inference.propagation import Evidence, SitePosterior, extend, match, solve
 from dialgym.rewards.online.queries import Assessment, AtRandom, UncertaintyBand
 
 GPY_MEANS = [2.3496314, -2.9787963, -2.5268188, -3.1505998, 2.2877044, 1.7782848]
@@ -87,7 +87,7 @@ def test_a_site_matches_moments_found_by_quadrature(mean, variance, if_failed, i
 def test_adding_sites_one_by_one_equals_solving_with_them():
     x, y, _ = case()
     model = GPClassifier().fit(x, y)
-    prior, posterior = model.prior(), Posterior.empty()
+    prior, posterior = model.prior(), SitePosterior.empty()
     for n, grade in enumerate(model.grades):
         posterior = extend(posterior, prior[n, :n], prior[n, n], Evidence(np.eye(2)[:, [grade]]))
     solved, _ = solve(prior, posterior.precisions, posterior.shifts)

@@ -1,6 +1,7 @@
 """Fit the shipped outcome model, and its prior, to simulated dialogues and tuning tastes."""
 
 from collections.abc import Iterator, Sequence
+from types import SimpleNamespace
 from typing import Any
 
 import gymnasium
@@ -13,6 +14,7 @@ from sklearn.mixture import GaussianMixture
 from dialgym.arrays import Array, Bools, Floats, Ints, group_of_rows
 from dialgym.corpus import Corpus, Layout, Steps
 from dialgym.envs.collection import collect
+from dialgym.errors import check_count
 from dialgym.plugins import Agent, agent_class
 from dialgym.pretraining import simulate
 from dialgym.rewards.features.outcomes import (
@@ -37,7 +39,7 @@ _QUESTIONS = "request", "confirm", "select"
 # Real callers say goodbye however they were served, so no estimate may read how a call ends. The
 # observation's own clock depends on `max_turns`.
 _UNREAD = "bye", "thankyou", "turn"
-_RIDGE = 0.1
+_RIDGE, _POLICIES = 0.1, 12
 # Beside what tuning tastes mind, any outcome may be one that a rater minds a great deal.
 _SURPRISE_SHARE, _SURPRISE_SWING = 0.04, 0.5
 _LEAST_DOUBT, _LEAST_SWING = 0.25, 0.005
@@ -97,45 +99,58 @@ def fit_outcomes(dialogues: int = 4000, tastes: int = 200) -> OutcomeModel:
     Args:
         dialogues: How many to simulate for each policy and each taste.
     """
-    restaurants = _restaurant_outcomes([*_restaurant_corpora(dialogues)])
-    town = simulate(_TOWN_INFO, {"taste": {"wrong": 1}}, 20 * dialogues, FIRST_TUNING_TASTE)
+    check_count("dialogues", dialogues, least=200)
+    check_count("tastes", tastes, least=10)
+    callers = _trained(_RESTAURANTS, dialogues)
+    restaurants = _restaurant_outcomes([*_restaurant_corpora(callers, dialogues)])
+    town = simulate(_TOWN_INFO, {"taste": {"wrong": 1}}, 10 * dialogues, FIRST_TUNING_TASTE)
+    town_info, fillers = _town_info_outcomes([town]), _trained(_TOWN_INFO, dialogues)
     tasks = {
-        "Restaurants": _with_prior(restaurants, _RESTAURANTS, dialogues, tastes),
-        "TownInfo": _with_prior(_town_info_outcomes([town]), _TOWN_INFO, dialogues, tastes),
+        "Restaurants": _with_prior(restaurants, _RESTAURANTS, callers, dialogues // 2, tastes),
+        "TownInfo": _with_prior(town_info, _TOWN_INFO, fillers, dialogues // 2, tastes),
     }
     return OutcomeModel(_VERSION, tasks)
 
 
-def _restaurant_corpora(dialogues: int) -> Iterator[Corpus]:
+def _trained(env_id: str, dialogues: int) -> list[Agent]:
+    """A policy for each of the first tuning tastes."""
+    agents = []
+    for taste in range(FIRST_TUNING_TASTE, FIRST_TUNING_TASTE + _POLICIES):
+        env = gymnasium.make(env_id, taste=taste)
+        agent: Any = agent_class("gp-sarsa").create(Layout.of(env), taste)
+        agents.append(agent.learn(env, dialogues, taste))
+    return agents
+
+
+def _play(
+    agents: list[Agent], env_id: str, settings: dict[str, Any], dialogues: int, seed: int
+) -> Corpus:
+    """Dialogues of these policies, with anything up to a third of their actions drawn at random."""
+    rng = np.random.default_rng(seed)
+
+    def predict(seen: Array, deterministic: bool, action_masks: Bools) -> tuple[Ints, None]:
+        actions = (rng.random(action_masks.shape) * action_masks).argmax(axis=1)
+        steady = rng.random(len(seen)) >= np.linspace(0, 1, len(seen)) ** 2 / 3
+        for number, agent in enumerate(agents):
+            own = np.flatnonzero(steady & (np.arange(len(seen)) % len(agents) == number))
+            actions[own] = agent.act(seen[own], action_masks[own], True)
+        return actions, None
+
+    env = gymnasium.make_vec(env_id, min(dialogues, 1000), **settings)
+    return collect(env, dialogues, seed, SimpleNamespace(predict=predict))
+
+
+def _restaurant_corpora(agents: list[Agent], dialogues: int) -> Iterator[Corpus]:
     """Dialogues of poor, good and trained policies, each rated with its number of wrong offers."""
     worlds: list[tuple[str, dict[str, Any]]] = [
         *((_RESTAURANTS, {"error_rate": rate}) for rate in (0.05, 0.15, 0.15, 0.15, 0.3)),
         (_RESTAURANTS, {"channel": "dstc2"}),
-        ("dialgym:Restaurants-v0", {}),
+        ("Restaurants-v0", {}),
     ]
-    for number, (env_id, settings) in enumerate(worlds):
-        seed = FIRST_TUNING_TASTE + 10 * number
-        counting: dict[str, Any] = settings | {"taste": {"wrong_offers": 1}}
+    for seed, (env_id, settings) in enumerate(worlds, FIRST_TUNING_TASTE):
+        counting = settings | {"taste": {"wrong_offers": 1}}
         yield simulate(env_id, counting, dialogues, seed)
-        for taste in range(seed, seed + 4):
-            env = gymnasium.make(env_id, **settings, taste=taste)
-            agent: Any = agent_class("gp-sarsa").create(Layout.of(env), taste)
-            policy = _Wandering(agent.learn(env, dialogues // 2, taste), taste)
-            yield collect(
-                gymnasium.make_vec(env_id, 250, **counting), dialogues // 2, taste, policy
-            )
-
-
-class _Wandering:
-    """A trained policy that now and then tries another action, as a learner would."""
-
-    def __init__(self, agent: Agent, seed: int) -> None:
-        self._agent, self._rng = agent, np.random.default_rng(seed)
-
-    def predict(self, seen: Array, deterministic: bool, action_masks: Bools) -> tuple[Ints, None]:
-        other = (self._rng.random(action_masks.shape) * action_masks).argmax(axis=1)
-        own = self._agent.act(seen, action_masks, False)
-        return np.where(self._rng.random(len(seen)) < 0.05, other, own), None
+        yield _play(agents, env_id, counting, 2 * dialogues, seed)
 
 
 def _fit(heads: list[Head], corpora: Sequence[Corpus], successes: bool = False) -> list[Head]:
@@ -147,17 +162,21 @@ def _fit(heads: list[Head], corpora: Sequence[Corpus], successes: bool = False) 
     def loss(flat: Floats) -> tuple[float, Floats]:
         totals, slopes = np.zeros(len(truths)), []
         for head, (x, dialogues), w in zip(heads, parts, np.split(flat, cuts[:-1]), strict=True):
-            values = expit(x @ w) if head.logistic else x @ w
+            logits = (x @ w.astype(np.float32)).astype(np.float64)
+            values = expit(logits) if head.logistic else logits
             totals += np.bincount(dialogues, values, len(truths))
             slopes.append(values * (1 - values) if head.logistic else np.ones(len(values)))
         errors = totals - truths
-        gradients = [(errors[d] * slope) @ x for (x, d), slope in zip(parts, slopes, strict=True)]
+        gradients = [
+            (errors[d] * slope).astype(np.float32) @ x
+            for (x, d), slope in zip(parts, slopes, strict=True)
+        ]
         return (errors @ errors + _RIDGE * flat @ flat) / 2, np.concatenate(
             gradients
         ) + _RIDGE * flat
 
     found = minimize(
-        loss, np.zeros(cuts[-1]), jac=True, method="L-BFGS-B", options={"maxiter": 400}
+        loss, np.zeros(cuts[-1]), jac=True, method="L-BFGS-B", options={"maxiter": 200}
     )
     weights = iter(found.x.round(4).tolist())
     return [
@@ -178,18 +197,23 @@ def _read(head: Head, parts: Sequence[Steps]) -> tuple[Floats, Ints]:
         rows.append(np.column_stack([taken, before, after, times])[applies] @ readers)
         owners.append(count + group_of_rows(steps.offsets)[applies])
         count += len(steps.terminated)
-    return np.concatenate(rows), np.concatenate(owners)
+    return np.concatenate(rows, dtype=np.float32), np.concatenate(owners)
 
 
-def _with_prior(outcomes: list[Outcome], env_id: str, dialogues: int, tastes: int) -> TaskOutcomes:
-    """Regress each tuning taste's scores on the outcomes, and describe the weights that result."""
+def _with_prior(
+    outcomes: list[Outcome], env_id: str, agents: list[Agent], dialogues: int, tastes: int
+) -> TaskOutcomes:
+    """Regress each tuning taste's scores on the outcomes, and describe the weights that result.
+
+    A taste need not be linear, so this is done where trained policies end up.
+    """
     exploring = collect(env_id, dialogues, FIRST_TUNING_TASTE)
     layout = exploring.require_steps().layout
     bound = Outcomes.bind(TaskOutcomes(outcomes), layout)
     features = StepFeatures(layout, bound, plain_terms(layout)).keeping(())
     sizes: Floats = np.empty((tastes, len(outcomes)))
     for number, taste in enumerate(range(FIRST_TUNING_TASTE, FIRST_TUNING_TASTE + tastes)):
-        corpus = simulate(env_id, {"taste": taste}, dialogues, taste)
+        corpus = _play(agents, env_id, {"taste": taste}, dialogues, taste)
         totals = features.totals(corpus, np.arange(dialogues)) * bound.signs
         sizes[number] = nnls(totals - totals.mean(axis=0), corpus.ratings - corpus.ratings.mean())[
             0
@@ -206,8 +230,8 @@ def _with_prior(outcomes: list[Outcome], env_id: str, dialogues: int, tastes: in
 
 
 def _mixture(sizes: Floats, unit: float) -> list[tuple[float, float, float]]:
-    """Two normals that fit the sizes, loosened; and a wide one for raters unlike any of these."""
-    fitted = GaussianMixture(2, random_state=0).fit(
+    """Three normals that fit the sizes, loosened; and a wide one for raters unlike any of these."""
+    fitted = GaussianMixture(3, random_state=0).fit(
         sizes[:, None] / unit + 1e-6 * np.arange(len(sizes))[:, None]
     )
     means, deviations = fitted.means_.ravel(), np.sqrt(fitted.covariances_.ravel())

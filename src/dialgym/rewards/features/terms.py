@@ -20,6 +20,7 @@ Number: TypeAlias = np.float32
 _MOST_SIGNALS, _MOST_STEPS, _MOST_CHANGES = 160, 48, 96
 _MOST_LEVELS = 4
 _LEAST_OCCURRENCES = 10
+_DICTATED_SHARE = 0.9  # Of a signal's variance.
 
 
 class Form(IntEnum):
@@ -117,7 +118,8 @@ def derive_terms(steps: Steps) -> TermTable:
     """The terms worth having for these dialogues. It reads no rating."""
     signals, values = _signals(steps)
     finals = values[steps.state_offsets[1:] - 1]
-    rows = [(Form.FINAL, ANY, signal, 0.0) for signal in signals]
+    earned = ~_dictated(values[steps.state_rows + 1], steps.actions)
+    rows = [(Form.FINAL, ANY, signal, 0.0) for signal in signals[earned]]
     rows += _thresholds(signals, finals)[:_MOST_STEPS]
     rows += [(Form.TURNS, ANY, 0, 0.0), (Form.LENGTH, ANY, 0, 0.0)]
     actions = np.unique(steps.actions[steps.actions >= 0])
@@ -144,6 +146,14 @@ def _signals(steps: Steps) -> tuple[Ints, Floats]:
     spreads = np.where(clocks, 0, steps.states.std(axis=0, dtype=np.float64))
     signals = np.sort(np.argsort(-spreads)[: min(_MOST_SIGNALS, np.count_nonzero(spreads))])
     return signals, steps.states[:, signals]
+
+
+def _dictated(after: Floats, actions: Ints) -> Array:
+    """Which signals merely echo the action. Were they progress, an agent could pay itself."""
+    taken = (actions == np.unique(actions)[:, None]).astype(np.float32)
+    deviations = after - after.mean(axis=0, dtype=np.float32)
+    explained = ((taken @ deviations) ** 2 / taken.sum(axis=1, keepdims=True)).sum(axis=0)
+    return np.asarray(explained > _DICTATED_SHARE * np.einsum("ij,ij->j", deviations, deviations))
 
 
 def _thresholds(signals: Ints, finals: Floats) -> list[tuple[Form, int, int, float]]:

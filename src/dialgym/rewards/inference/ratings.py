@@ -16,6 +16,7 @@ MOST_LEVELS = 11
 _LARGEST_RATING = 1e15
 # Errors are normal out to this many of the ratings' own standard deviations.
 _CORE = 3.0
+_REWEIGHINGS = 3
 
 
 class Belief(NamedTuple):
@@ -110,13 +111,18 @@ def _learn_numbers(design: Floats, ratings: Floats, raters: Ints, prior: Prior) 
         float(ratings.clip(low, high).std() or ratings.std()),
     )
     y = (ratings - middle) / spread
-    problem, errors = Problem.plain(design, y, binary=False)._replace(raters=raters), y
-    for _ in range(3 if np.abs(y).max() > _CORE else 1):
-        worth = 1 / np.maximum((errors / _CORE) ** 2, 1)
+    problem, worth = Problem.plain(design, y, binary=False)._replace(raters=raters), _worth(y)
+    for _ in range(_REWEIGHINGS):
         posterior = regress(problem._replace(worth=worth), prior)
         fitted = design @ posterior.mean[:-1].astype(design.dtype) + posterior.mean[-1]
-        errors = y - fitted - np.append(posterior.biases, 0.0)[raters]
+        previous, worth = worth, _worth(y - fitted - np.append(posterior.biases, 0.0)[raters])
+        if np.abs(worth - previous).max() < 0.2:
+            break
     return Belief(posterior, spread, middle + spread * float(posterior.mean[-1]))
+
+
+def _worth(errors: Floats) -> Floats:
+    return np.asarray(1 / np.maximum((errors / _CORE) ** 2, 1))
 
 
 def _ordinal_problem(design: Floats, ranks: Ints, raters: Ints) -> Problem:

@@ -27,6 +27,7 @@ _LOGISTIC_NOISE = np.pi**2 / 3
 # Counts as one observation of σ², so that a few ratings that happen to fit make nothing sure.
 _USUAL_NOISE = 0.3
 _NEWTON_STEPS, _UPDATES = 8, 24
+_TOLERANCE = 0.01  # In a weight's posterior standard deviations.
 # All but the last of Newton's steps need only so many rows.
 _WARM_UP_ROWS, _FULL_STEPS = 15_000, 2
 _ROWS_AT_ONCE = 1024
@@ -118,11 +119,24 @@ def regress(problem: Problem, prior: Prior) -> Posterior:
     steps = _NEWTON_STEPS if problem.binary else 1
     stride = max(1, len(problem.things) // _WARM_UP_ROWS)
     for left in range(steps, 0, -1):
-        moments = _moments(problem, posterior, stride if left > _FULL_STEPS else 1)
+        moments, start = (
+            _moments(problem, posterior, stride if left > _FULL_STEPS else 1),
+            posterior,
+        )
         for _ in range(_UPDATES // steps):
-            posterior, noise = _solve(problem, moments, shrinkage, noise)
+            previous, (posterior, noise) = posterior, _solve(problem, moments, shrinkage, noise)
+            if _is_settled(previous, posterior):
+                break
             shrinkage.update(posterior, moments.zz)
+        if stride == 1 and _is_settled(start, posterior):
+            break
     return posterior
+
+
+def _is_settled(previous: Posterior, latest: Posterior) -> bool:
+    variances = np.einsum("ij,ij->i", latest.root, latest.root)
+    moved = (latest.mean - previous.mean) ** 2 > _TOLERANCE**2 * variances
+    return bool(not moved.any() and abs(latest.noise / previous.noise - 1) < _TOLERANCE)
 
 
 def nearest_within(posterior: Posterior, rows: Floats, most: float) -> Floats:
@@ -227,7 +241,8 @@ def _solve(
     a.flat[:: len(a) + 1] += np.append(tau, 1 / shrinkage.variances)
     c = xy - (bias_variances * zy) @ zx
     c[signed] += eta
-    root = lapack.dtrtri(np.linalg.cholesky(a), lower=1)[0].T
+    factor, _ = lapack.dpotrf(a.T, lower=True, overwrite_a=True)
+    root = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0].T
     w = root @ (c @ root)
     biases = bias_variances * (zy - zx @ w)
     posterior = Posterior(w, root * np.sqrt(noise), noise, biases, shrinkage.sites.unit)

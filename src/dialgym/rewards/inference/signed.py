@@ -8,7 +8,7 @@ Expectation propagation (Minka 2001) stands a normal site in for each of these p
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import log_ndtr, softmax
+from scipy.special import log_ndtr
 
 from dialgym.arrays import Floats
 
@@ -50,7 +50,7 @@ class SignedPrior(NamedTuple):
         log_kept = log_ndtr(z)
         lam = np.exp(-(z**2) / 2 - log_kept) / np.sqrt(2 * np.pi)
         evidence = (np.log(t / v) + z**2 - mu**2 / v) / 2 + log_kept - log_ndtr(mu / np.sqrt(v))
-        shares = softmax(np.log(self.shares) + evidence, axis=0)
+        shares = _normalised(np.log(self.shares) + evidence)
         means, variances = a + lam * np.sqrt(t), t * np.maximum(1 - lam * (lam + z), 1e-9)
         mean = (shares * means).sum(axis=0)
         return np.array([mean, (shares * (variances + (means - mean) ** 2)).sum(axis=0)])
@@ -88,11 +88,19 @@ class Sites:
     def _likely_unit(self, big_lambda: Floats, h: Floats, units: Floats) -> float:
         """exp E[log s], with each prior taken for a normal of the same mean m and variance v.
 
-        With P = Λ + diag(1/(s²v)) and r = h + m/(s·v), the log evidence of s is
-        (rᵀP⁻¹r − log|P|)/2 − K·log s, but for a constant.
+        The evidence for s is then a normal integral. Along the eigenvectors of √v·Λ·√v, whose
+        eigenvalues are λ, let g be h·√v and μ be m/√v. But for a constant, its logarithm is
+        Σ [(s·g + μ)² / (1 + s²λ) − log(1 + s²λ)] / 2.
         """
-        m, v, s = self.prior.signs * self._mean, self._variance, units[:, None]
-        big_p, r = big_lambda + np.eye(len(m)) / (s**2 * v)[:, None], h + m / (s * v)
-        fit = np.einsum("sk,sk->s", r, np.linalg.solve(big_p, r[..., None])[..., 0])
-        evidence = (fit - np.linalg.slogdet(big_p)[1]) / 2 - len(m) * np.log(units)
-        return float(np.exp(softmax(evidence + _LOG_BELIEF) @ np.log(units)))
+        root, s = np.sqrt(self._variance), units[:, None]
+        lam, axes = np.linalg.eigh(big_lambda * np.outer(root, root))
+        g, mu = (h * root) @ axes, (self.prior.signs * self._mean / root) @ axes
+        widening = 1 + s**2 * np.maximum(lam, 0)
+        evidence = ((s * g + mu) ** 2 / widening - np.log(widening)).sum(axis=1) / 2
+        return float(np.exp(_normalised(evidence + _LOG_BELIEF) @ np.log(units)))
+
+
+def _normalised(logs: Floats) -> Floats:
+    """Shares along the first axis. SciPy's softmax takes five times as long on so few numbers."""
+    shares = np.exp(logs - logs.max(axis=0))
+    return np.asarray(shares / shares.sum(axis=0))

@@ -6,7 +6,6 @@ import numpy as np
 
 from dialgym.corpus import Corpus
 from dialgym.errors import check_choice
-from dialgym.rewards.inference.ratings import MOST_LEVELS as MOST_LEVELS
 from dialgym.rewards.inference.ratings import Belief, Scale, learn_ratings, number_raters
 from dialgym.rewards.inference.regression import Posterior
 from dialgym.rewards.model import GAMMA

@@ -31,12 +31,20 @@ class Appraiser(NamedTuple):
     steps: Floats
 
     @classmethod
-    def unrated(cls, features: StepFeatures | None, size: int) -> "Appraiser":
-        """Before any rating: the outcomes' usual weights or, with none, an even chance."""
+    def unrated(cls, features: StepFeatures | None, size: int, verdict: float) -> "Appraiser":
+        """Before ratings can tell dialogues apart: the outcomes' usual weights, if there are any.
+
+        Args:
+            verdict: How good the ratings so far were, from 0 to 1. Below ½ it discounts success,
+                or a policy that fails while looking good would never be corrected.
+        """
         readers = np.zeros((_DOUBTS + 1, size + 1))
-        readers[[_CHANCE, _DOUBTS], -1] = 0.5, 1.0
+        readers[[_CHANCE, _DOUBTS], -1] = verdict, 1.0
         if features and len(features.outcomes.names):
-            _read_score(readers, features, features.usual, np.zeros(size))
+            weights, trust = features.usual, min(2 * verdict, 1)
+            weights[features.outcomes.place(SUCCESS)] *= trust
+            _read_score(readers, features, weights, np.zeros(size))
+            readers[_CHANCE] *= trust
         return cls(readers, np.zeros(0))
 
     @classmethod

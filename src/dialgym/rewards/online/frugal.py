@@ -10,7 +10,6 @@ from dialgym.arrays import Array, Floats, Ints
 from dialgym.corpus import Layout
 from dialgym.errors import check_count
 from dialgym.rewards.features.dialogue import Scaling
-from dialgym.rewards.features.steps import OutcomeEmbedding as PlainFeatures  # noqa: F401
 from dialgym.rewards.features.steps import StepFeatures
 from dialgym.rewards.inference.ratings import check_rating, check_scale, grades_on, learn_ratings
 from dialgym.rewards.inference.regression import NONE, Prior
@@ -96,7 +95,7 @@ class FrugalClassifier:
     def appraise(self, points: Floats, success_reward: float) -> Floats:
         """An `Appraisal` [n, 5] of each dialogue's vector [n, D]."""
         if self._appraiser is None:
-            self._appraiser = Appraiser.unrated(self.features, points.shape[1])
+            self._appraiser = Appraiser.unrated(self.features, points.shape[1], self._verdict())
         return self._appraiser(points, success_reward)
 
     def probabilities(self, points: ArrayLike) -> Floats:
@@ -126,6 +125,13 @@ class FrugalClassifier:
         self._taken, self._fitted_at = state["counts"].tolist()
         known = "readers" in state
         self._appraiser = Appraiser(*map(state.__getitem__, Appraiser._fields)) if known else None
+
+    def _verdict(self) -> float:
+        """The ratings' mean place on the scale, with one middling rating added to them."""
+        places = self.values if self.scale is None else self.values / (len(self.scale) - 1)
+        # Without a scale, only yes and no say how good they are.
+        known = places if self.scale is not None or np.isin(places, (0, 1)).all() else places[:0]
+        return float((known.sum() + 0.5) / (len(known) + 1))
 
     def _values(self, ratings: list[float]) -> Floats:
         if self.scale is not None:
