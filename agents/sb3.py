@@ -22,7 +22,8 @@ from dialgym.rewards.model import GAMMA, check_gamma
 from dialgym.stored import Fields, Format
 
 _FIELDS = {"gamma": float, "envs": int, "hidden": list[int], "layout": Layout, "layers": dict}
-_LEAST_ENVS = 8
+_FEW_ENVS = 8
+_DIALOGUES_FOR_AN_ENV = 32  # The least: so a rollout is over before half of them have ended.
 _SET_HERE = {"policy", "env", "gamma", "seed", "policy_kwargs", "_init_setup_model"}
 
 
@@ -74,11 +75,15 @@ class SB3Agent(Agent):
         return cls(**settings)
 
     def train(self, task: Task) -> None:
-        envs = min(max(self.envs * task.dialogues // self.dialogues, _LEAST_ENVS), self.envs)
+        few = min(task.dialogues // _DIALOGUES_FOR_AN_ENV, _FEW_ENVS)
+        envs = min(max(self.envs * task.dialogues // self.dialogues, few, 1), self.envs)
         self.fit(task.vector_env(envs, AutoresetMode.SAME_STEP), task.dialogues, task.seed)
 
     def fit(self, env: VectorEnv, dialogues: int, seed: int = 0) -> Self:
-        """Learn from this many dialogues in a vector env whose autoreset mode is SAME_STEP."""
+        """Learn from this many dialogues in a vector env whose autoreset mode is SAME_STEP.
+
+        SB3 drops a rollout that is cut short, so it holds more if its first update needs them.
+        """
         check_count("dialogues", dialogues)
         if not isinstance(env, VectorEnv):
             raise DialgymError(
@@ -95,9 +100,9 @@ class SB3Agent(Agent):
         def go_on(variables: dict[str, Any], _: dict[str, Any]) -> bool:
             nonlocal ended, left
             ended += int(variables["dones"].sum())
-            left = max(1 - ended / dialogues, 0.0)
+            left = max(1 - ended / dialogues, 0.0) if self.model._n_updates else 1.0
             self._explore(settings, left)
-            return ended < dialogues
+            return left > 0
 
         batch: VecEnv = SB3VecEnv(env)
         layout = Layout.of(env)
@@ -118,7 +123,7 @@ class SB3Agent(Agent):
                 },
                 **{"device": "cpu"} | settings,
             )
-            self.model.learn(2**62, callback=go_on, log_interval=None)
+            self.model.learn(2**62, callback=go_on, log_interval=None, **self._learning(batch))
         self._layers = [
             np.vstack([layer.weight.numpy(force=True).T, layer.bias.numpy(force=True)])
             for layer in self._network()
@@ -168,6 +173,10 @@ class SB3Agent(Agent):
         """The settings that depend on the number of environments."""
         return {}
 
+    def _learning(self, batch: Any) -> dict[str, Any]:
+        """The arguments of the algorithm's `learn` that depend on the `VecEnv`."""
+        return {}
+
     def _explore(self, settings: dict[str, Any], left: float) -> None:
         """Set how much the model explores, with this share of the dialogues left."""
         self.model.ent_coef = settings["ent_coef"] * left**2
@@ -194,13 +203,17 @@ class PPOAgent(SB3Agent):
     }
 
     def _sized(self, envs: int) -> dict[str, Any]:
-        return {"batch_size": envs * self.settings.get("n_steps", self.defaults["n_steps"]) // 4}
+        rollout = envs * self.settings.get("n_steps", self.defaults["n_steps"])
+        return {"batch_size": rollout // 4 if rollout >= 128 else rollout}
 
 
 class MaskablePPOAgent(PPOAgent):
     """PPO that never tries a masked action. See `SB3Agent` for the arguments."""
 
     algorithm = "sb3_contrib", "MaskablePPO"
+
+    def _learning(self, batch: Any) -> dict[str, Any]:
+        return {"use_masking": batch.has_attr("action_masks")}
 
 
 class A2CAgent(SB3Agent):

@@ -61,6 +61,28 @@ def test_a_saved_agent_acts_as_the_torch_model_does(kind, observation, tmp_path)
         assert (chosen != expected).all()
 
 
+@pytest.mark.parametrize("agent", ["ppo", "maskable-ppo", "a2c", "dqn"])
+@pytest.mark.parametrize("rated", [25, 50])
+def test_a_small_budget_of_ratings_is_learnt_from(agent, rated):
+    trained = train(Run("TownInfo-v0", agent, "sparse", rated=rated, test_dialogues=5))
+    steps = [state["step"] for state in trained.agent.model.policy.optimizer.state.values()]
+    assert min(steps, default=0) >= 6
+    assert trained.result["ratings"] == rated
+    # SB3 starts the last layer of a policy with no bias. A learning rate of 0 would leave it so.
+    assert trained.agent.to_fields()["layers"]["layer 2"][-1].any()
+
+
+def test_more_envs_than_dialogues_still_give_an_update():
+    env = gym.make_vec("TownInfo-v0", 64, autoreset_mode="SameStep")
+    assert PPOAgent().fit(env, dialogues=10).to_fields()["layers"]["layer 2"][-1].any()
+
+
+def test_maskable_ppo_learns_where_there_are_no_masks():
+    lake = {"desc": ["SF", "HG"], "is_slippery": False}
+    run = Run("FrozenLake-v1", "maskable-ppo", "true", dialogues=400, env_settings=lake)
+    assert train(run).result["score"] == 1
+
+
 def test_exploring_draws_from_the_models_own_distribution():
     agent, _ = briefly(PPOAgent)
     states = np.tile(np.float32([1, 1, 1]), (20_000, 1))
