@@ -162,6 +162,14 @@ def test_exports_keep_the_secrets(serve, cli, database, tmp_path):
     assert stat.S_IMODE(out.stat().st_mode) == stat.S_IMODE(database.stat().st_mode) == 0o600
 
 
+def test_sqlite_is_called_as_python_3_15_requires(monkeypatch, database):
+    connect = sqlite3.connect
+    monkeypatch.setattr("sqlite3.connect", lambda path, **by_name: connect(path, **by_name))
+    with ChatService(database, from_scratch=True) as service:
+        service.say(service.open().id, "bye")
+    assert len(read_chats(database)) == 1
+
+
 def test_databases_that_are_not_to_be_touched(database, tmp_path):
     with ChatService(database), pytest.raises(DialgymError, match="another dialgym serve"):
         ChatService(database)
