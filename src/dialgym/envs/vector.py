@@ -54,6 +54,7 @@ class DialogueVectorEnv(VectorEnv):
         self.simulator = Simulator(self.world, num_envs)
         self._outcome_masks = [f"_{name}" for name in (*self._outcome_names, "score")]
         self._everyone = np.ones(num_envs, dtype=np.bool_)
+        self._no_one = ~self._everyone
         self._started = False
 
     def reset(
@@ -108,7 +109,7 @@ class DialogueVectorEnv(VectorEnv):
             raise DialgymError(f"the action {outside} is not in {self.single_action_space}")
         observations, info = self._observe(), self._masks(self._everyone)
         rewards, terminated = batch.rewards.copy(), batch.ended.copy()
-        truncated = np.zeros(self.num_envs, dtype=np.bool_)
+        truncated = self._no_one.copy()
         if ended:
             self._add_outcomes(info)
         if self.max_episode_steps is not None:

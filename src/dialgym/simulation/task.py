@@ -48,7 +48,7 @@ class DialogueTask:
     """
 
     view: View
-    draw_goal: Callable[..., None]
+    draw_goal: Callable[..., object]
     reply: Callable[..., int]
     counts: tuple[str, ...]
     running: tuple[str, ...]

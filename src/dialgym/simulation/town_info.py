@@ -18,11 +18,6 @@ _TIRING = ("turns", "turns_squared", 1 / 10)
 
 
 @inlined
-def _draw_goal(mind: Record, wishes: Array, user: UserTables, catalogue: Catalogue) -> None:
-    draw_wishes(mind, wishes, user, catalogue)
-
-
-@inlined
 def _reply(
     rule: Record,
     mind: Record,
@@ -59,7 +54,7 @@ def _count_ending(
 
 TASK = DialogueTask(
     VIEW,
-    _draw_goal,
+    draw_wishes,
     _reply,
     counts=_COUNTS,
     running=("turns", "confirmations", "implicit_confirmations"),

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dialgym.arrays import Array, Bools, Floats, Ints
-from dialgym.compiled import Record, inlined, kernel
+from dialgym.compiled import inlined, kernel
 from dialgym.domain.vocabulary import NO_SLOT, NO_VALUE, Kind
 from dialgym.simulation.channel import MAX_HYPOTHESES, transmit
 from dialgym.simulation.compiler import UserTables
@@ -91,7 +91,7 @@ def compile_turn(task: DialogueTask) -> Callable[..., int]:
         rule, ended = rules[0], 0
         if stepping and not _in_range(batch.actions[start:stop], batch.masks.shape[1]):
             return -1
-        for row in range(start, stop):
+        for row in range(max(start, 0), stop):  # Known not to be negative, a row needs no wrapping.
             beginning = batch.ended[row]
             if not (beginning or stepping):
                 continue
@@ -109,11 +109,16 @@ def compile_turn(task: DialogueTask) -> Callable[..., int]:
             speech.system_count, speech.said_count, speech.hypothesis_count = length, 0, 0
             if greets or not beginning:
                 system, said = system[:length], batch.said[row]
+                heard, bounds = batch.heard[row], speech.bounds
                 note_system(state, slots, system)
                 length = reply(rule, mind, wishes, user, catalogue, state, system, said)
-                _hear(mind, noise[0], catalogue, said, length, batch.heard[row], speech)
+                if length >= 0:
+                    speech.said_count = length
+                    speech.hypothesis_count = transmit(
+                        mind, noise[0], catalogue, said[:length], heard, bounds, speech.confidences
+                    )
                 confidences = speech.confidences[: speech.hypothesis_count]
-                note_user(state, slots, batch.heard[row], speech.bounds, confidences)
+                note_user(state, slots, heard, bounds, confidences)
             observe(rule, state, slots, batch.observations[row], batch.masks[row])
 
             paid = paid_by_turn(prices, counts, running)
@@ -141,21 +146,3 @@ def _in_range(actions: Ints, count: int) -> bool:
     for row in range(len(actions)):
         outside |= (actions[row] < 0) | (actions[row] >= count)
     return not outside
-
-
-@inlined
-def _hear(
-    mind: Record,
-    noise: Record,
-    catalogue: Catalogue,
-    said: Ints,
-    length: int,
-    heard: Ints,
-    speech: Record,
-) -> None:
-    """Pass the user's reply, if there was one, through the channel."""
-    if length >= 0:
-        speech.said_count = length
-        speech.hypothesis_count = transmit(
-            mind, noise, catalogue, said[:length], heard, speech.bounds, speech.confidences
-        )
