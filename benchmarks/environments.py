@@ -54,6 +54,7 @@ def beside_gymnasium(bench):
     for label, env, aim in [
         ("TownInfo-v0", gym.make("TownInfo-v0"), 2),
         ("Restaurants-v0", gym.make("Restaurants-v0"), 1),
+        ("Restaurants-v1, with a taste", gym.make("Restaurants-v1", taste=1000), 1),
         ("Restaurants-v0, 10,000 venues, 12 slots", gym.make("Restaurants-v0", domain=large), 1),
     ]:
         bench.versus(label, single(env), *lake, STEPS, "steps", aim=aim)

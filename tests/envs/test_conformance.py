@@ -229,6 +229,15 @@ def test_making_an_env_imports_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
 
 
+def test_a_task_needs_none_of_anothers_rules():
+    script = (
+        "import sys, gymnasium; gymnasium.make('dialgym:TownInfo-v0').reset();"
+        "print(*(name for name in sys.modules if name.endswith('.restaurants')))"
+    )
+    imported = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert imported.split() == ["dialgym.tracking.restaurants"]  # Only for its name's sake.
+
+
 @pytest.mark.parametrize("mode", ["sync", "vector_entry_point"])
 def test_features_keep_their_names_in_any_vector_env(mode):
     envs = gym.wrappers.vector.RecordEpisodeStatistics(gym.make_vec("Restaurants-v0", 2, mode))

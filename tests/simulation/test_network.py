@@ -14,7 +14,7 @@ from pgmpy.inference import VariableElimination
 from pgmpy.readwrite import XMLBIFReader
 
 import dialgym
-from dialgym.domain.vocabulary import ANY_VALUE, FIELD_MASK, Kind
+from dialgym.domain.vocabulary import ANY_VALUE
 from dialgym.errors import DialgymError
 from dialgym.simulation import load_user, save_user
 from dialgym.simulation.chance import alias_table
@@ -112,8 +112,6 @@ def test_whole_dialogues_match_exact_inference():
     frame = pd.DataFrame(
         {name: np.array(STATES[name])[turns[name]] for name in (*TURN_INPUTS, "act")}
     )
-    closing = corpus.turns.system.values[corpus.turns.system.offsets[:-1]] & FIELD_MASK == Kind.BYE
-    frame = frame[corpus.turns.transcribed[~closing]]  # Not those who hung up, out of patience.
     # An inform that mentions nothing sounds like silence.
     frame["act"] = frame["act"].replace("inform", "silence")
     oracle, checked = VariableElimination(network), 0

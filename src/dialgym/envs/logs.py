@@ -19,7 +19,7 @@ from dialgym.errors import DialgymError
 from dialgym.simulation.script import Script, script_of, slots_to_track
 from dialgym.tracking import Summary
 from dialgym.tracking.codes import pack
-from dialgym.tracking.summary import MAX_TURNS, RESTAURANTS
+from dialgym.tracking.summary import RESTAURANTS, VIEWS
 from dialgym.tracking.tracker import (
     BELIEVED,
     SLOT,
@@ -88,7 +88,7 @@ def track_with_report(
     turns = corpus.require_turns()
     if env is None:
         summary = Summary(
-            RESTAURANTS, slots or slots_to_track(turns, domain), MAX_TURNS[RESTAURANTS]
+            RESTAURANTS, slots or slots_to_track(turns, domain), VIEWS[RESTAURANTS].max_turns
         )
     elif hasattr(env.unwrapped, "world"):
         summary = env.unwrapped.world.summary

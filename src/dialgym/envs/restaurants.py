@@ -11,7 +11,7 @@ from dialgym.simulation.population import CallersLike
 from dialgym.simulation.restaurants import PLAIN_RULES, POPULATION_RULES, TASK
 from dialgym.simulation.simulator import World
 from dialgym.simulation.tastes import TasteLike
-from dialgym.tracking.summary import RESTAURANTS, Summary
+from dialgym.tracking.summary import RESTAURANTS, RESTAURANTS_V1, Summary
 
 ERROR_RATE = 0.15
 
@@ -79,7 +79,7 @@ class RestaurantsEnv(DialogueEnv):
         elif channel is None:
             channel = channel_of_user(user) or Channel.with_error_rate(ERROR_RATE)
         domain = as_domain(domain)
-        name = RESTAURANTS if callers is None else "Restaurants-v1"
+        name = RESTAURANTS if callers is None else RESTAURANTS_V1
         summary = Summary(name, domain.informable_names, max_turns, masks=masks)
         rules = PLAIN_RULES if callers is None else POPULATION_RULES
         world = World.build(TASK, summary, domain, user, channel, taste, callers, **rules)

@@ -114,7 +114,8 @@ class DialogueVectorEnv(VectorEnv):
             self._add_outcomes(info)
         if self.max_episode_steps is not None:
             truncated = batch.states["turn"] >= self.max_episode_steps
-            batch.ended[truncated], ended = True, ended or truncated.any()
+            batch.ended[truncated] = True
+            ended = int(np.count_nonzero(batch.ended))
         if ended and self.autoreset_mode is AutoresetMode.SAME_STEP:
             final, finished = info, batch.ended.copy()
             final["_action_mask"] = finished

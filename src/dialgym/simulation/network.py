@@ -75,8 +75,10 @@ def _compile(user: UserLike, callers: CallersLike | None) -> tuple[UserTables, t
 def nodes_of(user: UserLike, callers: CallersLike | None = None) -> list[Node]:
     """The nodes of whatever `user=` and `callers=` accept."""
     with _naming(user):
-        is_file = isinstance(user, str | Path)
-        nodes = _parse(_locate(user).read_bytes()) if is_file else _from_pgmpy(user)
+        if isinstance(user, str | Path):
+            nodes = _parse(_locate(user).read_bytes())
+        else:
+            nodes = _from_pgmpy(user)
     nodes = made_unfriendly(nodes) if user == "unfriendly" else nodes
     return nodes if callers is None else populated(nodes, callers)
 

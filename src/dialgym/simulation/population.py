@@ -30,6 +30,8 @@ class _Kind(NamedTuple):
     habits: tuple[_Habit, ...] = ()
 
 
+# From DSTC2: the share of terse callers, and that a polite caller says goodbye whatever happened.
+# The other shares, and patience, are chosen.
 # The other kinds leave as the polite and the silent do together, so leaving says nothing of them.
 _EITHER_WAY = {"waits": 2 / 15, "brief": 8 / 15, "silent": 1 / 3}
 _PATIENT = range(4, 10)
@@ -56,7 +58,7 @@ def populated(network: Sequence[Node], callers: CallersLike = "all") -> list[Nod
 
 def _with_kinds(network: Sequence[Node]) -> list[Node]:
     kinds = KINDS.values()
-    traits = {
+    traits: dict[str, list[Mapping[str, float]]] = {
         FAREWELL: [kind.farewells for kind in kinds],
         PATIENCE: [{str(n): 1 / len(kind.patience) for n in kind.patience} for kind in kinds],
     }
@@ -79,8 +81,8 @@ def _with(habits: Sequence[_Habit], node: Node, network: Sequence[Node]) -> Floa
     for name, context, always in habits:
         if name == node.name and set(context) <= set(node.parents):
             picks = [np.isin(states[p], context.get(p, states[p])) for p in node.parents]
-            for number, state in enumerate(node.states):
-                table[np.ix_([number], *picks)] = state == always
+            chosen = np.isin(node.states, always)
+            table[np.ix_(chosen, *picks)], table[np.ix_(~chosen, *picks)] = 1, 0
     return table
 
 

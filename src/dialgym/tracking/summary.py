@@ -10,14 +10,13 @@ from dialgym.tracking import restaurants, town_info
 from dialgym.tracking.tracker import MAX_REQUESTS
 from dialgym.tracking.view import View
 
-TOWN_INFO, RESTAURANTS = "TownInfo-v0", "Restaurants-v0"
+TOWN_INFO, RESTAURANTS, RESTAURANTS_V1 = "TownInfo-v0", "Restaurants-v0", "Restaurants-v1"
 VIEWS = {
     TOWN_INFO: town_info.VIEW,
     RESTAURANTS: restaurants.VIEW,
     # Most of its callers hang up as they say goodbye.
-    "Restaurants-v1": replace(restaurants.VIEW, returns_goodbyes=False),
+    RESTAURANTS_V1: replace(restaurants.VIEW, returns_goodbyes=False),
 }
-MAX_TURNS = {task: view.max_turns for task, view in VIEWS.items()}
 LONGEST = 1_000_000
 
 
