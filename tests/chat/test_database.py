@@ -5,6 +5,7 @@ import random
 import resource
 import shutil
 import signal
+import socket
 import sqlite3
 import stat
 import subprocess
@@ -68,8 +69,11 @@ def used(tmp_path_factory):
 
 def test_sigterm_leaves_one_whole_file(serve, database):
     server = serve("--from-scratch")
-    rated_calls(server, 5)
-    assert (server.stop(signal.SIGTERM), server.process.returncode) == ("", 0)
+    with socket.create_connection(("127.0.0.1", server.port)) as stalled:
+        stalled.sendall(b"POST /api/conversations/x/rating HTTP/1.1\r\nHost: localhost\r\n")
+        stalled.sendall(b"Content-Length: 20\r\n\r\n{")
+        rated_calls(server, 5)
+        assert (server.stop(signal.SIGTERM), server.process.returncode) == ("", 0)
     assert not database.with_name("chat.db-wal").exists()
     assert read_chats(alone(database)).ratings.tolist() == [1] * 5
 

@@ -133,6 +133,12 @@ class BoundedHttp(HttpToolsProtocol):
         self._allow(self.timeout_keep_alive + REQUEST_SECONDS)
         super().on_message_complete()
 
+    def shutdown(self) -> None:
+        if self.cycle is not None and self.cycle.more_body:
+            self.transport.abort()  # Half a request is not worth waiting for.
+        else:
+            super().shutdown()
+
     def _allow(self, seconds: float | None) -> None:
         """Drop the connection after this long, in place of any earlier deadline."""
         if self._deadline is not None:
