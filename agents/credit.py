@@ -14,7 +14,7 @@ and the planner is paid mean(r | k(t)) + c_t. Where states hide nothing, c is 0 
 import numpy as np
 from scipy import sparse
 
-from dialgym.arrays import Floats, Ints, group_of_rows, place_in_group
+from dialgym.arrays import Array, Floats, Ints, group_of_rows, place_in_group
 from dialgym.corpus import Steps
 
 _KIND_RIDGE = 30.0  # On u. That on v is 1.
@@ -40,7 +40,7 @@ def credited(cells: Ints, steps: Steps, rewards: Floats, gamma: float) -> Floats
     terms = sparse.csr_array((entries, columns, 2 * np.arange(len(k) + 1)))  # [transitions, u + v]
     discounts = gamma ** place_in_group(steps.offsets).astype(np.float64)
     summing = sparse.csr_array((discounts, (group_of_rows(steps.offsets), np.arange(len(k)))))
-    x, y = summing @ terms, summing @ (rewards - means)
+    x, y = summing @ terms, np.asarray(summing @ (rewards - means).astype(np.float64))
 
     agreement = np.concatenate(
         [x[half::2] @ _ridge(x[1 - half :: 2], y[1 - half :: 2]) * y[half::2] for half in (0, 1)]
@@ -50,7 +50,7 @@ def credited(cells: Ints, steps: Steps, rewards: Floats, gamma: float) -> Floats
     return np.asarray(means + terms @ _ridge(x, y))
 
 
-def _ridge(x: sparse.csr_array, y: Floats) -> Floats:
+def _ridge(x: sparse.csr_array, y: Array) -> Array:
     from scipy.sparse.linalg import lsqr
 
     return np.asarray(lsqr(x, y, damp=1.0, atol=1e-5, btol=1e-5)[0])

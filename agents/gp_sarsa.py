@@ -140,7 +140,7 @@ class GPSarsa(Agent):
                 observation, reward, terminated, truncated, info = step(action)
                 states.append(observation)
                 actions.append(action)
-                rewards.append(reward)
+                rewards.append(float(reward))
             if not info.get("discard"):
                 self.learn_dialogue(states, actions, rewards, terminated, info.get("dialogue"))
             self.relabel(corrections())

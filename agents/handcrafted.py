@@ -90,7 +90,7 @@ class Handcrafted(Agent):
             ((seen("heard bye") >= 0.5) & stands & ~waiting, action("bye")),
             (doubtful.any(axis=1), confirm[doubtful.argmax(axis=1)]),
             (missing.any(axis=1) & few & ~searched, request[missing.argmax(axis=1)]),
-            (~filled.any(axis=1), request[fresh.argmax(axis=1)]),
+            (filled.sum(axis=1) == 0, request[fresh.argmax(axis=1)]),
             (stuck & (seen("system no match") > 0) & unconfirmed.any(axis=1), request[least_sure]),
             (~stands, action("offer")),
             (waiting, action("answer")),

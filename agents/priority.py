@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 
-from dialgym.arrays import Array, Bools, Floats, Ints
+from dialgym.arrays import Array, Bools, Ints
 from dialgym.corpus import Layout
 from dialgym.errors import DialgymError, check_choice
 from dialgym.plugins import Agent, Task
@@ -78,7 +78,7 @@ class Priority(Agent):
             return np.full(len(observations), self._order[0])
         if masks.shape[1] != len(self._order):
             raise DialgymError(f"this order has {len(self._order)} actions, not {masks.shape[1]}")
-        return self._order[masks[:, self._order].argmax(axis=1)]
+        return _first_allowed(self._order, masks)
 
     def train(self, task: Task) -> None:
         if self._searches:
@@ -107,6 +107,10 @@ class Priority(Agent):
         return self
 
 
+def _first_allowed(order: Ints, masks: Bools) -> Ints:
+    return np.take(order, masks[:, order].argmax(axis=1))
+
+
 def _moved(order: Ints, groups: list[Ints], rng: np.random.Generator) -> Ints:
     """The order after a move or a few, each of one action or of a whole role, to any place."""
     keys = np.argsort(order).astype(np.float64)
@@ -127,7 +131,7 @@ class _Track:
         """The first of each set of orders that act alike."""
         found: dict[bytes, Ints] = {}
         for order in orders:
-            acts = order if self._masks is None else order[self._masks[:, order].argmax(axis=1)]
+            acts = order if self._masks is None else _first_allowed(order, self._masks)
             found.setdefault(acts.tobytes(), order)
         return list(found.values())
 
@@ -145,7 +149,7 @@ class _Track:
             kept = max(len(running) // 4, _FINALISTS) - 1
             running, each = np.append(0, running[running > 0][:kept]), min(2 * each, 8)
 
-    def _heat(self, orders: Ints, each: int) -> Floats:
+    def _heat(self, orders: Ints, each: int) -> Array:
         """Each order's total return on the same callers, with `each` dialogues in each env."""
         rows = np.arange(self.env.num_envs)
         callers, runner = np.divmod(rows, len(orders))

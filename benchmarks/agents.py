@@ -1,4 +1,4 @@
-"""Agents: LSPI's fit, and the time that PPO takes to reach a score."""
+"""Agents: how long each fit takes, and how long PPO takes to reach a score."""
 
 import statistics
 import time
@@ -8,7 +8,7 @@ from importlib.util import find_spec
 import gymnasium as gym
 
 import dialgym
-from dialgym.agents import LSPI, PPOAgent
+from dialgym.agents import LSPI, Logged, PPOAgent, Priority
 from dialgym.rewards import DistanceMinimisation
 from dialgym.wrappers import LearntReward, vector
 
@@ -69,6 +69,13 @@ def run(bench):
         for size in 2300, 23_000:
             corpus = dialgym.collect(env, size, seed=0)
             bench.time(f"LSPI, {env}, {size:,} dialogues", lambda corpus=corpus: LSPI().fit(corpus))
+    logs = dialgym.collect("Restaurants-v1", 2300, seed=0)
+    bench.time("The logged agent, 2,300 dialogues", lambda: Logged().fit(logs))
+    envs = gym.make_vec("Restaurants-v1", 2048, autoreset_mode="SameStep")
+    bench.time(
+        "The search for a priority order",
+        lambda: Priority(envs.layout).search(envs, Priority.dialogues),
+    )
     if not find_spec("stable_baselines3"):
         return
     rewards = [DistanceMinimisation().fit(dialgym.collect("TownInfo-v0", 2300, s)) for s in SEEDS]

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from dialgym.plugins import Agent, CorpusReward
+from dialgym.plugins import Agent
 from dialgym.rewards import RewardModel
-from dialgym.wrappers import LearntReward, vector
 
 
 class MonteCarlo(Agent):
@@ -40,7 +39,7 @@ class MonteCarlo(Agent):
 
 
 class FinalState(RewardModel):
-    """A fixed cost for each turn, and at the end a payment that is linear in the observation."""
+    """A cost for each turn, and a payment that is linear in the last observation."""
 
     name = "final-state"
 
@@ -56,11 +55,3 @@ class FinalState(RewardModel):
     def features(self, transitions):
         final = transitions.next_observations * transitions.ended[:, None]
         return np.column_stack([np.ones(len(final)), final])
-
-
-FINAL_STATE = CorpusReward(
-    "a cost for each turn, and a payment for the last state",
-    FinalState,
-    LearntReward,
-    vector.LearntReward,
-)

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dialgym.arrays import Array, Bools, Floats, Ints, group_of_rows, place_in_group, take_groups
-from dialgym.corpus.layout import Layout as Layout
-from dialgym.corpus.layout import numbered as numbered
+from dialgym.corpus.layout import Layout
 
 #: The action of a logged system turn that is none of the environment's actions.
 UNMAPPED = -1
