@@ -1,5 +1,6 @@
 """The compiled user against pgmpy."""
 
+import sys
 from collections import Counter
 from importlib.resources import files
 
@@ -183,6 +184,14 @@ def test_a_fitted_user_brings_its_channel_unless_another_is_named(tmp_path, name
     (tmp_path / "channel.json").write_bytes(dialgym.simulation.Channel().to_json())
     assert not misheard()
     assert misheard(channel="dstc2")
+
+
+def test_only_a_live_network_needs_pgmpy(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pgmpy.models", None)
+    save_user(nodes_of("unfriendly"), tmp_path / "user.xml")
+    gym.make("Restaurants-v1", user=tmp_path).reset()
+    with pytest.raises(DialgymError, match="needs pgmpy"):
+        load_user(tmp_path)
 
 
 def test_editing_a_table_changes_behaviour():

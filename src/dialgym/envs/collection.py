@@ -13,7 +13,7 @@ from dialgym.corpus import Corpus, Layout, Ragged, Steps, Turns, Votes
 from dialgym.envs.exploration import action_weights, draw_actions
 from dialgym.envs.rollout import EnvLike, Frame, PolicyLike, Rollout, batch_policy
 from dialgym.errors import check_count
-from dialgym.simulation.recording import last_turn
+from dialgym.simulation.last_turn import last_turn
 from dialgym.simulation.simulator import Simulator
 
 # Dialogues are sorted out a round at a time, so the memory that this takes does not grow.

@@ -9,12 +9,12 @@ from contextlib import contextmanager
 from functools import lru_cache
 from importlib.resources import files
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 from xml.etree import ElementTree
 
 import numpy as np
 
-from dialgym.errors import DialgymError
+from dialgym.errors import DialgymError, MissingExtraError
 from dialgym.files import PathLike, check_version, new_file
 from dialgym.simulation.compiler import Node, UserTables, compile_network
 from dialgym.simulation.population import CallersLike, made_unfriendly, populated
@@ -28,7 +28,7 @@ MAX_FILE_BYTES = 100_000_000
 _VERSION = 1
 BUILT_IN_USERS = ("standard", "unfriendly")
 
-UserLike: TypeAlias = "PathLike | DiscreteBayesianNetwork"
+UserLike: TypeAlias = "PathLike | DiscreteBayesianNetwork | list[Node]"
 
 
 def load_user(
@@ -41,7 +41,7 @@ def load_user(
     return to_pgmpy(nodes_of(user, callers))
 
 
-def save_user(network: "DiscreteBayesianNetwork", path: PathLike, overwrite: bool = False) -> None:
+def save_user(network: UserLike, path: PathLike, overwrite: bool = False) -> None:
     """Check a network, and write it as XMLBIF."""
     nodes = nodes_of(network)
     compile_network(nodes)
@@ -78,14 +78,21 @@ def nodes_of(user: UserLike, callers: CallersLike | None = None) -> list[Node]:
         if isinstance(user, str | Path):
             nodes = _parse(_locate(user).read_bytes())
         else:
-            nodes = _from_pgmpy(user)
+            is_nodes = isinstance(user, list) and all(isinstance(node, Node) for node in user)
+            nodes = cast(list[Node], user) if is_nodes else _from_pgmpy(user)
     nodes = made_unfriendly(nodes) if user == "unfriendly" else nodes
     return nodes if callers is None else populated(nodes, callers)
 
 
 def to_pgmpy(nodes: Sequence[Node]) -> "DiscreteBayesianNetwork":
-    from pgmpy.factors.discrete import TabularCPD
-    from pgmpy.models import DiscreteBayesianNetwork
+    try:
+        from pgmpy.factors.discrete import TabularCPD
+        from pgmpy.models import DiscreteBayesianNetwork
+    except ModuleNotFoundError:
+        raise MissingExtraError(
+            "a pgmpy network needs pgmpy, whose releases do not yet allow Python 3.15: "
+            "run pip install --ignore-requires-python pgmpy"
+        ) from None
 
     states = {node.name: list(node.states) for node in nodes}
     network = DiscreteBayesianNetwork()
