@@ -92,6 +92,14 @@ def test_logs_come_without_ratings_under_any_reward(tmp_path):
         quick(Reader, "true")
 
 
+def test_the_logged_agent_needs_only_a_corpus(cli, tmp_path):
+    logs = tmp_path / "logs.jsonl"
+    cli("simulate", TOWN, "--dialogues", 200, "--rated", 0, "--out", logs)
+    found = cli("train", TOWN, "--agent", "logged", "--corpus", logs, "--out", tmp_path / "run")
+    assert found["ratings"] == 0
+    assert 0.3 < found["agreement"] < 0.9  # The logs' actions are drawn at random.
+
+
 def test_an_agent_in_a_module_is_trained_and_scored_again(cli, tmp_path, monkeypatch):
     (tmp_path / "my_agents.py").write_text(SOURCE)
     monkeypatch.syspath_prepend(tmp_path)

@@ -5,7 +5,6 @@ from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 
-import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.vector import AutoresetMode
@@ -16,15 +15,12 @@ from dialgym.errors import DialgymError
 from dialgym.experiments.run.environments import make_vector_env
 from dialgym.experiments.run.spec import Run
 from dialgym.experiments.run.training import train
-from dialgym.experiments.run.units import StandardUnit
 from dialgym.plugins import REWARDS, OnlineReward, installed, reward_plugin
 from dialgym.rewards import DistanceMinimisation
-from dialgym.rewards.adapters import paid
-from dialgym.rewards.raters import SimulatedRater
+from dialgym.rewards.raters import ScoreRater
 from dialgym.saved import load_run
 from dialgym.simulation.channel import CHANNEL_FILE
 from dialgym.simulation.network import USER_FILE
-from dialgym.wrappers import LearntReward
 
 TOWN, RESTAURANTS = "TownInfo-v0", "Restaurants-v0"
 TORCHLESS = [name for name in installed(REWARDS) if name not in ("rnn", "gp")]
@@ -42,7 +38,7 @@ def spy(reward, source, env=RESTAURANTS, **settings):
 def test_every_reward_keeps_its_budget_and_hides_the_truth(trial_plugins, reward, source):
     trained = spy(reward, source, rated=30, practice=20)
     used = trained.result["ratings"]
-    assert used == 0 if reward == "true" else 0 < used <= 30
+    assert used == 0 if reward in ("true", "unrated") else 0 < used <= 30
     if source == "corpus":
         corpus = trained.agent.corpus
         assert np.isnan(corpus.successes).all()
@@ -56,8 +52,8 @@ def test_every_reward_keeps_its_budget_and_hides_the_truth(trial_plugins, reward
 
 
 def test_ratings_counts_what_the_rater_was_really_asked(trial_plugins, monkeypatch):
-    asked, answer = [], SimulatedRater.__call__
-    monkeypatch.setattr(SimulatedRater, "__call__", lambda *a: asked.append(1) or answer(*a))
+    asked, answer = [], ScoreRater.__call__
+    monkeypatch.setattr(ScoreRater, "__call__", lambda *a: asked.append(1) or answer(*a))
     trained = spy("frugal", "env", dialogues=150)
     assert 0 < trained.result["ratings"] == len(asked) < 150
     assert trained.result.curve.ratings[-1] == trained.history.ratings[-1] == len(asked)
@@ -119,19 +115,6 @@ def test_an_agent_that_practises_does_not_feel_the_ratings_scale(tmp_path):
         scores.append(trained.history.scores)
     assert np.array_equal(*scores)
     assert trained.result["success"] > 0.7
-
-
-@pytest.mark.parametrize("gamma", [1.0, 0.9])
-def test_the_standard_unit_keeps_the_order_of_returns(gamma):
-    logs = collect(TOWN, 300, seed=0)
-    model = DistanceMinimisation(gamma).fit(logs.visible())
-    env = LearntReward(gym.make(TOWN), model)
-    plain, rescaled = (
-        collect(paying, 100, seed=1).steps for paying in (env, paid(env, StandardUnit(model, logs)))
-    )
-    returns = [steps.returns(steps.rewards, gamma) for steps in (plain, rescaled)]
-    assert np.corrcoef(returns)[0, 1] == pytest.approx(1, abs=1e-9)
-    assert returns[1].std() == pytest.approx(10, rel=0.25)
 
 
 def test_another_librarys_env_can_be_trained_on():
@@ -252,7 +235,7 @@ def test_a_fitted_user_is_copied_and_a_built_in_name_is_no_path(tmp_path, monkey
 def test_list_names_every_plugin_and_says_which_cannot_load(trial_plugins, cli):
     listed = cli("list")
     agents = {row["name"]: row for row in listed["agents"]}
-    assert listed["environments"] == [TOWN, RESTAURANTS]
+    assert listed["environments"] == [TOWN, RESTAURANTS, "Restaurants-v1"]
     assert agents["spy"]["package"] == "trial-plugins"
     assert "cannot load" in agents["absent"]["summary"]
     assert {row["name"]: row["learnt"] for row in listed["rewards"]}["frugal"] == "on-line"

@@ -51,6 +51,9 @@ def run(args: argparse.Namespace) -> Outcome:
         f"ratings  {fields['ratings']:,}",
         f"Saved in {args.out}",
     ]
+    if args.agent == "logged":
+        fields["agreement"] = agreement = vars(trained.agent)["agreement"]
+        lines.insert(1, f"It takes the logged action on {agreement:.0%} of held-out turns.")
     if trained.tracking is not None:
         print(trained.tracking, file=sys.stderr)
     return Outcome(fields, "\n".join(lines))

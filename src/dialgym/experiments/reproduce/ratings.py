@@ -83,7 +83,7 @@ def _small(name: str) -> Panel:
 def report_on(panels: Sequence[Scores]) -> Report:
     """The conclusion, the figure and the tables of any panels."""
     report = Report("The value of ratings", {"rows": []})
-    report.text("\n".join(map(_conclusion, panels)))
+    report.verdict("\n".join(map(_conclusion, panels)))
     report.text(
         "Each run has a hidden taste, which only its ratings reveal. A value of 0 is the score of "
         "the better control, which reads no rating, and 1 is that of the same learner on the "
@@ -101,10 +101,11 @@ def report_on(panels: Sequence[Scores]) -> Report:
         report.heading(panel.title)
         report.table(
             "",
-            rows,
+            [row for row in rows if row["ratings"]],
             f"The learner is {panel.agent}, on {len(scores(scores.control))} tastes. The rater is "
             f"noisy unless it says otherwise. The better control is {scores.control}.",
             {"value": "z.2f", "success": ".0%", "accuracy": "z.2f", "asked": ".0f"},
+            controls=[row for row in rows if not row["ratings"]],
         )
     report.data("values", report.fields["rows"])
     _add_steps(report, panels)

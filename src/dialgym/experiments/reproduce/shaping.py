@@ -67,9 +67,13 @@ def reproduce(runner: Runner, seeds: range) -> Report:
 
 
 def _runs(seed: int) -> dict[tuple[str, int | None], Run]:
-    runs = {(r, size): Run(_ENV, "lspi", r, seed, size) for size in (_FEW, _ALL) for r in _REWARDS}
+    # The paper's LSPI, which gives no credit for what the counts hide.
+    run = partial(Run, _ENV, "lspi", seed=seed, agent_settings={"credit": False})
+    runs: dict[tuple[str, int | None], Run] = {
+        (reward, size): run(reward, dialogues=size) for size in (_FEW, _ALL) for reward in _REWARDS
+    }
     controls = controls_of(runs["distance", _ALL])
-    return {**runs, **{(name, None): run for name, run in controls.items()}}
+    return runs | {(name, None): control for name, control in controls.items()}
 
 
 def _report_spearman(report: Report, seeds: range) -> None:
@@ -133,10 +137,11 @@ def _report_scores(report: Report, groups: Groups, yardsticks: dict[str, Row], s
     report.heading("How good is the policy that LSPI learns from each?")
     report.table(
         "table1",
-        rows + controls + [{"reward": name} | dict(row) for name, row in yardsticks.items()],
+        rows + [{"reward": name} | dict(row) for name, row in yardsticks.items()],
         f"True scores, as means over {seeds} corpora with 95% intervals. The paper's are from one "
         "corpus, each ± 0.1. The controls are unrated, priority, and distance on shuffled ratings.",
         formats,
+        controls=controls,
     )
     gaps = [
         {"dialogues": dialogues}

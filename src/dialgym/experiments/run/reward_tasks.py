@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from inspect import signature
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +12,14 @@ from dialgym.arrays import Floats, Ints
 from dialgym.corpus import Corpus
 from dialgym.envs.collection import collect
 from dialgym.errors import DialgymError
+from dialgym.experiments.run.seeding import new_model
 from dialgym.experiments.run.spec import name_of, reward_file, with_settings
 from dialgym.experiments.run.task import CORPUS_SIZE, Payment, RunState, RunTask
-from dialgym.experiments.run.units import StandardUnit
 from dialgym.plugins import REWARDS, CorpusReward, OnlineReward, Terms, installed, reward_plugin
 from dialgym.rewards.model import RewardModel
 from dialgym.rewards.raters import Rater, ScoreRater, SimulatedRater
 
-# The exploring dialogues that an on-line rater is used to, and that set a corpus reward's unit.
+# The exploring dialogues whose scores an on-line rater is used to.
 _REFERENCE_SIZE = 500
 
 
@@ -141,14 +140,12 @@ class CorpusTask(RunTask):
         return model.relabel(corpus)
 
     def _payment(self) -> Payment:
-        return _model_payment(self._state, self._plugin, self._fit()[0])
+        return Payment(self._plugin.wrapper, self._plugin.vector_wrapper, self._fit()[0])
 
     def _fit(self) -> tuple[RewardModel, Corpus]:
         """The fitted model, and the corpus with only the ratings that it used."""
         run, state = self._run, self._state
-        make = partial(self._plugin.model, gamma=state.agent.gamma)
-        if "seed" in signature(make).parameters:
-            make = partial(make, seed=run.seed_for("reward"))
+        make = partial(new_model, self._plugin, state.agent.gamma, run.seed_for("reward"))
         model = state.model = with_settings(f"the {run.reward} reward", make, run.reward_settings)
         corpus = self._rated(model, state.visible_corpus())
         state.history.spend(int(corpus.rated.sum()))
@@ -218,14 +215,9 @@ class FittedTask(RunTask):
                 f"{self._run.agent} learns from new dialogues, which a {name} reward "
                 "cannot judge from earlier ratings: choose the agent lspi, or another corpus reward"
             )
-        return _model_payment(self._state, plugin, self._use_model())
+        return Payment(plugin.wrapper, plugin.vector_wrapper, self._use_model())
 
     def _use_model(self) -> RewardModel:
         self._state.model = self._model
         self._state.history.spend(self._model.ratings_used)
         return self._model
-
-
-def _model_payment(state: RunState, plugin: CorpusReward, model: RewardModel) -> Payment:
-    unit = StandardUnit(model, state.simulate(_REFERENCE_SIZE).visible().keep_ratings([]))
-    return Payment(plugin.wrapper, plugin.vector_wrapper, model, unit=unit)

@@ -18,7 +18,6 @@ from dialgym.experiments.run.spec import Run
 from dialgym.plugins import Agent, AnyEnv
 from dialgym.rewards.adapters import paid
 from dialgym.rewards.model import RewardModel
-from dialgym.rewards.payer import Payer
 
 #: The size of a simulated corpus unless another is given: the larger of El Asri et al.'s two.
 CORPUS_SIZE = 2300
@@ -33,7 +32,6 @@ class Payment(NamedTuple):
     vector_wrapper: Callable[[VectorEnv, Any], VectorEnv] | None
     argument: Any
     shows: tuple[str, ...] | None = ()  # The keys of `info` that the agent sees; None is all.
-    unit: Payer | None = None  # Rescales what the wrapper pays.
 
 
 @dataclass
@@ -142,7 +140,7 @@ class RunTask(ABC):
         """Note the truth beneath the reward, and hide it above."""
         state, hider = self._state, InfoHider(payment.shows)
         state.paying = paying = wrapper(paid(bare, Recording(state.history)), payment.argument)
-        env = paid(paid(paying, payment.unit) if payment.unit else paying, hider)
+        env = paid(paying, hider)
         env.reset(seed=self.seed)  # An agent that passes no seed is reproducible too.
         env.action_space.seed(self.seed)
         return env, hider

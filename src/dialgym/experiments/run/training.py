@@ -1,15 +1,11 @@
 """One training run: an agent learns from a reward, and is then scored on the truth."""
 
-import random
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from gymnasium.vector import VectorEnv
 from tqdm import tqdm
 
@@ -19,6 +15,7 @@ from dialgym.experiments.run.environments import for_env, make_batch, make_vecto
 from dialgym.experiments.run.evaluation import Evaluation, evaluate
 from dialgym.experiments.run.history import History
 from dialgym.experiments.run.reward_tasks import task_for
+from dialgym.experiments.run.seeding import global_generators_seeded
 from dialgym.experiments.run.spec import Result, Run, with_settings
 from dialgym.experiments.run.task import RunState, RunTask
 from dialgym.experiments.run.versions import library_versions
@@ -83,7 +80,7 @@ def train(run: Run, progress: bool = False, fixed_inputs: bool = False) -> Train
     agent = with_settings(f"the {run.agent} agent", create, run.agent_settings)
     state = RunState(run, layout, agent, fixed_inputs)
     task, history = task_for(state), state.history
-    with one_thread(), _global_generators_seeded(run.seed_for("global")):
+    with one_thread(), global_generators_seeded(run.seed_for("global")):
         if progress:
             _train_showing_progress(state, task)
         else:
@@ -94,19 +91,6 @@ def train(run: Run, progress: bool = False, fixed_inputs: bool = False) -> Train
     result = Result(run, outcomes, curve, time.perf_counter() - started)
     made = state.model, state.source, state.tracking, state.paying
     return Trained(run, agent, result, evaluation, history, *made)
-
-
-@contextmanager
-def _global_generators_seeded(seed: int) -> Iterator[None]:
-    """For plugins that draw from them, as scikit-learn's models do by default."""
-    before = random.getstate(), np.random.get_state()  # noqa: NPY002
-    random.seed(seed)
-    np.random.seed(seed)  # noqa: NPY002
-    try:
-        yield
-    finally:
-        random.setstate(before[0])
-        np.random.set_state(before[1])  # noqa: NPY002
 
 
 def evaluate_saved(
