@@ -12,7 +12,8 @@ from dialgym.corpus import Dialogue, Turn, Vote
 from dialgym.domain import Hypothesis, parse_acts
 from dialgym.experiments.fitting.measures import auc, spearman
 from dialgym.experiments.fitting.reward_quality import ACT_COUNTS, Trial
-from dialgym.rewards import Bayesian, RewardModel
+from dialgym.experiments.reward_fitting import fit_reward
+from dialgym.rewards import Bayesian, DistanceMinimisation, RewardModel
 from dialgym.rewards.features.acts import ActCounts
 
 
@@ -116,6 +117,20 @@ def test_every_corpus_reward_is_fitted_and_reported(town, reward, cli, tmp_path)
     assert found["spearman"] > found["baselines"][0]["spearman"] + 0.1
     assert RewardModel.load(tmp_path / "r" / "reward.npz").name == reward
     assert (tmp_path / "r" / "report.html").read_text().count('src="data:image/png') == 3
+
+
+def test_a_model_that_draws_at_random_repeats_with_the_seed(town):
+    class Wobbly(DistanceMinimisation):
+        def learn(self, corpus):
+            noise = np.random.normal(size=len(corpus))  # noqa: NPY002
+            super().learn(corpus.with_ratings(corpus.ratings + noise))
+
+    corpus = town.take(slice(40))
+    one, again, other = (
+        fit_reward(corpus, Wobbly, seed=seed).model.predict(corpus) for seed in (0, 0, 1)
+    )
+    assert np.array_equal(one, again)
+    assert not np.array_equal(one, other)
 
 
 def test_sparse_claims_no_quality(cli, tmp_path):

@@ -5,15 +5,12 @@ import json
 import shlex
 from dataclasses import replace
 
-import gymnasium as gym
 import numpy as np
 import pytest
 from camrest import camrest_domain, read_camrest
 
-from dialgym import Corpus, collect
-from dialgym.agents import Handcrafted
+from dialgym import Corpus
 from dialgym.cli import main
-from dialgym.corpus import Layout
 from dialgym.domain import Hypothesis, parse_acts
 from dialgym.experiments.fitting.user_fitting import fit_and_report
 
@@ -45,9 +42,8 @@ def test_camrests_user_is_too_poor_until_its_goodbyes_are_marked(public_data, tm
     assert fields["usable"], fields["verdict"]
 
 
-def test_a_good_user_opens_the_terminal_and_the_page(capsys, tmp_path):
-    env = gym.make("Restaurants-v0")
-    collect(env, 300, 0, Handcrafted.create(Layout.of(env), 0)).save("logs.jsonl")
+def test_a_good_user_opens_the_terminal_and_the_page(restaurants, capsys, tmp_path):
+    restaurants.save("logs.jsonl")
     assert main(["fit-user", "logs.jsonl", "--out", "my user"]) == 0
     opening = capsys.readouterr().out.partition("\n\n")[0]
     assert opening.startswith("This user is good enough to train on.")
@@ -76,7 +72,7 @@ def test_one_turn_dialogues_never_give_a_user_to_train_on(system, told, capsys, 
         assert printed.out.startswith("This user is too poor to train on. No logged caller replies")
 
 
-def test_a_good_reward_beats_its_controls_and_leads_to_training(town, cli):
+def test_a_good_reward_stands_beside_its_controls_and_leads_to_training(town, cli):
     town.take(slice(200)).save("logs.jsonl")
     found = cli("fit-reward", "logs.jsonl", "--reward", "paradise", "--out", "reward")
     assert found["usable"]

@@ -26,13 +26,13 @@ def run(args: argparse.Namespace) -> Outcome:
     corpus = Corpus.load(args.corpus, recognised=False)
     test = None if args.test is None else Corpus.load(args.test, recognised=False)
     fitted = fit_and_report(corpus, test, args.domain, args.seed)
-    train = ["train", "Restaurants-v0", *(["--domain", args.domain] if args.domain else [])]
-    rest = "--agent", "gp-sarsa", "--reward", "true", "--out", "policy"
     if fitted.report.fields["usable"]:
-        fitted.report.next_step(
-            "Next, train a policy against it:", *train, "--user", args.out, *rest
-        )
+        # In v0 the fitted user is the only kind of caller, as it was when it was judged.
+        words, env = "Next, train a policy against it:", ["Restaurants-v0", "--user", args.out]
     else:
-        fitted.report.next_step("Meanwhile, train against the built-in callers:", *train, *rest)
+        words, env = "Meanwhile, train against the built-in callers:", ["Restaurants-v1"]
+    env += ["--domain", args.domain] if args.domain else []
+    method = "--agent", "gp-sarsa", "--reward", "true"
+    fitted.report.next_step(words, "train", *env, *method, "--out", "policy")
     fitted.save(args.out, args.overwrite)
     return Outcome(fitted.report.fields, f"{fitted.report}\n\nSee {args.out / PAGE}")

@@ -72,9 +72,9 @@ def env_for(corpus: Corpus, args: argparse.Namespace) -> list[str]:
     from dialgym.experiments.run.environments import make_env
 
     layout = corpus.require_steps().layout
-    for env in [args.env] if args.env else ["Restaurants-v0", "TownInfo-v0"]:
+    for env in [args.env] if args.env else ["Restaurants-v1", "TownInfo-v0"]:
         with suppress(DialgymError):
             found = Layout.of(make_env(env, {"domain": args.domain}))
             layout.check_fits(found, "the corpus")
             return [env, "--domain", args.domain] if args.domain else [env]
-    return ["Restaurants-v0", "--domain", "YOUR_VENUES"] if layout.slots else ["YOUR_ENV"]
+    return ["Restaurants-v1", "--domain", "YOUR_VENUES"] if layout.slots else ["YOUR_ENV"]

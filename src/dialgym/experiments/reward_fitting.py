@@ -16,6 +16,7 @@ from dialgym.experiments.fitting.reward_report import (
     add_quality,
 )
 from dialgym.experiments.reports.report import Report
+from dialgym.experiments.run.seeding import global_generators_seeded, new_model
 from dialgym.files import PathLike, new_folder
 from dialgym.plugins import CorpusReward, plugin_name, reward_plugin
 from dialgym.rewards.model import GAMMA, RewardModel
@@ -63,7 +64,8 @@ def fit_reward(
         raise DialgymError(f"{reward} is an on-line reward: use it with dialgym train")
 
     def fit(rated: Corpus) -> RewardModel:
-        return plugin.model(gamma=gamma).fit(rated.visible())
+        with global_generators_seeded(seed % 2**32):
+            return new_model(plugin, gamma, seed).fit(rated.visible())
 
     corpus = _aimed(corpus, target, "the corpus")
     if test is None:

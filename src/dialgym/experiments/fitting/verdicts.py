@@ -58,9 +58,9 @@ def judge_reward(
         faults.append(f"{found}, which is not clearly better than chance.")
     elif quality.mean < _LEAST_QUALITY[measure]:
         faults.append(f"{found}, and should be at least {_LEAST_QUALITY[measure]}.")
-    elif "unrated" in leads and leads["unrated"].high < 0:
-        faults.append(f"{found}, which is clearly worse than the reward that reads no rating.")
-    if unbeaten := [name for name, lead in leads.items() if not lead.low > 0]:
+    if leads["unrated"].high < 0:
+        merits += " But the control unrated, which reads no rating, predicts them better."
+    elif unbeaten := [name for name, lead in leads.items() if not lead.low > 0]:
         merits += (
             f" That is not clearly better than the control {' or '.join(unbeaten)}, so these "
             "ratings may have added little."
