@@ -108,7 +108,8 @@ class Priority(Agent):
 
 
 def _first_allowed(order: Ints, masks: Bools) -> Ints:
-    return np.take(order, masks[:, order].argmax(axis=1))
+    actions: Ints = order[masks[:, order].argmax(axis=1)]
+    return actions
 
 
 def _moved(order: Ints, groups: list[Ints], rng: np.random.Generator) -> Ints:
