@@ -60,6 +60,14 @@ class Step:
         """The environment's last `info` about a dialogue that is done."""
         return info_of_row(self.ending, row) if self.vector else self.ending
 
+    def told(self, key: str, default: Any) -> list[Any]:
+        """One entry of that `info` for each of `done_rows`, without the cost of all the others."""
+        rows, ending = self.done_rows, self.ending
+        if not (self.vector and key in ending):
+            return [ending.get(key, default)] * len(rows)
+        present = ending.get(f"_{key}", self.done)[rows]
+        return list(np.where(present, ending[key][rows], default).tolist())
+
 
 class Payer:
     """Begins and pays a batch of dialogues. A reward is a subclass that writes `pay`.

@@ -73,8 +73,8 @@ class Recording(Payer):
 
     def pay(self, step: Step) -> Floats:
         if rows := step.done_rows:
-            successes = [step.info(row).get("is_success", np.nan) for row in rows]
-            self._history.add([step.own_totals.item(row) for row in rows], successes)
+            totals = [step.own_totals.item(row) for row in rows]
+            self._history.add(totals, step.told("is_success", np.nan))
         return step.own
 
 
@@ -93,8 +93,8 @@ class InfoHider(Payer):
         self.discarded: list[bool] = []
 
     def pay(self, step: Step) -> Floats:
-        for row in step.done_rows:
-            self.discarded.append(bool(step.info(row).get("discard")))
+        if step.done_rows:
+            self.discarded += map(bool, step.told("discard", False))
         return step.own
 
     def show(self, info: dict[str, Any]) -> dict[str, Any]:
