@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -33,13 +32,10 @@ from dialgym.simulation.fitting import (
     observe_corpus,
     probabilities,
 )
-from dialgym.simulation.network import USER_FILE, save_user, to_pgmpy
+from dialgym.simulation.network import USER_FILE, save_user
 from dialgym.simulation.observations import Observations
 from dialgym.simulation.script import slots_to_track
 from dialgym.simulation.variables import STATES, Venue
-
-if TYPE_CHECKING:
-    from pgmpy.models import DiscreteBayesianNetwork
 
 LEAST_DIALOGUES = 10
 
@@ -48,7 +44,7 @@ LEAST_DIALOGUES = 10
 class FittedUser:
     """A user network with its report, and a channel if the corpus had true acts."""
 
-    network: "DiscreteBayesianNetwork"
+    network: list[Node]
     channel: Channel | None
     report: Report
 
@@ -73,7 +69,6 @@ def fit_and_report(
             f"{usable} dialogues with a user's turn are too few: {LEAST_DIALOGUES} are needed"
         )
     nodes = fit_nodes(seen)
-    network = to_pgmpy(nodes)
     channel = fit_channel(corpus, slots) if turns.transcribed.any() else None
 
     judged, held_out = (corpus, seen) if test is None else (test, observe_corpus(test, slots))
@@ -88,7 +83,7 @@ def fit_and_report(
         splits = [(seen, np.ones(len(callers), dtype=np.bool_))]
     likelihoods, agreement = _held_out_quality(held_out, callers, splits)
     logged, tracking = track_with_report(judged, slots=tuple(slots))
-    real, simulated = real_and_simulated(logged, held_out, network, channel, domain, seed)
+    real, simulated = real_and_simulated(logged, held_out, nodes, channel, domain, seed)
 
     caveats = _caveats(corpus)
     fields = {"dialogues": len(corpus), "slots": slots, "not_estimated": caveats}
@@ -107,7 +102,7 @@ def fit_and_report(
     if channel is not None:
         report.table("channel", _error_rates(channel), "Errors of the best hypothesis.")
     report.figure("network", partial(draw_network, nodes), "The user network.", (7.5, 4.6))
-    return FittedUser(network, channel, report)
+    return FittedUser(nodes, channel, report)
 
 
 def _add_likelihoods(report: Report, likelihoods: dict[str, Estimate]) -> None:
