@@ -187,8 +187,9 @@ class Scores:
         return max(UNRATED, PRIORITY, key=lambda name: float(self(name).mean()))
 
     def gain(self, scores: Floats, baseline: Floats) -> Estimate:
-        """A difference in score, as a difference in value."""
-        return paired_ratio(scores - baseline, self(OWN) - self(self.control))
+        """A difference in score, as a difference in value. Too few tastes give no interval."""
+        ratio = paired_ratio(scores - baseline, self(OWN) - self(self.control))
+        return ratio if np.isfinite(ratio.low) else ratio._replace(low=np.nan, high=np.nan)
 
     def value(self, name: str, ratings: int) -> Estimate:
         return self.gain(self(name, ratings), self(self.control))

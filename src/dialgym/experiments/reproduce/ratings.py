@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,10 +14,18 @@ from dialgym.experiments.grid import Runner
 from dialgym.experiments.reports.plots import COLOURS, log_axis
 from dialgym.experiments.reports.report import Report, Row, flatten
 from dialgym.experiments.reproduce import ratings_checks as checks
-from dialgym.experiments.reproduce.benchmark import OWN, PANELS, PUBLISHED, Panel, Scores, measure
+from dialgym.experiments.reproduce.benchmark import (
+    OWN,
+    PANELS,
+    PUBLISHED,
+    Method,
+    Panel,
+    Scores,
+    measure,
+)
 from dialgym.experiments.reproduce.results import add_table
 from dialgym.experiments.run.spec import Plugin
-from dialgym.experiments.statistics import paired_ratio
+from dialgym.experiments.statistics import paired, paired_ratio
 from dialgym.files import PathLike
 
 if TYPE_CHECKING:
@@ -44,6 +52,7 @@ _COLOURS = {
     **{"gp": _RED, "subjective": _ORANGE, "agreed": _GREY},
 }
 _LOWEST = -1.0
+_LEVELS = {-1: "−1", -0.5: "−0.5", 0: "no ratings  0", 0.5: "0.5", 1: "true reward  1"}
 
 
 def reproduce(
@@ -90,7 +99,7 @@ def report_on(panels: Sequence[Scores]) -> Report:
         "taste's true reward. Brackets hold 95% intervals over tastes. Accuracy is the reward's "
         "correlation with the true score, on the trained policy's own dialogues."
     )
-    caption = f"Bands are 95% intervals. A triangle is a value below {_LOWEST:.0f}."
+    caption = f"Bands are our rewards' 95% intervals. A triangle is a value below {_LOWEST:.0f}."
     report.figure("ratings", partial(_draw, panels), caption, (3.5 * len(panels), 4.2))
     for scores in panels:
         panel, rows = scores.panel, scores.rows()
@@ -104,7 +113,8 @@ def report_on(panels: Sequence[Scores]) -> Report:
             [row for row in rows if row["ratings"]],
             f"The learner is {panel.agent}, on {len(scores(scores.control))} tastes. The rater is "
             f"noisy unless it says otherwise. The better control is {scores.control}.",
-            {"value": "z.2f", "success": ".0%", "accuracy": "z.2f", "asked": ".0f"},
+            dict.fromkeys(("value", "score", "accuracy"), "z.2f")
+            | {"success": ".0%", "asked": ".0f"},
             controls=[row for row in rows if not row["ratings"]],
         )
     report.data("values", report.fields["rows"])
@@ -129,7 +139,7 @@ def _conclusion(scores: Scores) -> str:
     if rivals:
         name, budget = max(rivals, key=lambda cell: float(scores(*cell).mean()))
         value = scores.value(name, budget).mean
-        words += f" The best of the other rewards is {name}, with {value:z.0%} from {budget}."
+        words += f" Its best rival, as published, is {name}: {value:z.0%} with {budget} ratings."
     return words
 
 
@@ -139,13 +149,13 @@ def _add_steps(report: Report, panels: Sequence[Scores]) -> None:
         ours = [m for m in scores.panel.methods if m.reward == scores.panel.methods[0].reward]
         for method in ours:
             for fewer, more in pairwise(method.budgets):
-                gain = scores.gain(scores(method.name, more), scores(method.name, fewer))
+                sides = scores(method.name, more), scores(method.name, fewer)
                 rows.append(
                     {"task": scores.panel.title, "reward": method.name, "from": fewer, "to": more}
-                    | {"gain": gain, "hurts": bool(gain.high < 0)}
+                    | {"gain": scores.gain(*sides), "hurts": bool(paired(*sides).high < 0)}
                 )
     report.heading("Do more ratings ever hurt?")
-    caption = "The gain in value from more ratings, paired by taste."
+    caption = "The gain in value, paired by taste. A step hurts if it clearly lowers the score."
     add_table(report, "steps", rows, caption, {"gain": "z.2f"})
 
 
@@ -182,33 +192,24 @@ def _draw(panels: Sequence[Scores], figure: "Figure") -> None:
             if method.name in _COLOURS or not (method.name in known or method.variant)
         ]
         for method in methods:
-            ours = method.reward == methods[0].reward
-            style = {"color": _COLOURS.get(method.name, _BLACK), "linewidth": 2.6 if ours else 1.2}
-            _line(axes, scores, method.name, method.budgets, ours, style)
-        for level, meaning in (0, "no ratings"), (1, "the true reward"):
+            _line(axes, scores, method, ours=method is methods[0])
+        for level in 0, 1:
             axes.axhline(level, color=_BLACK, linewidth=0.9, linestyle="--", zorder=1)
-            place = axes.get_yaxis_transform()
-            axes.text(0.01, level + 0.02, meaning, transform=place, size=8, va="bottom")
         log_axis(axes, sorted({budget for method in methods for budget in method.budgets}))
         axes.set_title(scores.panel.title, fontweight="bold")
         axes.set_xlabel("ratings")
         axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.15), ncols=2, columnspacing=1)
     highest = max(np.nanmax(line.get_ydata(), initial=1) for axes in grid for line in axes.lines)
+    grid[0].set_yticks(list(_LEVELS), list(_LEVELS.values()))
     grid[0].set(ylabel="value of the ratings", ylim=(_LOWEST, highest + 0.25))
 
 
-def _line(
-    axes: "Axes",
-    scores: Scores,
-    name: str,
-    budgets: Sequence[int],
-    banded: bool,
-    style: dict[str, Any],
-) -> None:
-    x = np.array(budgets)
-    mean, low, high = np.transpose([scores.value(name, ratings) for ratings in budgets])
-    axes.plot(x, mean, "o-", label=name, zorder=2 + banded, **style)
+def _line(axes: "Axes", scores: Scores, method: Method, ours: bool) -> None:
+    x, colour = np.array(method.budgets), _COLOURS.get(method.name, _BLACK)
+    mean, low, high = np.transpose([scores.value(method.name, n) for n in method.budgets])
+    width = 2.8 if ours else 1.3
+    axes.plot(x, mean, "o-", color=colour, linewidth=width, label=method.name, zorder=2 + ours)
     below = x[mean < _LOWEST]
-    axes.plot(below, np.full(len(below), _LOWEST), "v", clip_on=False, in_layout=False, **style)
-    if banded:
-        axes.fill_between(x, low, high, color=style["color"], alpha=0.15, linewidth=0)
+    axes.plot(below, [_LOWEST] * len(below), "v", color=colour, clip_on=False, in_layout=False)
+    if ours:
+        axes.fill_between(x, low, high, color=colour, alpha=0.15, linewidth=0)
