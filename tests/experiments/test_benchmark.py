@@ -9,13 +9,14 @@ from dialgym import Run, collect, evaluate
 from dialgym.agents import Priority
 from dialgym.corpus import Layout
 from dialgym.experiments.grid import Runner
-from dialgym.experiments.reproduce import ratings_checks
+from dialgym.experiments.reproduce import ratings, ratings_checks
 from dialgym.experiments.reproduce.benchmark import PANELS, Method, Scores, measure
 from dialgym.experiments.run.environments import make_batch
 from dialgym.experiments.run.spec import Result
 from dialgym.rewards import RewardModel
 
 TASTES = range(1000, 1012)
+_OUTCOMES = {"success": 1.0, "accuracy": 1.0, "ratings": 0}
 
 
 class Hurry(RewardModel):
@@ -36,7 +37,9 @@ def scored(**scores):
     return Scores(
         PANELS["towninfo"],
         {
-            (name, 0 if name in blind else 100): [Result(run, {"score": x}) for x in column]
+            (name, 0 if name in blind else 100): [
+                Result(run, _OUTCOMES | {"score": x}) for x in column
+            ]
             for name, column in scores.items()
         },
     )
@@ -48,6 +51,15 @@ def test_a_value_is_a_ratio_of_means_against_the_better_control():
         scores = scored(unrated=controls[0], priority=controls[1], **others)
         assert scores.value("ours", 100).mean == pytest.approx((17 - 14) / (20 - 14))
         assert scores.value("true", 0).mean == 1
+
+
+def test_the_report_says_when_more_ratings_hurt():
+    scores = scored(unrated=[0, 0, 0], priority=[0, 0, 0], true=[9, 10, 11], bayesian=[8, 9, 9])
+    more = scored(bayesian=[3, 4, 3]).results["bayesian", 100]
+    panel = scores.panel.only(["bayesian"], [100, 400])
+    report = ratings.report_on([Scores(panel, {**scores.results, ("bayesian", 400): more})])
+    assert [step["hurts"] for step in report.fields["steps"]] == [True]
+    assert "100 noisy ratings give bayesian 87%" in report.fields["verdict"]
 
 
 @pytest.fixture(scope="module")
