@@ -10,7 +10,6 @@ from benchmarks.harness import PUBLIC_DATA, Bench
 from dialgym.corpus import Corpus
 from dialgym.corpus.dstc2 import read_dstc2
 from dialgym.rewards import Bayesian, SummaryTree, choose_in_rounds
-from dialgym.rewards.features.standardised import Features
 
 _LOAD_AND_FIT = """
 import sys, dialgym
@@ -20,7 +19,7 @@ Bayesian().fit(dialgym.track(dialgym.Corpus.load(sys.argv[1], recognised=False))
 
 
 def run(bench: Bench) -> None:
-    for env in ("TownInfo-v0", "Restaurants-v0"):
+    for env in ("TownInfo-v0", "Restaurants-v1"):
         for size in (2300, 23_000):
             corpus, name = dialgym.collect(env, size, seed=0), f"{size:,} {env} dialogues"
             aim = "1 s" if size == 2300 else ""
@@ -42,7 +41,7 @@ def _choose_and_fit(corpus: Corpus) -> None:
 
 def _beside_scikit_learn(bench: Bench, corpus: Corpus) -> None:
     """The peer is handed the features, which our time includes making."""
-    design = Features.of(corpus.steps, Bayesian.forms).design(corpus.steps, np.arange(len(corpus)))
+    design = Bayesian().design(corpus).rows(corpus, np.arange(len(corpus)))
     peer = partial(ARDRegression().fit, design.astype(np.float64), corpus.ratings)
     job = partial(Bayesian().fit, corpus)
     bench.versus("Fit a sparse posterior to 2,300 ratings", job, "ARDRegression", peer, aim=2)

@@ -12,7 +12,7 @@ import numpy as np
 import dialgym
 from dialgym.agents import GPSarsa, Handcrafted, Priority
 from dialgym.experiments.statistics import mean_interval
-from dialgym.simulation.tastes import FIRST_TUNING_TASTE
+from dialgym.simulation.tastes import mean_taste
 
 ENV, SEEDS, TASTES = "Restaurants-v1", range(5), range(30)
 LAYOUT = gym.make(ENV).unwrapped.layout
@@ -43,8 +43,7 @@ def order():
 
 def tastes():
     """Training on one's own taste should be worth 1.5 over the best that ignores it."""
-    family = [gym.make(ENV, taste=FIRST_TUNING_TASTE + n).unwrapped.taste for n in range(400)]
-    mean = {term: np.mean([t.get(term, 0) for t in family]) for term in set().union(*family)}
+    mean = mean_taste(gym.make(ENV).unwrapped.world.task, 400)
     own = np.array([score(gp_sarsa(taste, taste), taste) for taste in TASTES])
     fixed = priority(mean)
     print("own taste", mean_interval(own))

@@ -197,8 +197,9 @@ def test_bayesian_solves_frozen_lake_from_ratings():
 
 
 def test_bayesian_with_100_ratings_beats_distance_with_400():
-    env, leads = gym.make("TownInfo-v0"), []
-    for seed in range(20):
+    leads = []
+    for seed in range(1000, 1021):
+        env = gym.make("TownInfo-v0", taste=seed)
         corpus = dialgym.collect(env, 2300, seed)
         models = Bayesian().fit(first(corpus, 100)), DistanceMinimisation().fit(first(corpus, 400))
         ours, theirs = (

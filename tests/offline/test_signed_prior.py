@@ -35,7 +35,7 @@ def test_tilted_moments_match_quadrature(precision, shift):
     density /= np.trapezoid(density, axis=0)
     mean = np.trapezoid(density * sizes, axis=0)
     variance = np.trapezoid(density * (sizes - mean) ** 2, axis=0)
-    np.testing.assert_allclose(SIGNED.moments(precision, shift), [mean, variance], rtol=5e-3)
+    np.testing.assert_allclose(SIGNED.moments(precision, shift)[:2], [mean, variance], rtol=5e-3)
 
 
 @pytest.mark.parametrize("seed", range(4))

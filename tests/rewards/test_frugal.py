@@ -9,14 +9,16 @@ from sklearn.metrics import roc_auc_score
 
 import dialgym
 from dialgym import DialgymError
+from dialgym.agents import GPSarsa
 from dialgym.corpus import Layout
-from dialgym.rewards import ActiveLearner, Bayesian, Unrated, rate_scores
+from dialgym.rewards import ActiveLearner, Unrated, rate_scores
 from dialgym.rewards.features.steps import StepFeatures
 from dialgym.rewards.online.active import gp_learner
 from dialgym.rewards.online.frugal import FrugalClassifier, frugal_learner
 from dialgym.rewards.online.queries import InformationGain
 from dialgym.rewards.raters import rate_successes
 from dialgym.rewards.turns import split_dialogues
+from dialgym.wrappers import ActiveReward
 
 LAYOUT = Layout(("ask", "bye"), ("x", "y", "heard bye"))
 LEARNERS = [lambda: frugal_learner(LAYOUT), lambda: gp_learner(StepFeatures.plain(LAYOUT))]
@@ -70,19 +72,47 @@ def test_before_any_rating_it_pays_what_the_unrated_control_does(calls):
     np.testing.assert_allclose(returns_under(learner, calls), expected, atol=0.05)
 
 
+def test_ratings_that_are_all_bad_discount_success(calls):
+    learner = stream(
+        frugal_learner(calls.steps.layout), split_dialogues(calls.steps), 0 * calls.ratings
+    )
+    assert learner.probabilities().max() < 0.1
+
+
+def test_it_never_stops_asking_however_sure_it_is(calls):
+    learner = frugal_learner(calls.steps.layout)
+    stream(learner, split_dialogues(calls.steps), calls.successes)
+    assert learner.model.numbers.max() > 400
+
+
+@pytest.mark.parametrize("rater", ["noisy", "lenient"])
+@pytest.mark.parametrize("seed", range(3))
+def test_driving_annoyed_callers_away_does_not_pay(rater, seed):
+    env = ActiveReward(gym.make("Restaurants-v1", callers="touchy"), rater, seed=seed)
+    agent = GPSarsa(Layout.of(env), seed).learn(env, 850, seed)
+    assert dialgym.evaluate(agent, env, 500, seed=9).success > 0.55
+
+
 @pytest.mark.parametrize(
     ("rater", "unit", "level"), [("noisy", 1, 0), ("noisy", 0.1, 7), ("lenient", 1, 0)]
 )
-def test_it_learns_the_raters_taste_in_the_units_of_the_score(calls, rater, unit, level):
+def test_it_learns_the_raters_taste_on_any_scale(calls, rater, unit, level):
     ratings = level + unit * rate_scores(calls.ratings, rater, 0)
     held, layout = split_dialogues(calls.steps), calls.steps.layout
-    learnt, shuffled = (
-        returns_under(stream(frugal_learner(layout), held, given), calls)
-        for given in (ratings, np.random.default_rng(0).permutation(ratings))
-    )
-    ceiling = Bayesian().fit(calls).predict(calls)
-    assert np.corrcoef(learnt, ceiling)[0, 1] > 0.97 > np.corrcoef(shuffled, ceiling)[0, 1]
-    assert np.polyfit(ceiling, learnt, 1)[0] == pytest.approx(1, abs=0.35)
+
+    def costs(given):
+        """What one more confirmation, and one more question, take off a sure success."""
+        learner = stream(frugal_learner(layout), held, given)
+        names, vector = learner.embedding.names, learner.embedding(*held[0])
+        vector[names.index("success")] = 1
+        more = vector + np.equal.outer(["", "confirmations", "questions"], names)
+        bonuses = learner.model.appraise(more, 20)[:, 1]
+        return bonuses[0] - bonuses[1:]
+
+    confirmation, question = costs(ratings)
+    assert confirmation == pytest.approx(4, abs=1.5)
+    assert 0 <= question < 1
+    assert costs(np.random.default_rng(0).permutation(ratings))[0] < 2
 
 
 def test_no_length_pays_even_if_the_rater_likes_long_dialogues(calls):

@@ -43,6 +43,17 @@ def weights_of(task: DialogueTask, taste: TasteLike) -> dict[str, float]:
     return _draw_taste(task, int(taste))
 
 
+def mean_taste(task: DialogueTask, count: int = 200) -> dict[str, float]:
+    """The mean weights of the first tuning tastes.
+
+    A score is linear in its weights, and no caller acts on them. So a policy's score under this
+    taste is its mean score over those tastes.
+    """
+    tastes = [weights_of(task, FIRST_TUNING_TASTE + number) for number in range(count)]
+    terms = sorted({term for taste in tastes for term in taste})
+    return {term: float(np.mean([taste.get(term, 0) for taste in tastes])) for term in terms}
+
+
 def _draw_taste(task: DialogueTask, number: int) -> dict[str, float]:
     """A rater has one chief complaint, and minds one in three of the others a quarter as much."""
     random = np.random.Generator(np.random.PCG64(number))

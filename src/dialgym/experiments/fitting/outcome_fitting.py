@@ -9,14 +9,15 @@ import numpy as np
 from msgspec.structs import replace
 from scipy.optimize import minimize, nnls
 from scipy.special import expit
-from sklearn.mixture import GaussianMixture
 
 from dialgym.arrays import Array, Bools, Floats, Ints, group_of_rows
 from dialgym.corpus import Corpus, Layout, Steps
 from dialgym.envs.collection import collect
 from dialgym.errors import check_count
+from dialgym.experiments.run.evaluation import evaluate
 from dialgym.plugins import Agent, agent_class
 from dialgym.pretraining import simulate
+from dialgym.rewards.adapters import paid
 from dialgym.rewards.features.outcomes import (
     SUCCESS,
     TURNS,
@@ -29,7 +30,9 @@ from dialgym.rewards.features.outcomes import (
 )
 from dialgym.rewards.features.steps import StepFeatures
 from dialgym.rewards.features.terms import plain_terms
-from dialgym.simulation.tastes import FIRST_TUNING_TASTE
+from dialgym.rewards.offline.bayesian import Unrated
+from dialgym.rewards.payment import as_payer
+from dialgym.simulation.tastes import FIRST_TUNING_TASTE, mean_taste
 from dialgym.threads import one_thread
 
 _VERSION = 1
@@ -39,10 +42,12 @@ _QUESTIONS = "request", "confirm", "select"
 # Real callers say goodbye however they were served, so no estimate may read how a call ends. The
 # observation's own clock depends on `max_turns`.
 _UNREAD = "bye", "thankyou", "turn"
-_RIDGE, _POLICIES = 0.1, 12
+_LEARNERS = {_RESTAURANTS: "gp-sarsa", _TOWN_INFO: "lspi"}
+_TUNED_COSTS, _FACTORS = 5, (0.25, 0.5, 2)
+_RIDGE, _POLICIES, _PLAIN_EVERY = 0.1, 12, 7
 # Beside what tuning tastes mind, any outcome may be one that a rater minds a great deal.
 _SURPRISE_SHARE, _SURPRISE_SWING = 0.04, 0.5
-_LEAST_DOUBT, _LEAST_SWING = 0.25, 0.005
+_GROUPS, _LEAST_DOUBT, _LEAST_SWING = 8, 0.25, 0.005
 _LATE = Outcome("turns after the eighth", -1, [Head({"constant": -15, "time": 2}, logistic=True)])
 
 
@@ -109,6 +114,8 @@ def fit_outcomes(dialogues: int = 4000, tastes: int = 200) -> OutcomeModel:
         "Restaurants": _with_prior(restaurants, _RESTAURANTS, callers, dialogues // 2, tastes),
         "TownInfo": _with_prior(town_info, _TOWN_INFO, fillers, dialogues // 2, tastes),
     }
+    tasks["Restaurants"] = _tuned(tasks["Restaurants"], _RESTAURANTS, dialogues, tastes)
+    tasks["TownInfo"] = _tuned(tasks["TownInfo"], _TOWN_INFO, dialogues, tastes)
     return OutcomeModel(_VERSION, tasks)
 
 
@@ -213,11 +220,11 @@ def _with_prior(
     features = StepFeatures(layout, bound, plain_terms(layout)).keeping(())
     sizes: Floats = np.empty((tastes, len(outcomes)))
     for number, taste in enumerate(range(FIRST_TUNING_TASTE, FIRST_TUNING_TASTE + tastes)):
-        corpus = _play(agents, env_id, {"taste": taste}, dialogues, taste)
-        totals = features.totals(corpus, np.arange(dialogues)) * bound.signs
-        sizes[number] = nnls(totals - totals.mean(axis=0), corpus.ratings - corpus.ratings.mean())[
-            0
-        ]
+        # Some raters have no complaint of their own, and go by the task's own score.
+        settings = {"taste": taste} if number % _PLAIN_EVERY else {}
+        corpus = _play(agents, env_id, settings, dialogues, taste)
+        x, y = features.totals(corpus, np.arange(dialogues)) * bound.signs, corpus.ratings
+        sizes[number] = nnls(x - x.mean(axis=0), y - y.mean())[0]
     totals = features.totals(exploring, np.arange(dialogues))
     spread = float((totals @ (bound.signs * sizes.mean(axis=0))).std())
     # The size at which an outcome would move scores as much as all of them usually do.
@@ -229,15 +236,53 @@ def _with_prior(
     return TaskOutcomes(described, round(spread, 4))
 
 
+class _Candidate(Unrated):
+    def __init__(self, task: TaskOutcomes) -> None:
+        super().__init__()
+        self._task = task
+
+    def known_outcomes(self, layout: Layout) -> Outcomes:
+        return Outcomes.bind(self._task, layout)
+
+
+def _tuned(task: TaskOutcomes, env_id: str, dialogues: int, tastes: int) -> TaskOutcomes:
+    """With the usual weights that train the best policy for all tuning tastes at once.
+
+    The mean weights would do for a perfect learner, but others can lead a real one past a local
+    optimum. So the largest costs are scaled in turn, and a change is kept if it clearly helps.
+    """
+    own = gymnasium.make(env_id).get_wrapper_attr("world").task
+    env = gymnasium.make(env_id, taste=mean_taste(own, tastes))
+    seeds = range(FIRST_TUNING_TASTE, FIRST_TUNING_TASTE + max(2, dialogues // 200))
+    corpora = [collect(env, dialogues // 2, seed) for seed in seeds]
+
+    def scores(candidate: TaskOutcomes) -> Floats:
+        model, found = _Candidate(candidate).fit(corpora[0]), []
+        for seed, corpus in zip(seeds, corpora, strict=True):
+            learner: Any = agent_class(_LEARNERS[env_id]).create(Layout.of(env), seed)
+            if hasattr(learner, "fit"):
+                learner.fit(corpus, model)
+            else:
+                learner.learn(paid(env, as_payer(model)), dialogues // 4, seed)
+            found.append(evaluate(learner, env, dialogues, seed).score)
+        return np.array(found)
+
+    best, costs = scores(task), [k for k, outcome in enumerate(task.outcomes) if outcome.sign < 0]
+    for k in sorted(costs, key=lambda k: -task.outcomes[k].usual)[:_TUNED_COSTS] * 2:
+        start = task
+        for factor in _FACTORS:
+            outcomes = list(start.outcomes)
+            outcomes[k] = replace(outcomes[k], usual=round(outcomes[k].usual * factor, 4))
+            gains = (found := scores(candidate := replace(start, outcomes=outcomes))) - best
+            if gains.mean() > gains.std() / np.sqrt(len(gains)):
+                task, best = candidate, found
+    return task
+
+
 def _mixture(sizes: Floats, unit: float) -> list[tuple[float, float, float]]:
-    """Three normals that fit the sizes, loosened; and a wide one for raters unlike any of these."""
-    fitted = GaussianMixture(3, random_state=0).fit(
-        sizes[:, None] / unit + 1e-6 * np.arange(len(sizes))[:, None]
-    )
-    means, deviations = fitted.means_.ravel(), np.sqrt(fitted.covariances_.ravel())
-    deviations = np.maximum(np.maximum(deviations, _LEAST_DOUBT * means), _LEAST_SWING)
-    rows = np.column_stack(
-        [fitted.weights_ * (1 - _SURPRISE_SHARE), means * unit, deviations * unit]
-    )
-    rows = np.vstack([rows, [_SURPRISE_SHARE, 0.0, _SURPRISE_SWING * unit]])
-    return [(share, mean, deviation) for share, mean, deviation in rows.round(5).tolist()]
+    """A loose normal for each eighth of the sizes, and a wide one for raters unlike any."""
+    rows = [(_SURPRISE_SHARE, 0.0, _SURPRISE_SWING * unit)]
+    for group in np.array_split(np.sort(sizes), _GROUPS):
+        share, mean = len(group) / len(sizes) * (1 - _SURPRISE_SHARE), group.mean()
+        rows.append((share, mean, max(group.std(), _LEAST_DOUBT * mean, _LEAST_SWING * unit)))
+    return [(share, mean, deviation) for share, mean, deviation in np.round(rows, 5).tolist()]

@@ -25,14 +25,13 @@ from dialgym.experiments.run.spec import Plugin, Result, Run, name_of
 from dialgym.experiments.run.training import Trained
 from dialgym.experiments.statistics import Estimate, paired_ratio
 from dialgym.plugins import OnlineReward, reward_plugin
-from dialgym.simulation.tastes import FIRST_TUNING_TASTE, weights_of
+from dialgym.simulation.tastes import FIRST_TUNING_TASTE, mean_taste
 
 TOWN_INFO, RESTAURANTS = "TownInfo-v0", "Restaurants-v1"
 ONLINE_DIALOGUES = 850
 #: The rows that read no rating. The first two are the controls.
 UNRATED, PRIORITY, OWN = "unrated", "priority", "true"
 
-_TUNING_TASTES = range(FIRST_TUNING_TASTE, FIRST_TUNING_TASTE + 200)
 _JUDGED = 200  # The trained policy's dialogues on which a reward's accuracy is measured.
 _SHUFFLED_BUDGET = 100
 
@@ -210,15 +209,8 @@ def measure(runner: Runner, panel: Panel, seeds: range) -> Scores:
 
 
 def _best_order(runner: Runner, env: str) -> list[str]:
-    """The one order of actions that scores best on average over the tuning tastes.
-
-    A score is linear in its taste's weights, and no caller acts on them, so that average is the
-    score under the mean of the weights.
-    """
-    task = make_env(env, {}).get_wrapper_attr("world").task
-    tastes = [weights_of(task, number) for number in _TUNING_TASTES]
-    terms = sorted({term for taste in tastes for term in taste})
-    mean = {term: float(np.mean([taste.get(term, 0) for taste in tastes])) for term in terms}
+    """The one order of actions that scores best on average over the tuning tastes."""
+    mean = mean_taste(make_env(env, {}).get_wrapper_attr("world").task)
     run = Run(env, PRIORITY, OWN, FIRST_TUNING_TASTE, env_settings={"taste": mean})
     earlier = [result for result in runner.results if result.run == run]
     order: list[str] = (earlier or runner.run([run], _order))[0]["order"]

@@ -49,8 +49,8 @@ class Outcome(msgspec.Struct, forbid_unknown_fields=True):
 
     Attributes:
         sign: 1 if raters like it, and -1 if they mind it.
-        usual: The mean size of its weight.
-        sizes: The mixture that this size is drawn from, as (share, mean, standard deviation).
+        usual: The size of its weight where no rating has been read.
+        sizes: The mixture that a rater's own size is drawn from, as (share, mean, deviation).
     """
 
     name: str
@@ -64,7 +64,7 @@ class TaskOutcomes(msgspec.Struct, forbid_unknown_fields=True):
     """The outcomes of any layout that has the roles which they read.
 
     Attributes:
-        spread: The standard deviation of exploring dialogues' scores, at the usual weights.
+        spread: The standard deviation of exploring dialogues' scores, at the mean weights.
     """
 
     outcomes: list[Outcome]
@@ -111,7 +111,7 @@ class Outcomes(NamedTuple):
             row += sum(weight * inputs[name] for name, weight in head.weights.items())
             if head.actions:
                 row[np.setdiff1d(range(count), layout.actions_with(*head.actions))] = np.nan
-        reads = rows[:, count:].any(axis=1)
+        reads = np.count_nonzero(rows[:, count:], axis=1) > 0
         kinds = [(k, h.logistic, h.at_end, read) for (k, h), read in zip(heads, reads, strict=True)]
         signs = np.array([outcome.sign for outcome in task.outcomes], np.float64)
         sizes = [outcome.sizes for outcome in task.outcomes]
@@ -138,6 +138,16 @@ class Outcomes(NamedTuple):
     def settled_at_end(self) -> Bools:
         """[K] Which outcomes have a head at the end."""
         return np.isin(range(len(self.names)), self.kinds[self.kinds[:, AT_END] == 1, OUTCOME])
+
+    def doubts(self, totals: Floats) -> Floats | None:
+        """[n] The variance that not knowing success adds to a score, over the scores' own.
+
+        A rating of a dialogue that may or may not have succeeded says less about its costs.
+        """
+        if (success := self.place(SUCCESS)) is None:
+            return None
+        p = totals[:, success].clip(0, 1)
+        return np.asarray(p * (1 - p) * (self.usual[success] / self.spread) ** 2)
 
     def prior(self, scales: Floats) -> SignedPrior:
         """For the weights of these outcomes' totals, each divided by its scale [K]."""

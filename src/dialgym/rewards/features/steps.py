@@ -127,7 +127,7 @@ class StepFeatures:
             raise ValueError("its features do not fit together")
 
     @cached_property
-    def _tables(self) -> tuple[Array, ...]:
+    def _tables(self) -> tuple[Array, Array, Array, Array, Array, Array, Array]:
         return *self.outcomes[1:4], *self.terms
 
 

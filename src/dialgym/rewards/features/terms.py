@@ -43,15 +43,15 @@ SIGNAL_FORMS = (Form.FINAL, Form.SEEN, Form.RISES, Form.FALLS, Form.EARLY)
 # The variance that all terms of a form are expected to add to a rating, as a share of its noise.
 # They are small because the tails are heavy: a term with clear evidence is hardly shrunk.
 _SHARES = {
-    Form.FINAL: 0.01,
+    Form.FINAL: 0.007,
     Form.REACHED: 0.005,
     Form.TURNS: 0.002,
-    Form.LENGTH: 0.006,
+    Form.LENGTH: 0.06,
     Form.ACTIONS: 0.005,
     Form.SEEN: 0.001,
-    Form.RISES: 0.015,
-    Form.FALLS: 0.005,
-    Form.EARLY: 0.005,
+    Form.RISES: 0.04,
+    Form.FALLS: 0.015,
+    Form.EARLY: 0.03,
 }
 
 

@@ -17,6 +17,8 @@ _LARGEST_RATING = 1e15
 # Errors are normal out to this many of the ratings' own standard deviations.
 _CORE = 3.0
 _REWEIGHINGS = 3
+# Beside signed weights, the shrunk ones are a remainder. It is let out as the ratings grow.
+_ENOUGH_FOR_REMAINDER = 1000
 
 
 class Belief(NamedTuple):
@@ -64,18 +66,30 @@ def check_rating(rating: float) -> None:
 
 
 def learn_ratings(
-    design: Floats, ratings: Floats, raters: Ints, prior: Prior, scale: Scale = "auto"
+    design: Floats,
+    ratings: Floats,
+    raters: Ints,
+    prior: Prior,
+    scale: Scale = "auto",
+    doubts: Floats | None = None,
 ) -> Belief:
-    """What ratings [n] of things with the features [n, k] say about the features' weights."""
+    """What ratings [n] of things with the features [n, k] say about the features' weights.
+
+    Args:
+        doubts: [n] As for `Problem`.
+    """
     levels, ranks = np.unique(ratings, return_inverse=True)
     if scale == "ordinal" and len(levels) > MOST_LEVELS:
         raise DialgymError(
             f"ordinal ratings have at most {MOST_LEVELS} steps, but these have {len(levels)}"
         )
+    if len(prior.signed.signs):
+        share = min(len(ratings) / _ENOUGH_FOR_REMAINDER, 1) ** 0.5
+        prior = prior._replace(variances=share * prior.variances)
     whole = bool(np.ptp(levels) < MOST_LEVELS and (levels == levels.round()).all())
     if scale == "numeric" or (scale == "auto" and len(levels) > 2 and not whole):
-        return _learn_numbers(design, ratings, raters, prior)
-    posterior = regress(_ordinal_problem(design, ranks, raters), prior)
+        return _learn_numbers(design, ratings, raters, prior, doubts)
+    posterior = regress(_ordinal_problem(design, ranks, raters)._replace(doubts=doubts), prior)
     return on_rating_scale(posterior, design, ratings)._replace(ordinal=True)
 
 
@@ -95,7 +109,9 @@ def number_raters(names: Array) -> Ints:
     return found if np.ptp(found) else np.full(len(found), NONE)
 
 
-def _learn_numbers(design: Floats, ratings: Floats, raters: Ints, prior: Prior) -> Belief:
+def _learn_numbers(
+    design: Floats, ratings: Floats, raters: Ints, prior: Prior, doubts: Floats | None
+) -> Belief:
     """Errors are normal in the core and follow a power law beyond, so a slip counts for little.
 
     An error r gets the weight min(1, (core / r)²), first about the median and then about the fit.
@@ -111,7 +127,10 @@ def _learn_numbers(design: Floats, ratings: Floats, raters: Ints, prior: Prior) 
         float(ratings.clip(low, high).std() or ratings.std()),
     )
     y = (ratings - middle) / spread
-    problem, worth = Problem.plain(design, y, binary=False)._replace(raters=raters), _worth(y)
+    problem, worth = (
+        Problem.plain(design, y, binary=False)._replace(raters=raters, doubts=doubts),
+        _worth(y),
+    )
     for _ in range(_REWEIGHINGS):
         posterior = regress(problem._replace(worth=worth), prior)
         fitted = design @ posterior.mean[:-1].astype(design.dtype) + posterior.mean[-1]

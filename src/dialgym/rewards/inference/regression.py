@@ -26,7 +26,7 @@ _TAIL_DEGREES = 2.0
 _LOGISTIC_NOISE = np.pi**2 / 3
 # Counts as one observation of σ², so that a few ratings that happen to fit make nothing sure.
 _USUAL_NOISE = 0.3
-_NEWTON_STEPS, _UPDATES = 8, 24
+_NEWTON_STEPS, _REWEIGHINGS, _UPDATES = 8, 4, 24
 _TOLERANCE = 0.01  # In a weight's posterior standard deviations.
 # All but the last of Newton's steps need only so many rows.
 _WARM_UP_ROWS, _FULL_STEPS = 15_000, 2
@@ -62,6 +62,8 @@ class Problem(NamedTuple):
         outcomes: Numbers of variance about 1 or, if `binary`, shares from 0 to 1.
         intercepts, raters: Whose level and whose bias apply: a number from 0, or `NONE`.
         worth: How much of an independent observation it is.
+        doubts: [things] If features are only estimates, the variance that this adds, in units of
+            the signed weights' s².
     """
 
     design: Floats
@@ -71,6 +73,7 @@ class Problem(NamedTuple):
     intercepts: Ints
     raters: Ints
     worth: Floats
+    doubts: Floats | None = None
 
     @classmethod
     def plain(cls, design: Floats, outcomes: Floats, binary: bool) -> "Problem":
@@ -100,7 +103,8 @@ class Posterior(NamedTuple):
 class _Moments(NamedTuple):
     """The log likelihood as a quadratic, for D weights, R raters and each row's mass m.
 
-    With Z the raters' indicators, these are XᵀmX [D, D], Xᵀmy [D], ZᵀmX [R, D], Zᵀm and Zᵀmy [R].
+    With Z the raters' indicators, these are XᵀmX [D, D], Xᵀmy [D], ZᵀmX [R, D], Zᵀm [R], Zᵀmy [R]
+    and yᵀmy.
     """
 
     xx: Floats
@@ -108,6 +112,7 @@ class _Moments(NamedTuple):
     zx: Floats
     zz: Floats
     zy: Floats
+    yy: float
 
 
 def regress(problem: Problem, prior: Prior) -> Posterior:
@@ -115,12 +120,14 @@ def regress(problem: Problem, prior: Prior) -> Posterior:
     noise, raters = _LOGISTIC_NOISE if problem.binary else 1.0, problem.raters.max(initial=-1) + 1
     shrinkage = _Shrinkage(prior, problem.intercepts.max() + 1, noise)
     size = problem.design.shape[1] + problem.intercepts.max() + 1
-    posterior = Posterior(np.zeros(size), np.eye(size), noise, np.zeros(raters))
-    steps = _NEWTON_STEPS if problem.binary else 1
+    posterior = Posterior(
+        np.zeros(size), np.eye(size), noise, np.zeros(raters), shrinkage.sites.unit
+    )
+    steps = _NEWTON_STEPS if problem.binary else 1 if problem.doubts is None else _REWEIGHINGS
     stride = max(1, len(problem.things) // _WARM_UP_ROWS)
     for left in range(steps, 0, -1):
         moments, start = (
-            _moments(problem, posterior, stride if left > _FULL_STEPS else 1),
+            _moments(problem, posterior, stride if problem.binary and left > _FULL_STEPS else 1),
             posterior,
         )
         for _ in range(_UPDATES // steps):
@@ -195,22 +202,29 @@ def _factor(squares: Array, gamma: Array, firmness: float) -> Floats:
 
 
 def _moments(problem: Problem, around: Posterior, stride: int) -> _Moments:
-    """A binary likelihood is expanded about `around`, which makes `_solve` one Newton step."""
+    """A binary likelihood is expanded about `around`, which makes `_solve` one Newton step.
+
+    A row in doubt d has the noise σ²/a², for a² = 1/(1 + d·s²/σ²). If binary, its logit is a·x·w.
+    """
     size, raters = len(around.mean), len(around.biases)
     xx, xy, by_rater = np.zeros((size, size)), np.zeros(size), np.zeros((raters, size + 2))
-    biases = np.append(around.biases, 0.0)
+    biases, yy = np.append(around.biases, 0.0), 0.0
     for start in range(0, len(problem.things), stride * _ROWS_AT_ONCE):
         rows = slice(start, start + stride * _ROWS_AT_ONCE, stride)
         levels = problem.intercepts[rows, None] == np.arange(size - problem.design.shape[1])
         x = np.hstack([problem.design[problem.things[rows]], levels], dtype=np.float64)
         who = problem.raters[rows]
-        m, my = problem.worth[rows], problem.worth[rows] * problem.outcomes[rows]
+        worth, y = problem.worth[rows], problem.outcomes[rows]
+        d = 0.0 if problem.doubts is None else problem.doubts[problem.things[rows]]
+        a = (1 + d * around.unit**2 / around.noise) ** -0.5
+        m = worth * a**2
+        my, yy = m * y, yy + float(m @ y**2)
         if problem.binary:
             scores = x @ around.mean + biases[who]
-            chances = expit(scores)
+            chances = expit(a * scores)
             # The floor keeps Newton's steps short where the classes are separable.
             curvature = m * np.maximum(chances * (1 - chances), 1e-3)
-            my = around.noise * (curvature * scores + my - m * chances)
+            my = around.noise * (curvature * scores + worth * a * (y - chances))
             m = around.noise * curvature
         xy += my @ x
         if raters:
@@ -222,7 +236,7 @@ def _moments(problem: Problem, around: Posterior, stride: int) -> _Moments:
             by_rater[present, size + 1] += np.bincount(position, my[named])
         x *= np.sqrt(m)[:, None]
         xx += x.T @ x
-    return _Moments(xx, xy, by_rater[:, :size], by_rater[:, size], by_rater[:, size + 1])
+    return _Moments(xx, xy, by_rater[:, :size], by_rater[:, size], by_rater[:, size + 1], yy)
 
 
 def _solve(
@@ -233,7 +247,7 @@ def _solve(
     The biases are eliminated first, so that thousands of raters need no larger a matrix. It also
     gives the next estimate of σ².
     """
-    xx, xy, zx, zz, zy = moments
+    xx, xy, zx, zz, zy, yy = moments
     tau, eta = shrinkage.sites.tau * noise, shrinkage.sites.eta * noise
     signed, bias_variances = slice(len(tau)), 1 / (zz + 1 / shrinkage.rater_variance)
     shared = zx * np.sqrt(bias_variances)[:, None]
@@ -247,7 +261,7 @@ def _solve(
     biases = bias_variances * (zy - zx @ w)
     posterior = Posterior(w, root * np.sqrt(noise), noise, biases, shrinkage.sites.unit)
     if not problem.binary:
-        unexplained = problem.worth @ problem.outcomes**2 - w @ c - bias_variances @ zy**2
+        unexplained = yy - w @ c - bias_variances @ zy**2
         # The signed weights' prior does not scale with σ², so each costs a degree of freedom.
         unexplained -= w[signed] @ (tau * w[signed] - 2 * eta)
         spent = 1 + len(tau) - tau @ np.square(root[signed]).sum(axis=1)

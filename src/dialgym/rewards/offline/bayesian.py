@@ -39,19 +39,20 @@ class Bayesian(LinearReward):
         self.scale = scale
 
     def design(self, corpus: Corpus) -> Design:
-        return Design.of(corpus, self.forms, self.outcomes)
+        return Design.of(corpus, self.forms, self.known_outcomes(corpus.require_steps().layout))
 
     def infer(self, corpus: Corpus, design: Design) -> Belief:
         votes = corpus.votes
         rows, raters = design.rows(corpus, votes.dialogues), number_raters(votes.raters)
-        return learn_ratings(rows, votes.values, raters, design.prior, self.scale)
+        doubts = design.doubts(rows)
+        return learn_ratings(rows, votes.values, raters, design.prior, self.scale, doubts)
 
 
 class Unrated(LinearReward):
     """The control that reads no rating: `Bayesian`'s outcomes, at their usual weights.
 
-    Those are the means over simulated raters, so no other fixed weights serve them better. On a
-    corpus that has no outcomes, it only charges for each turn.
+    Those were tuned to train the best policy for all tuning tastes at once. On a corpus that has
+    no outcomes, it only charges for each turn.
     """
 
     name = "unrated"

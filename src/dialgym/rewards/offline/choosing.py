@@ -30,8 +30,8 @@ _BEST_SHARE = 0.2
 _WEIGHT_ON_BEST, _WEIGHT_ON_ALL = 0.1, 0.01
 _ROUNDS = (0.2, 0.4, 0.7, 1.0)
 _HORIZON, _LEAST_TRIES, _MOST_CELLS = 25, 5, 500
-# Before any rating, the prior is widened to cover its own heavy tails.
-_FIRST_WIDENING = 10.0
+# Before any rating, the remainder's prior is widened to cover its own heavy tails.
+_FIRST_WIDENING = 3.0
 
 
 @one_thread()
@@ -92,12 +92,9 @@ class _Chooser:
             target += _scatter(self.planner.best_dialogues(draws))
             covariance = root @ root.T / posterior.noise
         else:
-            rated = self.design.rows(corpus, np.flatnonzero(corpus.rated))
-            prior = self.design.prior
-            firmness = np.diag(
-                1 / np.append(2 * prior.signed.moments()[1], _FIRST_WIDENING * prior.variances)
-            )
-            covariance = np.linalg.inv(firmness + rated.T @ rated)
+            rated, prior = self.design.rows(corpus, np.flatnonzero(corpus.rated)), self.design.prior
+            spreads = np.append(prior.signed.moments()[1], _FIRST_WIDENING * prior.variances)
+            covariance = np.asarray(np.linalg.inv(np.diag(1 / spreads) + rated.T @ rated))
         picks: Ints = candidates[most_telling(design, covariance, target, count)]
         self.open[picks] = False
         return picks

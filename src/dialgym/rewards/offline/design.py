@@ -30,13 +30,12 @@ class Design:
     sample_rows: Floats
 
     @classmethod
-    def of(cls, corpus: Corpus, forms: tuple[Form, ...], outcomes: bool) -> "Design":
+    def of(cls, corpus: Corpus, forms: tuple[Form, ...], known: Outcomes) -> "Design":
         steps = corpus.require_steps()
         most = max(1, min(_SAMPLED_DIALOGUES, _SAMPLED_TURNS * len(corpus) // len(steps)))
         sample = corpus
         if len(corpus) > most:
             sample = replace(corpus, turns=None).take(fixed_sample(len(corpus), most))
-        known = Outcomes.of(steps.layout) if outcomes else Outcomes.none(steps.layout)
         terms = derive_terms(sample.require_steps())
         features = StepFeatures(steps.layout, known, terms).keeping(forms)
         totals = features.totals(sample, np.arange(len(sample)))
@@ -52,6 +51,12 @@ class Design:
         if corpus.steps is self.sample.steps:
             return self.sample_rows[dialogues]
         return self.scaling(self.features.totals(corpus, dialogues))
+
+    def doubts(self, rows: Floats) -> Floats | None:
+        """[dialogues] How unsure the outcomes in these scaled rows are."""
+        outcomes, (centres, scales) = self.features.outcomes, self.scaling
+        known = slice(len(outcomes.names))
+        return outcomes.doubts(rows[:, known] * scales[known] + centres[known])
 
     @property
     def prior(self) -> Prior:

@@ -12,7 +12,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from dialgym.arrays import Floats, Ints
-from dialgym.corpus import Corpus, Steps, Transitions
+from dialgym.corpus import Corpus, Layout, Steps, Transitions
 from dialgym.errors import DialgymError, check_choice
 from dialgym.rewards.features.bases import row_keys
 from dialgym.rewards.features.outcomes import Outcomes
@@ -71,8 +71,11 @@ class LinearReward(RewardModel):
 
     def design(self, corpus: Corpus) -> Design:
         """The features that it weighs: the outcomes if it asks for them, or else its own terms."""
-        outcomes = self.outcomes and len(Outcomes.of(corpus.require_steps().layout).names) > 0
-        return Design.of(corpus, () if outcomes else self.forms, outcomes)
+        known = self.known_outcomes(corpus.require_steps().layout)
+        return Design.of(corpus, () if len(known.names) else self.forms, known)
+
+    def known_outcomes(self, layout: Layout) -> Outcomes:
+        return Outcomes.of(layout) if self.outcomes else Outcomes.none(layout)
 
     @abstractmethod
     def infer(self, corpus: Corpus, design: Design) -> Belief:

@@ -115,7 +115,7 @@ class ActiveLearner:
 
     def probabilities(self, first: int = 0) -> Floats:
         """The same for every dialogue from number `first` on."""
-        return self._appraisals(first)[0]
+        return np.asarray(self._appraisals(first)[0])
 
     def bonuses(self, first: int = 0) -> Floats:
         """What it would now add to the last reward of every dialogue from number `first` on."""

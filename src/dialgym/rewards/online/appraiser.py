@@ -15,7 +15,9 @@ from dialgym.rewards.inference.ratings import Appraisal, Belief
 from dialgym.simulation.turn import SUCCESS_REWARD, TURN_REWARD
 
 # What is read off a dialogue's vector. The squares of the rest add up to the latent's variance.
-_CHANCE, _ENDING, _COSTS, _TURNS, _LATENT, _DOUBTS = range(6)
+_CHANCE, _ENDING, _COSTS, _TURNS, _FAILING, _LATENT, _DOUBTS = range(7)
+# What a failure costs at least, and a success is worth, in the mean costs of so many successes.
+_LEAST_FAILURE, _LEAST_SUCCESS, _SUCCESSES = 2.0, 3.0, 50
 _LEAST_COST = 0.002  # Of a turn, as a share of the spread of scores.
 
 
@@ -80,6 +82,24 @@ class Appraiser(NamedTuple):
         readers[_LATENT:] /= math.sqrt(posterior.noise)
         return cls(readers, np.zeros(0))
 
+    def guarding(self, features: StepFeatures | None, history: Floats) -> "Appraiser":
+        """So that giving up cannot pay, judging by these dialogues' vectors [n, D].
+
+        A policy that has met few successes would learn to fail cheaply, by driving callers away.
+        So a failure costs a multiple of what the latest successes did, and a success is worth a
+        multiple of it. Until there is a success, the dearest dialogue stands in for one.
+        """
+        if features is None or (success := features.outcomes.place(SUCCESS)) is None:
+            return self
+        readers = self.readers.copy()
+        costs = history @ readers[_COSTS, :-1]
+        served = costs[history[:, success] > 0.5][-_SUCCESSES:]
+        usual = min(served.mean() if len(served) else costs.min(), 0.0)
+        readers[_FAILING, -1] = _LEAST_FAILURE * usual
+        least = -_LEAST_SUCCESS * usual / SUCCESS_REWARD
+        readers[_ENDING, success] = max(readers[_ENDING, success], least)
+        return self._replace(readers=readers)
+
     def __call__(self, points: Floats, success_reward: float) -> Floats:
         if points.shape[1] + 1 != self.readers.shape[1] or len(self.readers) < _DOUBTS:
             raise DialgymError("this learner's earlier dialogues had another layout or embedding")
@@ -113,17 +133,23 @@ def _appraise(
     """
     for row in range(len(points)):
         x, variance = points[row], 0.0
-        chance = min(max(_read(readers[_CHANCE], x), 0.0), 1.0)
-        turns, mean = _read(readers[_TURNS], x), _read(readers[_LATENT], x)
-        share = _read(readers[_ENDING], x) if turns else chance
-        # The turns have been charged already. No turn may earn anything, or stalling would pay.
-        bonus = success_reward * share + min(_read(readers[_COSTS], x), 0.0) + turns
         for k in range(_DOUBTS, len(readers)):
             variance += _read(readers[k], x) ** 2
-        information, reached = 1.0 * (len(steps) == 0), 1.0
+        mean, moderation = _read(readers[_LATENT], x), 1 / math.sqrt(1 + math.pi * variance / 8)
+        information, reached, place = 1.0 * (len(steps) == 0), 1.0, 1.0
         for intercept in steps:
-            stop = 1 / (1 + math.exp(-mean - intercept))
+            # The chance is averaged over the latent's doubt, by MacKay's approximation.
+            stop = 1 / (1 + math.exp(-(mean + intercept) * moderation))
             information, reached = information + reached * stop * (1 - stop), reached * (1 - stop)
+            place -= reached / len(steps)
+        chance, turns = min(max(_read(readers[_CHANCE], x), 0.0), 1.0), _read(readers[_TURNS], x)
+        if turns:  # These have been charged already. None may earn anything, or stalling would pay.
+            costs = min(_read(readers[_COSTS], x), 0.0)
+            costs += (1 - chance) * min(readers[_FAILING, -1] - costs, 0.0)
+            bonus = success_reward * _read(readers[_ENDING], x) + costs + turns
+        else:  # There are no outcomes, and the rating's expected place stands in for success.
+            chance = place if len(steps) else chance
+            bonus = success_reward * chance
         bits = math.log2(1 + information * variance) / 2
         for column, value in enumerate((chance, bonus, mean, variance, bits)):
             appraisals[row, column] = value

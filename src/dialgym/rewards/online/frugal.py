@@ -20,6 +20,7 @@ from dialgym.threads import one_thread
 
 _RECENT = 2000  # The dialogues, rated or not, that set the features' scaling.
 _FEWEST_RATINGS = 4
+_SIGNAL = 100.0  # With no outcomes: the variance expected of the latent, over the noise's.
 # A refit waits until this share of all ratings is new, so that its cost is spread ever thinner.
 _NEW_SHARE = 0.05
 
@@ -83,14 +84,30 @@ class FrugalClassifier:
     @one_thread()
     def _refit(self, history: Floats) -> None:
         """Learn afresh from the ratings kept, given every dialogue's vector so far."""
-        self.points, self._fitted_at, self._appraiser = history[self.numbers], self._taken, None
-        values, features = self.values, self.features
-        if len(values) >= _FEWEST_RATINGS and np.ptp(values):
-            scaling, nobody = Scaling.of(history[-_RECENT:]), np.full(len(values), NONE)
-            prior = features.prior(scaling.scales) if features else Prior.ridge(history.shape[1])
-            belief = learn_ratings(scaling(self.points), values, nobody, prior)
-            ends = values if self.scale is None else np.array([0.0, len(self.scale) - 1])
-            self._appraiser = Appraiser.fitted(features, scaling, belief, ends, self.points)
+        self.points, self._fitted_at = history[self.numbers], self._taken
+        if len(history):
+            recent = history[-_RECENT:]
+            self._appraiser = self._learn(recent).guarding(self.features, recent)
+
+    def _learn(self, recent: Floats) -> Appraiser:
+        points, values, features, verdict = self.points, self.values, self.features, self._verdict()
+        known = features.outcomes if features and len(features.outcomes.names) else None
+        if known is None and len(values) and not np.ptp(values) and verdict < 0.5:
+            # With only bad ratings, one imagined good one keeps up the hope in novel dialogues.
+            points, values = (
+                np.vstack([points, points.mean(axis=0)]),
+                np.append(values, values[0] + 1),
+            )
+        if len(values) < _FEWEST_RATINGS or not np.ptp(values):
+            return Appraiser.unrated(features, recent.shape[1], verdict)
+        scaling, nobody = Scaling.of(recent), np.full(len(values), NONE)
+        if features and known:
+            prior, doubts = features.prior(scaling.scales), known.doubts(points)
+        else:  # The policy has nothing else to go by, so one telling rating must count.
+            variances = _SIGNAL * scaling.scales**2 / max(recent.var(axis=0).sum(), 1.0)
+            prior, doubts = Prior(variances, np.zeros(len(variances), np.int64), True), None
+        belief = learn_ratings(scaling(points), values, nobody, prior, doubts=doubts)
+        return Appraiser.fitted(features, scaling, belief, values, points)
 
     def appraise(self, points: Floats, success_reward: float) -> Floats:
         """An `Appraisal` [n, 5] of each dialogue's vector [n, D]."""

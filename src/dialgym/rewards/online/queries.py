@@ -12,7 +12,9 @@ from dialgym.errors import DialgymError
 # At a pace of 1, `InformationGain` aims at this many ratings times the root of the dialogues held.
 USUAL_PACE = 2.6
 # A rating of a typical dialogue tells about this many bits, over the number of ratings so far.
-_USUAL_BITS, _STIFFNESS = 10.0, 6
+_USUAL_BITS = 6.0
+# Below this share of its aim it asks regardless, in case the model is sure and wrong.
+_LEAST_SHARE = 0.6
 
 
 class Assessment(NamedTuple):
@@ -68,7 +70,8 @@ class InformationGain:
 
     def __call__(self, dialogue: Assessment) -> bool:
         ahead = dialogue.ratings / (USUAL_PACE * self.pace * math.sqrt(dialogue.number + 1))
-        return bool(dialogue.bits * (dialogue.ratings + 1) >= _USUAL_BITS * ahead**_STIFFNESS)
+        bar = _USUAL_BITS * ((ahead - _LEAST_SHARE) / (1 - _LEAST_SHARE)) ** 3
+        return bool(dialogue.bits * (dialogue.ratings + 1) >= bar)
 
 
 @dataclass(frozen=True)
