@@ -25,7 +25,7 @@ from dialgym.rewards.inference.signed import SignedPrior
 
 SUCCESS, TURNS = "success", "turns"
 # The columns of `Outcomes.kinds`.
-OUTCOME, LOGISTIC, AT_END, READS = range(4)
+OUTCOME, LOGISTIC, AT_END, START, STOP = range(5)
 
 
 class Head(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
@@ -80,7 +80,8 @@ class Outcomes(NamedTuple):
     """K outcomes of H heads, made ready for one layout of A actions and F features.
 
     Attributes:
-        kinds: [H, 4] Each head's outcome; and whether it is logistic, at the end, and reads s or t.
+        kinds: [H, 5] Each head's outcome; whether it is logistic, and at the end; and the span
+            of its u and v outside which they are 0.
         biases: [H, A + 1] b, with NaN where the head does not apply. The last is for `UNMAPPED`.
         slopes: [H, 2F + 1] u, v and c.
         usual: [K] The weights of a reward that has read no rating.
@@ -111,13 +112,15 @@ class Outcomes(NamedTuple):
             row += sum(weight * inputs[name] for name, weight in head.weights.items())
             if head.actions:
                 row[np.setdiff1d(range(count), layout.actions_with(*head.actions))] = np.nan
-        reads = np.count_nonzero(rows[:, count:], axis=1) > 0
-        kinds = [(k, h.logistic, h.at_end, read) for (k, h), read in zip(heads, reads, strict=True)]
+        spans = [_span(row[count:-1]) for row in rows]
+        kinds = [
+            (k, h.logistic, h.at_end, *span) for (k, h), span in zip(heads, spans, strict=True)
+        ]
         signs = np.array([outcome.sign for outcome in task.outcomes], np.float64)
         sizes = [outcome.sizes for outcome in task.outcomes]
         return cls(
             np.array([outcome.name for outcome in task.outcomes], np.str_),
-            np.array(kinds, np.int64).reshape(-1, 4),
+            np.array(kinds, np.int64).reshape(-1, 5),
             rows[:, :count].copy(),
             rows[:, count:].copy(),
             signs * [outcome.usual for outcome in task.outcomes],
@@ -154,6 +157,11 @@ class Outcomes(NamedTuple):
         shares, means, deviations = self.sizes
         stretch = scales / self.spread
         return SignedPrior(self.signs, shares, means * stretch, (deviations * stretch) ** 2)
+
+
+def _span(slopes: Floats) -> tuple[int, int]:
+    used = np.flatnonzero(slopes).tolist()
+    return (used[0], used[-1] + 1) if used else (0, 0)
 
 
 def inputs_of(layout: Layout) -> dict[str, Floats]:
@@ -210,18 +218,20 @@ def head_value(
     logit, features = biases[head, action], slopes.shape[1] // 2
     if math.isnan(logit) or (kinds[head, AT_END] and not ended):
         return 0.0
-    if kinds[head, READS]:
-        logit += np.float32(time) * slopes[head, 2 * features]
-        if len(after) < features:
-            logit += slopes[head, int(before[0])] + slopes[head, features + int(after[0])]
-        else:
-            logit += _dot(slopes[head], before) + _dot(slopes[head, features:], after)
+    u, v, start, stop = slopes[head], slopes[head, features:], kinds[head, START], kinds[head, STOP]
+    logit += np.float32(time) * v[features]
+    if len(after) < features:
+        logit += u[int(before[0])] + v[int(after[0])]
+    else:
+        logit += _dot(u, before, start, min(stop, features))
+        logit += _dot(v, after, max(start - features, 0), stop - features)
     return float(1 / (1 + np.exp(-logit)) if kinds[head, LOGISTIC] else logit)
 
 
 @summing
-def _dot(weights: Floats, values: Array) -> np.float32:
+def _dot(weights: Floats, values: Array, start: int, stop: int) -> np.float32:
     total = np.float32(0)
-    for k in range(len(values)):
+    # Unsigned, so that no index is checked for being negative.
+    for k in range(np.uint64(start), np.uint64(max(stop, start))):
         total += weights[k] * np.float32(values[k])
     return total

@@ -9,16 +9,14 @@ from dialgym.arrays import Array, Bools, Floats, Ints, group_of_rows
 from dialgym.compiled import inlined, kernel
 from dialgym.corpus import Corpus, Layout, Transitions
 from dialgym.errors import DialgymError
-from dialgym.rewards.features.outcomes import OUTCOME, TURNS, Outcomes, head_value
+from dialgym.rewards.features.outcomes import OUTCOME, START, TURNS, Outcomes, head_value
 from dialgym.rewards.features.terms import (
     ANY,
     Form,
     TermTable,
-    length_term,
     plain_terms,
-    reached_term,
     signal_of,
-    signal_terms,
+    term_value,
 )
 from dialgym.rewards.inference.regression import Prior
 from dialgym.rewards.turns import check_dialogue
@@ -117,10 +115,11 @@ class StepFeatures:
         actions, signals, _ = self.layout.shape
         heads = [table.shape for table in (kinds, biases, slopes)]
         if not (
-            heads == [(len(kinds), width) for width in (4, actions + 1, 2 * signals + 1)]
+            heads == [(len(kinds), width) for width in (5, actions + 1, 2 * signals + 1)]
             and all(column.shape == (len(terms.forms),) for column in terms)
             and all(column.dtype == np.int64 for column in (kinds, *terms[:3]))
             and np.isin(kinds[:, OUTCOME], range(len(names))).all()
+            and np.isin(kinds[:, START:], range(2 * signals + 1)).all()
             and np.isin(terms.forms, tuple(Form)).all()
             and np.isin(terms.signals, range(signals)).all()
         ):
@@ -168,11 +167,17 @@ def _add_turns(
     groups: Ints,
     sums: Floats,
 ) -> None:
-    heads, terms = (kinds, biases, slopes), (forms, term_actions, signals, thresholds)
+    first, discrete = sums.shape[1] - len(forms), after.shape[1] < slopes.shape[1] // 2
     for i in range(len(actions)):
-        _add_turn(
-            heads, terms, before[i], actions[i], after[i], times[i], ended[i], sums[groups[i]]
-        )
+        old, action, new, time, own = before[i], actions[i], after[i], times[i], sums[groups[i]]
+        _add_outcomes(kinds, biases, slopes, old, action, new, time, ended[i], own)
+        for j in range(len(forms)):
+            if term_actions[j] in (ANY, action):
+                was, now = (
+                    signal_of(old, signals[j], discrete),
+                    signal_of(new, signals[j], discrete),
+                )
+                own[first + j] += term_value(forms[j], thresholds[j], was, now, time)
 
 
 @kernel
@@ -188,17 +193,26 @@ def _add_dialogue(
     actions: Ints,
     totals: Floats,
 ) -> None:
-    heads, terms = (kinds, biases, slopes), (forms, term_actions, signals, thresholds)
-    for t in range(len(actions)):
-        _add_turn(
-            heads, terms, states[t], actions[t], states[t + 1], t, t == len(actions) - 1, totals
-        )
+    """The same for one whole dialogue, term by term, which is several times as quick."""
+    first, discrete = len(totals) - len(forms), states.shape[1] < slopes.shape[1] // 2
+    for t, action in enumerate(actions):
+        ended = t == len(actions) - 1
+        _add_outcomes(kinds, biases, slopes, states[t], action, states[t + 1], t, ended, totals)
+    for j in range(len(forms)):
+        total, was = 0.0, signal_of(states[0], signals[j], discrete)
+        for t in range(len(actions)):
+            now = signal_of(states[t + 1], signals[j], discrete)
+            if term_actions[j] in (ANY, actions[t]):
+                total += term_value(forms[j], thresholds[j], was, now, t)
+            was = now
+        totals[first + j] = total
 
 
 @inlined
-def _add_turn(
-    heads: tuple[Ints, Floats, Floats],
-    terms: tuple[Ints, Ints, Ints, Floats],
+def _add_outcomes(
+    kinds: Ints,
+    biases: Floats,
+    slopes: Floats,
     before: Floats,
     action: int,
     after: Floats,
@@ -206,23 +220,7 @@ def _add_turn(
     ended: bool,
     sums: Floats,
 ) -> None:
-    (kinds, biases, slopes), (forms, term_actions, signals, thresholds) = heads, terms
-    action = action if 0 <= action < biases.shape[1] - 1 else biases.shape[1] - 1
+    action = action if 0 <= action < biases.shape[1] else biases.shape[1] - 1
     for head in range(len(kinds)):
         value = head_value(kinds, biases, slopes, head, before, action, after, time, ended)
         sums[kinds[head, OUTCOME]] += value
-    first, discrete = len(sums) - len(forms), len(after) < slopes.shape[1] // 2
-    for j in range(len(forms)):
-        if term_actions[j] == ANY or term_actions[j] == action:
-            old, new = (
-                signal_of(before, signals[j], discrete),
-                signal_of(after, signals[j], discrete),
-            )
-            form, value = forms[j], 1.0
-            if form == Form.FINAL or form >= Form.SEEN:
-                value = float(signal_terms(old, new, time)[max(form - Form.ACTIONS.value, 0)])
-            elif form == Form.REACHED:
-                value = reached_term(old, new, thresholds[j], time)
-            elif form == Form.LENGTH:
-                value = length_term(time)
-            sums[first + j] += value

@@ -187,6 +187,21 @@ def _changes(
 
 
 @inlined
+def term_value(form: int, threshold: float, old: Number, new: Number, time: int) -> float:
+    """One turn's value of a term, whose signal goes from old to new."""
+    final, seen, rise, fall, early = signal_terms(old, new, time)
+    if form == Form.FINAL:
+        return float(final)
+    if form == Form.SEEN:
+        return float(seen)
+    if form >= Form.RISES:
+        return float(rise if form == Form.RISES else fall if form == Form.FALLS else early)
+    if form == Form.REACHED:
+        return reached_term(old, new, threshold, time)
+    return length_term(time) if form == Form.LENGTH else 1.0
+
+
+@inlined
 def signal_terms(old: Number, new: Number, time: int) -> tuple[Number, ...]:
     """One turn's value of each of `SIGNAL_FORMS`, for a signal that goes from old to new."""
     zero, earliness = np.float32(0), np.float32(1 / (time + 2))

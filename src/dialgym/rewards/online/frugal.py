@@ -20,9 +20,9 @@ from dialgym.threads import one_thread
 
 _RECENT = 2000  # The dialogues, rated or not, that set the features' scaling.
 _FEWEST_RATINGS = 4
-_SIGNAL = 100.0  # With no outcomes: the variance expected of the latent, over the noise's.
+_SIGNAL = 25.0  # With no outcomes: the variance expected of the latent, over the noise's.
 # A refit waits until this share of all ratings is new, so that its cost is spread ever thinner.
-_NEW_SHARE = 0.05
+_NEW_SHARE = 0.1
 
 
 class FrugalClassifier:
