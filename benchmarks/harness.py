@@ -63,7 +63,7 @@ class Bench:
             name,
             _speed(ours, work, unit),
             beside=f"{peer_name}: {_speed(theirs, peer_work, unit)}",
-            ratio=f"{ratio:,.0f}×" if ratio >= 100 else f"{ratio:.1f}×",
+            ratio=f"{ratio:,.0f}×" if ratio >= 100 else f"{ratio:.{1 + (ratio < 2)}f}×",
             aim="" if aim is None else f"{aim:,g}×" + (", missed" if ratio < aim else ""),
         )
         return ratio

@@ -16,7 +16,7 @@ from dialgym.pretraining import pretrained_embedding, pretrained_rnn
 from dialgym.rewards import GPClassifier, gp_learner
 from dialgym.wrappers import vector as twins
 
-ENV = "Restaurants-v0"
+ENV, ENVS = "Restaurants-v0", 256
 PYDIAL_SECONDS = 260  # For 1,000 dialogues. It does not run unpatched on Python 3.11.
 
 
@@ -62,14 +62,21 @@ def _labels(bench):
 
 
 def _wrappers(bench):
-    network, lake = pretrained_rnn(ENV, {}), single(gym.make("FrozenLake-v1"))
+    network, batches = pretrained_rnn(ENV, {}), BATCHES // 4
+    bare, bare_batch = single(gym.make(ENV)), vector(gym.make_vec(ENV, ENVS), batches)
     settings = {"ActiveReward": (), "SubjectiveReward": (), "RNNReward": (network,)}
     for name, given in (settings | {"RNNShapedReward": (network,)}).items():
+        # ActiveReward refits ever more seldom, so it is timed early and late.
+        learns = name == "ActiveReward"
+        aims = (0.5, 0.25) if learns else (None, None)
         job = single(getattr(wrappers, name)(gym.make(ENV), *given))
-        bench.versus(f"`{name}`", job, "FrozenLake-v1", lake, STEPS, "steps")
-        batches = BATCHES // 10
-        job = vector(getattr(twins, name)(gym.make_vec(ENV, 256), *given), batches)
-        bench.time(f"`{name}`, 256 envs", job, 256 * batches, "steps")
+        batch = vector(getattr(twins, name)(gym.make_vec(ENV, ENVS), *given), batches)
+        for when, repeats in [("", 0), (", after 100,000 dialogues", 60)][: 1 + learns]:
+            for _ in range(repeats):
+                job(), batch()
+            bench.versus(f"`{name}`{when}", job, "bare", bare, STEPS, "steps", aim=aims[0])
+            what, work = f"`{name}`, {ENVS} envs{when}", ENVS * batches
+            bench.versus(what, batch, "bare", bare_batch, work, "steps", aim=aims[1])
 
 
 def _long_runs(bench, layout):

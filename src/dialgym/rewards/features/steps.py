@@ -106,7 +106,8 @@ class StepFeatures:
 
     def __call__(self, states: Array, actions: Ints) -> Floats:
         check_dialogue(self.layout, states, actions)
-        _add_dialogue(*self._tables, _rows(states), actions, totals := np.zeros(len(self)))
+        taken, totals = np.asarray(actions, np.int64), np.zeros(len(self))
+        _add_dialogue(*self._tables, _rows(states), taken, totals)
         return totals
 
     def check(self) -> None:
