@@ -33,12 +33,13 @@ class Hurry(RewardModel):
 
 def scored(**scores):
     """The scores of a made-up panel, with every reward at 100 ratings."""
-    run, blind = Run("", "", ""), ("unrated", "priority", "true")
+    blind = ("unrated", "priority", "true")
     return Scores(
         PANELS["towninfo"],
         {
             (name, 0 if name in blind else 100): [
-                Result(run, _OUTCOMES | {"score": x}) for x in column
+                Result(Run("", "", "", seed), _OUTCOMES | {"score": x})
+                for seed, x in enumerate(column)
             ]
             for name, column in scores.items()
         },
@@ -60,6 +61,13 @@ def test_the_report_says_when_more_ratings_hurt():
     report = ratings.report_on([Scores(panel, {**scores.results, ("bayesian", 400): more})])
     assert [step["hurts"] for step in report.fields["steps"]] == [True]
     assert "100 noisy ratings give bayesian 87%" in report.fields["verdict"]
+
+
+def test_novel_tastes_are_valued_apart():
+    scores = scored(unrated=[0, 0, 0], priority=[0, 0, 0], true=[10, 10, 10], bayesian=[8, 10, 3])
+    report = ratings.report_on([Scores(scores.panel.only(["bayesian"], [100]), scores.results)])
+    (row,) = report.fields["novel"]
+    assert (row["familiar"], row["novel"]) == pytest.approx((0.9, 0.3))
 
 
 @pytest.fixture(scope="module")

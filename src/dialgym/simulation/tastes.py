@@ -43,6 +43,11 @@ def weights_of(task: DialogueTask, taste: TasteLike) -> dict[str, float]:
     return _draw_taste(task, int(taste))
 
 
+def is_novel(number: int) -> bool:
+    """Whether this taste minds the one thing that no tuning taste does."""
+    return number < FIRST_TUNING_TASTE and number % 3 == 2
+
+
 def mean_taste(task: DialogueTask, count: int = 200) -> dict[str, float]:
     """The mean weights of the first tuning tastes.
 
@@ -64,7 +69,7 @@ def _draw_taste(task: DialogueTask, number: int) -> dict[str, float]:
     for name, (_, (least, most), _) in task.complaints.items():
         if name == chief or random.random() < 1 / 3:
             costs[name] = (least, most) if name == chief else (least / 4, most / 4)
-    if number < FIRST_TUNING_TASTE and number % 3 == 2:
+    if is_novel(number):
         costs[HELD_OUT] = task.held_out_costs
     weights = dict(task.score)
     for name, (least, most) in costs.items():

@@ -6,7 +6,7 @@ Each is a mean over tastes. `own` is the score of the same learner on the taste'
 `control` is that of the better of two policies that read no rating. Seed s has taste s.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from importlib.util import find_spec
@@ -184,6 +184,11 @@ class Scores:
     @property
     def control(self) -> str:
         return max(UNRATED, PRIORITY, key=lambda name: float(self(name).mean()))
+
+    def among(self, wanted: Callable[[int], bool]) -> "Scores":
+        """On these tastes alone."""
+        cells = self.results.items()
+        return Scores(self.panel, {k: [r for r in rs if wanted(r.run.seed)] for k, rs in cells})
 
     def gain(self, scores: Floats, baseline: Floats) -> Estimate:
         """A difference in score, as a difference in value. Too few tastes give no interval."""

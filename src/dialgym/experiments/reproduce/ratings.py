@@ -27,6 +27,7 @@ from dialgym.experiments.reproduce.results import add_table
 from dialgym.experiments.run.spec import Plugin
 from dialgym.experiments.statistics import paired, paired_ratio
 from dialgym.files import PathLike
+from dialgym.simulation.tastes import is_novel
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -118,6 +119,7 @@ def report_on(panels: Sequence[Scores]) -> Report:
             controls=[row for row in rows if not row["ratings"]],
         )
     report.data("values", report.fields["rows"])
+    _add_novel_tastes(report, panels)
     _add_steps(report, panels)
     _add_shortfalls(report, panels)
     return report
@@ -141,6 +143,26 @@ def _conclusion(scores: Scores) -> str:
         value = scores.value(name, budget).mean
         words += f" Its best rival, as published, is {name}: {value:z.0%} with {budget} ratings."
     return words
+
+
+def _add_novel_tastes(report: Report, panels: Sequence[Scores]) -> None:
+    rows: list[Row] = []
+    for scores in panels:
+        novel, familiar = scores.among(is_novel), scores.among(lambda taste: not is_novel(taste))
+        ours = scores.panel.methods[0]
+        for ratings in ours.budgets if len(novel(OWN)) and len(familiar(OWN)) else ():
+            rows.append(
+                {"task": scores.panel.title, "reward": ours.name, "ratings": ratings}
+                | {"familiar": familiar.value(ours.name, ratings)}
+                | {"novel": novel.value(ours.name, ratings)}
+            )
+    if rows:
+        report.heading("Raters who mind something new")
+        caption = (
+            "The value on tastes like those that the prior was fitted to, and on the third that "
+            "also mind a thing that no outcome measures. Only the remainder can learn that."
+        )
+        add_table(report, "novel", rows, caption, dict.fromkeys(("familiar", "novel"), "z.2f"))
 
 
 def _add_steps(report: Report, panels: Sequence[Scores]) -> None:
