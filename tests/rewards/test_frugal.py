@@ -241,7 +241,7 @@ def test_refusals(tmp_path):
             lambda: (
                 frugal_learner(wider).restore(tmp_path / "reward.npz").add(np.ones((2, 4)), [0])
             ),
-            "another",
+            "made for 3 features",
         ),
         (lambda: learner.save(tmp_path / "reward.npz"), "already exists"),
         (lambda: FrugalClassifier(scale=[1, 1]), "different ratings"),
@@ -249,3 +249,18 @@ def test_refusals(tmp_path):
         with pytest.raises(DialgymError, match=cause):
             call()
     assert learner.dialogues == 5
+
+
+def test_a_stored_learner_refuses_other_slots(calls, tmp_path):
+    layout = calls.steps.layout
+    frugal_learner(layout).save(tmp_path / "reward.npz")
+    renamed = Layout(
+        *(
+            [name.replace("food", "stars") for name in names]
+            for names in (layout.actions, layout.features)
+        )
+    )
+    with pytest.raises(DialgymError, match=r"slots area, food, .* slots area, stars, "):
+        frugal_learner(renamed).restore(tmp_path / "reward.npz")
+    with pytest.raises(DialgymError, match="slots area, stars, "):
+        ActiveReward(gym.make("Restaurants-v1"), "noisy", frugal_learner(renamed))

@@ -2,7 +2,8 @@
 
 Some are seen, such as the number of confirmations. Others, such as success and wrong offers, are
 estimated by a model that was fitted in simulation and has read no rating. It is stated by role, so
-it serves any domain. `dialgym fit-outcomes` refits it.
+it serves any domain. `dialgym fit-outcomes` refits it. A stored `frugal` learner holds its
+dialogues' outcomes, so a change to their list needs a migration.
 
 An outcome is a sum over the turns t and over the outcome's heads h:
 

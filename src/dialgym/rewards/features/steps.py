@@ -135,7 +135,7 @@ class OutcomeEmbedding:
     """The outcomes alone, each weighed by how much raters may mind it: an embedding for a GP."""
 
     def __init__(self, layout: Layout) -> None:
-        self.features = StepFeatures.plain(layout).keeping(())
+        self.layout, self.features = layout, StepFeatures.plain(layout).keeping(())
         outcomes = self.features.outcomes
         if not len(outcomes.names):
             raise DialgymError(f"no outcomes are known for {layout}")

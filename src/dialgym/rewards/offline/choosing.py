@@ -157,7 +157,11 @@ def _scatter(rows: Floats, weights: Floats | None = None) -> Floats:
 
 
 def most_telling(design: Floats, covariance: Floats, target: Floats, count: int) -> Ints:
-    """Greedily pick the rows whose unit-noise outcomes most reduce trace(target @ covariance)."""
+    """Greedily pick the rows [n, D] whose ratings most reduce trace(T·Σ) (A-optimal design).
+
+    With a noise of 1, a rating of row x lowers it by xᵀΣTΣx / (1 + xᵀΣx): its gain over its doubt.
+    Each pick then takes ssᵀ off Σ, for the step s = Σx / √(1 + xᵀΣx).
+    """
     covariance = covariance.copy()
     reach = design @ covariance
     gains = np.einsum("ij,ij->i", reach @ target, reach)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dialgym.arrays import Array, Floats, Ints
+from dialgym.corpus import Layout
 from dialgym.errors import DialgymError, check_count
 from dialgym.rewards.inference.gp import GPClassifier
 from dialgym.rewards.inference.ratings import Appraisal
@@ -23,7 +24,7 @@ Embedding: TypeAlias = Callable[[Array, Ints], Floats]
 _FORMAT = Format(
     "on-line reward",
     2,
-    {"model": str, "owing": bool, "refit": bool, "arrays": dict},
+    {"model": str, "owing": bool, "refit": bool, "layout": Layout | None, "arrays": dict},
     migrations={1: lambda fields: fields | {"refit": fields["model"] == "FrugalClassifier"}},
     arrays="arrays",
 )
@@ -93,6 +94,11 @@ class ActiveLearner:
         """What a simulated rater should report to it."""
         return self.model.asks
 
+    @property
+    def layout(self) -> Layout | None:
+        """That of the dialogues which it takes, if its embedding says."""
+        return getattr(self.embedding, "layout", None)
+
     def add(self, states: ArrayLike, actions: ArrayLike) -> int:
         """Take a finished dialogue of T + 1 states and T actions, and give its number."""
         point, number = self._embed(states, actions), self.dialogues
@@ -159,7 +165,7 @@ class ActiveLearner:
         ledger["rating"], ledger["paid"] = self._given[: len(ledger)], self._paid[: len(ledger)]
         arrays = self.model.state() | {"history": self._points[: len(ledger)], "ledger": ledger}
         fields = {"model": type(self.model).__name__, "owing": self._owing, "refit": False}
-        _FORMAT.write(path, fields | {"arrays": arrays}, overwrite)
+        _FORMAT.write(path, fields | {"layout": self.layout, "arrays": arrays}, overwrite)
 
     def restore(self, path: Place) -> Self:
         """Go on exactly from a file that a learner made of the same pieces saved."""
@@ -167,6 +173,8 @@ class ActiveLearner:
         with _FORMAT.reading(path) as fields:
             if fields["model"] != type(model).__name__:
                 raise DialgymError(f"it holds a {fields['model']}, not a {type(model).__name__}")
+            if fields["layout"] and self.layout:
+                fields["layout"].check_fits(self.layout, "this on-line reward")
             arrays = fields["arrays"]
             points, ledger = arrays["history"], arrays["ledger"]
             given, paid = ledger["rating"].copy(), ledger["paid"].copy()

@@ -59,12 +59,8 @@ class Appraiser(NamedTuple):
         rated: Floats,
     ) -> "Appraiser":
         """From a belief about scaled features, the ratings' range, and the rated vectors [n, D]."""
-        (posterior, unit, level, ordinal), (centres, scales), size = (
-            belief,
-            scaling,
-            len(scaling.scales),
-        )
-        known = len(features.outcomes.names) if features else 0
+        (posterior, unit, level, ordinal), (centres, scales) = belief, scaling
+        size, known = len(scales), len(features.outcomes.names) if features else 0
         # Where there are outcomes, a rating is worth having for what it says of their weights.
         watched, weights = known or size, posterior.mean[:size] / scales
         readers = np.zeros((_DOUBTS + watched, size + 1))
@@ -126,7 +122,11 @@ def _read_score(readers: Floats, features: StepFeatures, weights: Floats, centre
 def _appraise(
     readers: Floats, steps: Floats, success_reward: float, points: Floats, appraisals: Floats
 ) -> None:
-    """A rating tells ½·log₂(1 + I·v) bits about a latent of variance v.
+    """With p the chance of success, c ≤ 0 the costs and f what a failure costs at least,
+
+        return = ending + c + (1 − p)·min(f − c, 0)
+
+    A rating tells ½·log₂(1 + I·v) bits about a latent of variance v.
 
     Its Fisher information I is 1 for a number, as the latent is in units of the noise. For an
     ordinal rating it is Σ_d P(step d is reached)·p_d·(1 − p_d), where p_d is the chance to stop.

@@ -94,10 +94,8 @@ class FrugalClassifier:
         known = features.outcomes if features and len(features.outcomes.names) else None
         if known is None and len(values) and not np.ptp(values) and verdict < 0.5:
             # With only bad ratings, one imagined good one keeps up the hope in novel dialogues.
-            points, values = (
-                np.vstack([points, points.mean(axis=0)]),
-                np.append(values, values[0] + 1),
-            )
+            points = np.vstack([points, points.mean(axis=0)])
+            values = np.append(values, values[0] + 1)
         if len(values) < _FEWEST_RATINGS or not np.ptp(values):
             return Appraiser.unrated(features, recent.shape[1], verdict)
         scaling, nobody = Scaling.of(recent), np.full(len(values), NONE)
