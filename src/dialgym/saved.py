@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,7 +14,7 @@ from dialgym.domain.toml import save_domain
 from dialgym.envs.settings import FILE_SETTINGS
 from dialgym.errors import DialgymError
 from dialgym.files import PathLike, check_version
-from dialgym.plugins import Agent, agent_class, plugin_name
+from dialgym.plugins import REWARDS, Agent, agent_class, installed, plugin_name
 from dialgym.simulation.channel import CHANNEL_FILE
 from dialgym.simulation.network import USER_FILE
 
@@ -63,6 +64,12 @@ def named_files(settings: Mapping[str, Any], start: Path = Path()) -> dict[str, 
 
     texts = {name: value for name, value in settings.items() if isinstance(value, str)}
     return {name: start / value for name, value in texts.items() if is_path(name, value)}
+
+
+def path_text(path: PathLike) -> str:
+    """A path as a setting's value, with ./ before it if a reward, user or channel has that name."""
+    text = os.fspath(path)
+    return f"./{text}" if text in chain(installed(REWARDS), *FILE_SETTINGS.values()) else text
 
 
 def copy_input(setting: str, path: Path, folder: Path) -> Path:

@@ -85,6 +85,17 @@ def test_the_environment_is_found_by_its_layout(tmp_path, simulated):
     np.testing.assert_equal(env.reset(seed=0)[0], gymnasium.make(env.spec.id).reset(seed=0)[0])
 
 
+def test_a_folder_does_not_hide_the_built_in_channel_of_its_name(
+    tmp_path, simulated, cli, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "dstc2").mkdir()
+    simulated.save("corpus")
+    settings = "--env", "Restaurants-v0", "--channel", "dstc2"
+    cli("export", "corpus", "--minari", *settings, "--out", "out")
+    assert minari.MinariDataset(tmp_path / "out" / "data").env_spec.kwargs["channel"] == "dstc2"
+
+
 def test_another_environment_has_its_spaces_and_runs_if_it_is_named(tmp_path, cli, refused):
     dialgym.collect(gymnasium.make("CartPole-v1"), 2, seed=0).save(corpus := tmp_path / "corpus")
     words = "export", corpus, "--minari", "--overwrite", "--out", tmp_path / "out"

@@ -94,3 +94,10 @@ def test_the_metadata_of_an_envs_class_is_left_alone(monkeypatch):
     monkeypatch.setattr(type(env.unwrapped), "metadata", {"render_modes": []})
     dialgym.evaluate(Blind(), env, 1, seed=0)
     assert env.metadata == {"render_modes": []}
+
+
+def test_the_interval_of_success_holds_only_possible_shares():
+    env = gym.make(ENV)
+    evaluation = dialgym.evaluate(Handcrafted(Layout.of(env)), env, 12, seed=0)
+    assert 0.7 < evaluation.success < 1
+    assert evaluation.intervals["success"][1] == 1

@@ -4,6 +4,7 @@ import html
 import json
 import shlex
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -94,3 +95,16 @@ def test_a_reward_fitted_to_noise_is_too_poor_and_leads_to_more_ratings(town, cl
     assert not found["usable"]
     assert found["verdict"].startswith("This reward is too poor to train on.")
     assert follow(cli, found)["rated"] == 60
+
+
+def test_the_next_command_finds_a_reward_whose_folder_has_a_plugins_name(town, cli):
+    town.take(slice(200)).save("logs.jsonl")
+    found = cli("fit-reward", "logs.jsonl", "--reward", "paradise", "--out", "paradise")
+    assert follow(cli, found, "--practice", 20, "--test-dialogues", 20)["ratings"] == 200
+
+
+def test_the_next_command_finds_a_user_whose_folder_has_a_built_in_name(restaurants, cli):
+    restaurants.save("logs.jsonl")
+    found = cli("fit-user", "logs.jsonl", "--out", "unfriendly")
+    follow(cli, found, "--dialogues", 20, "--test-dialogues", 20)
+    assert Path("policy/inputs/user/user.xml").is_file()

@@ -1,5 +1,6 @@
 import csv
 import sqlite3
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,9 +9,10 @@ from statsmodels.stats.multitest import multipletests
 
 from dialgym.cli import main
 from dialgym.errors import DialgymError
+from dialgym.experiments.axes import read_grid
 from dialgym.experiments.grid import Runner, column
 from dialgym.experiments.reports.report import Report
-from dialgym.experiments.run.spec import Run
+from dialgym.experiments.run.spec import Run, reward_file
 from dialgym.experiments.run.training import train
 from dialgym.experiments.statistics import mean_interval
 from dialgym.experiments.workers.store import open_store
@@ -177,3 +179,15 @@ def test_a_preset_keeps_its_report_and_reuses_its_runs(cli, refused, tmp_path, m
     assert "no use for --dstc2" in refused(*preset, "--dstc2", tmp_path)
     assert cli(*preset, "--seeds", 3, "--overwrite") == {"seeds": [7, 8, 9], "reused": 2}
     assert len(rows(tmp_path / "runs.csv")) == 3
+
+
+def test_a_path_is_never_taken_for_the_plugin_of_the_same_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("distance").mkdir()
+    Path("grid.toml").write_text('rewards = ["distance", "./distance"]')
+    rewards = [
+        *read_grid("grid.toml")["rewards"],
+        Run(TOWN, "lspi", Path("distance")).reward,
+        Run.of({"env": TOWN, "agent": "lspi", "reward": Path("distance")}).reward,
+    ]
+    assert list(map(reward_file, rewards)) == [None, *[Path("distance/reward.npz")] * 3]

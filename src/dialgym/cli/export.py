@@ -9,8 +9,6 @@ from dialgym.corpus import Corpus
 from dialgym.errors import DialgymError
 from dialgym.files import check_free_file, check_free_folder
 
-_PATHS = ("domain", "user", "channel")
-
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
@@ -54,12 +52,11 @@ def _write_dataset(corpus: Corpus, args: argparse.Namespace) -> None:
     from dialgym.corpus.minari import write_minari
     from dialgym.envs.logs import track
     from dialgym.experiments.run.environments import make_env
+    from dialgym.saved import named_files
 
+    settings = env_settings(args)
     # The dataset may be loaded from any folder.
-    settings = {
-        name: str(Path(value).resolve()) if name in _PATHS and Path(value).exists() else value
-        for name, value in env_settings(args).items()
-    }
+    settings |= {name: str(path.resolve()) for name, path in named_files(settings).items()}
     env = make_env(args.env, settings) if args.env else None
     tracked = track(corpus, env) if corpus.steps is None else corpus
     write_minari(tracked, args.out, args.overwrite, env)

@@ -59,11 +59,13 @@ def run(args: argparse.Namespace) -> Outcome:
 
 
 def _advise(report: "Report", corpus: Corpus, args: argparse.Namespace) -> None:
+    from dialgym.saved import path_text
+
     usable = report.fields["usable"]
     train = ["train", *env_for(corpus, args), "--agent", "gp-sarsa"]
     if usable:
         words = "Next, train a policy on it:"
-        report.next_step(words, *train, "--reward", args.out, "--out", "policy")
+        report.next_step(words, *train, "--reward", path_text(args.out), "--out", "policy")
     elif usable is None:
         words = "For a reward that judges new dialogues, fit the default one:"
         report.next_step(words, "fit-reward", *same_logs(args), "--out", f"{args.out}-bayesian")

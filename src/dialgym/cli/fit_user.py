@@ -21,6 +21,7 @@ def run(args: argparse.Namespace) -> Outcome:
     from dialgym.experiments.fitting.user_fitting import fit_and_report
     from dialgym.experiments.reports.report import PAGE
     from dialgym.files import check_free_folder
+    from dialgym.saved import path_text
 
     check_free_folder(args.out, args.overwrite)
     corpus = Corpus.load(args.corpus, recognised=False)
@@ -28,7 +29,8 @@ def run(args: argparse.Namespace) -> Outcome:
     fitted = fit_and_report(corpus, test, args.domain, args.seed)
     if fitted.report.fields["usable"]:
         # In v0 the fitted user is the only kind of caller, as it was when it was judged.
-        words, env = "Next, train a policy against it:", ["Restaurants-v0", "--user", args.out]
+        words = "Next, train a policy against it:"
+        env = ["Restaurants-v0", "--user", path_text(args.out)]
     else:
         words, env = "Meanwhile, train against the built-in callers:", ["Restaurants-v1"]
     env += ["--domain", args.domain] if args.domain else []

@@ -14,7 +14,7 @@ from dialgym.errors import DialgymError, check_choice, check_count
 from dialgym.experiments.run.spec import Plugin, Run, checked, name_of, reward_file
 from dialgym.files import PathLike
 from dialgym.plugins import AGENTS, REWARDS, agent_class, installed
-from dialgym.saved import named_files
+from dialgym.saved import named_files, path_text
 
 MOST_RUNS = 1_000_000
 _MOST_BYTES = 1_000_000
@@ -144,12 +144,9 @@ def read_grid(path: PathLike) -> dict[str, Any]:
             return [beside(name, inner) for inner in value]
         if not isinstance(value, str):
             return value
-        found = str(file.parent / value)
-        fitted = name == "rewards" and value not in installed(REWARDS) and Path(found).exists()
-        return (
-            found
-            if name == "corpus" or fitted or named_files({name: value}, file.parent)
-            else value
-        )
+        path = file.parent / value
+        fitted = name == "rewards" and value not in installed(REWARDS) and path.exists()
+        is_path = name == "corpus" or fitted or named_files({name: value}, file.parent)
+        return path_text(path) if is_path else value
 
     return {name: beside(name, value) for name, value in settings.items()}

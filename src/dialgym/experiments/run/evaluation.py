@@ -1,7 +1,6 @@
 """Score a policy on fresh dialogues."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import gymnasium
 import numpy as np
@@ -25,18 +24,21 @@ class Evaluation:
     success: float
     outcomes: dict[str, Floats] = field(repr=False)
 
-    @cached_property
+    @property
     def intervals(self) -> dict[str, tuple[float, float]]:
         """The 95% intervals of "score", "turns" and "success"."""
-        columns = {"score": "score", "turns": "turns", "success": "is_success"}
-        return {name: mean_interval(self.outcomes[key])[1:] for name, key in columns.items()}
+        return {name: (low, high) for name, (_, low, high) in self._estimates().items()}
 
     def __str__(self) -> str:
-        score, success, turns = (
-            Estimate(getattr(self, name), *self.intervals[name])
-            for name in ("score", "success", "turns")
-        )
-        return f"score    {score}\nsuccess  {success.as_share():.1%}\nturns    {turns:.1f}"
+        lines = "score    {score}\nsuccess  {success:.1%}\nturns    {turns:.1f}"
+        return lines.format_map(self._estimates())
+
+    def _estimates(self) -> dict[str, Estimate]:
+        return {
+            "score": mean_interval(self.outcomes["score"]),
+            "turns": mean_interval(self.outcomes["turns"]),
+            "success": mean_interval(self.outcomes["is_success"]).as_share(),
+        }
 
 
 def evaluate(

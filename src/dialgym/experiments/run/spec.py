@@ -1,7 +1,7 @@
 """The settings of one training run, and what comes of it."""
 
 from collections.abc import Callable, Mapping
-from os import PathLike, fspath
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar, get_args
 
@@ -12,7 +12,7 @@ from msgspec.structs import force_setattr
 from dialgym.errors import DialgymError, check_choice, check_count
 from dialgym.plugins import GIVEN, REWARDS, installed, names_a_module, plugin_name
 from dialgym.rewards.raters import RATERS
-from dialgym.saved import REWARD_FILE
+from dialgym.saved import REWARD_FILE, path_text
 
 MOST_DIALOGUES = 100_000_000
 
@@ -104,7 +104,7 @@ def with_settings(what: str, make: Callable[..., Made], settings: Mapping[str, A
 
 def name_of(plugin: Plugin) -> str:
     """A plugin or a fitted reward's path, as the text that runs know it by."""
-    return fspath(plugin) if isinstance(plugin, PathLike) else plugin_name(plugin)
+    return path_text(plugin) if isinstance(plugin, PathLike) else plugin_name(plugin)
 
 
 def reward_file(reward: str) -> Path | None:
@@ -123,8 +123,8 @@ def plain(value: Any) -> Any:
     """An array, a NumPy number or a path, as a JSON value."""
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
-    if hasattr(value, "__fspath__"):
-        return value.__fspath__()
+    if isinstance(value, PathLike):
+        return path_text(value)
     raise DialgymError(
         f"a run's settings and outcomes must be numbers, text or paths, not {value!r}"
     )
