@@ -213,7 +213,9 @@ class GPSarsa(Agent):
         agent.covariance[:], agent.evidence[:] = fields["covariance"], fields["evidence"]
         agent.weights[:], agent._scale[:] = fields["weights"], fields["scale"]
         agent._turns[:remembered], agent._inputs[:remembered] = fields["turns"], fields["inputs"]
-        np.ravel_multi_index([agent._turns["action"]], [len(agent.weights)])
+        actions = agent._turns["action"]
+        if actions.min() < 0 or actions.max() >= len(agent.weights):
+            raise ValueError("it remembers an action that it does not have")
         return agent
 
     @property

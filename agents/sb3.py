@@ -18,12 +18,13 @@ from dialgym.arrays import Array, Bools, Floats, Ints
 from dialgym.corpus import Layout
 from dialgym.errors import DialgymError, check_choice, check_count, needs_extra
 from dialgym.plugins import Agent, Task
+from dialgym.rewards.inference.values import greedy
 from dialgym.rewards.model import GAMMA, check_gamma
 from dialgym.stored import Fields, Format
 
 _FIELDS = {"gamma": float, "envs": int, "hidden": list[int], "layout": Layout, "layers": dict}
 _FEW_ENVS = 8
-_DIALOGUES_FOR_AN_ENV = 32  # The least: so a rollout is over before half of them have ended.
+_DIALOGUES_FOR_AN_ENV = 32  # At least, so that a rollout ends before half of them have.
 _SET_HERE = {"policy", "env", "gamma", "seed", "policy_kwargs", "_init_setup_model"}
 
 
@@ -142,8 +143,7 @@ class SB3Agent(Agent):
             scores = np.maximum(scores, 0) @ layer[:-1] + layer[-1]
         if not deterministic:
             scores = self._perturbed(scores)
-        actions: Ints = (scores if masks is None else np.where(masks, scores, -np.inf)).argmax(1)
-        return actions
+        return greedy(scores, masks)
 
     def to_fields(self) -> Fields:
         layers = {f"layer {number}": layer for number, layer in enumerate(self._layers)}

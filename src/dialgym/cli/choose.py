@@ -1,4 +1,4 @@
-"""dialgym choose: pick the dialogues most worth rating, and write them as a sheet."""
+"""`dialgym choose`: pick the dialogues most worth rating, and write them as a sheet."""
 
 import argparse
 

@@ -1,17 +1,25 @@
-"""dialgym compare: run a grid of agents, rewards and settings, and report on it."""
+"""`dialgym compare`: run a grid of agents, rewards and settings, and report on it."""
 
 import argparse
 from typing import Any
 
 import msgspec
 
-from dialgym.cli.options import ENV_OPTIONS, Outcome, add_out, count, env_settings, names
+from dialgym.cli.options import (
+    ENV_OPTIONS,
+    Outcome,
+    add_out,
+    count,
+    env_settings,
+    flag,
+    given,
+    names,
+)
 from dialgym.cli.run_options import (
     RUN_OPTIONS,
     add_set,
     add_test_dialogues,
     add_workers,
-    given,
     several,
     value,
 )
@@ -40,7 +48,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_out(parser, "DIR", "a folder for the report; runs stored there earlier are reused")
     group = parser.add_argument_group("environment settings")
     for name, settings in ENV_OPTIONS.items():
-        group.add_argument(f"--{name.replace('_', '-')}", **_as_axis(settings))
+        group.add_argument(flag(name), **_as_axis(settings))
 
 
 def _as_axis(settings: dict[str, Any]) -> dict[str, Any]:
@@ -52,6 +60,7 @@ def _as_axis(settings: dict[str, Any]) -> dict[str, Any]:
 def run(args: argparse.Namespace) -> Outcome:
     from dialgym.experiments.axes import Grid, read_grid
     from dialgym.experiments.reports.comparison import compare
+    from dialgym.experiments.reports.report import PAGE
 
     in_file = args.env.lower().endswith(".toml")
     grid: dict[str, Any] = read_grid(args.env) if in_file else {"env": names(args.env)}
@@ -68,7 +77,7 @@ def run(args: argparse.Namespace) -> Outcome:
         Grid.of(grid), args.out, args.workers, args.scheduler, args.overwrite, args.controls
     )
     fields = report.fields
-    where = f"{fields['reused']:,} of {fields['runs']:,} runs reused. See {args.out}/report.html"
+    where = f"{fields['reused']:,} of {fields['runs']:,} runs reused. See {args.out / PAGE}"
     return Outcome(fields, f"{report}\n\n{where}", status=bool(fields["failed"]))
 
 

@@ -3,8 +3,7 @@
 import argparse
 from pathlib import Path
 
-from dialgym.cli.options import Outcome, add_out, names
-from dialgym.cli.sheets import add_table
+from dialgym.cli.options import Outcome, add_out, add_table, names
 from dialgym.domain import Domain, Slot, domain_from_table, save_domain
 from dialgym.errors import DialgymError, a_few
 from dialgym.files import check_free_file

@@ -1,4 +1,4 @@
-"""dialgym evaluate: score a saved run on fresh dialogues, in its own setting or another."""
+"""`dialgym evaluate`: score a saved run on fresh dialogues, in its own setting or another."""
 
 import argparse
 from pathlib import Path

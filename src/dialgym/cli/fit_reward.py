@@ -1,4 +1,4 @@
-"""dialgym fit-reward: fit a reward to a corpus's ratings, and report on it."""
+"""`dialgym fit-reward`: fit a reward to a corpus's ratings, and report on it."""
 
 import argparse
 from dataclasses import replace

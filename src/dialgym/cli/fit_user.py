@@ -1,4 +1,4 @@
-"""dialgym fit-user: fit a simulated user and an error channel to a corpus, and report on them."""
+"""`dialgym fit-user`: fit a simulated user and an error channel to a corpus, and report on them."""
 
 import argparse
 from pathlib import Path

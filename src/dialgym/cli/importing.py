@@ -3,8 +3,7 @@
 import argparse
 from pathlib import Path
 
-from dialgym.cli.options import Outcome, add_out
-from dialgym.cli.sheets import add_table
+from dialgym.cli.options import Outcome, add_out, add_table
 from dialgym.corpus import Corpus
 from dialgym.corpus.dstc2 import read_dstc2
 from dialgym.corpus.flat import COLUMNS, read_flat_log

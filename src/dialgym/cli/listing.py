@@ -1,4 +1,4 @@
-"""dialgym list: show the installed environments, agents and rewards."""
+"""`dialgym list`: show the installed environments, agents and rewards."""
 
 import argparse
 

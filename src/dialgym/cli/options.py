@@ -26,6 +26,16 @@ def names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",") if name.strip()]
 
 
+def flag(name: str) -> str:
+    """The option that sets this attribute of the parsed arguments."""
+    return "--" + name.replace("_", "-")
+
+
+def given(args: argparse.Namespace, *options: str) -> dict[str, Any]:
+    """Those of the options that the user gave."""
+    return {name: getattr(args, name) for name in options if getattr(args, name) is not None}
+
+
 def add_seed(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=count, default=0, help="fixes every draw (default: 0)")
 
@@ -35,6 +45,11 @@ def add_out(
 ) -> None:
     parser.add_argument("--out", type=Path, metavar=metavar, required=required, help=what)
     parser.add_argument("--overwrite", action="store_true", help="replace earlier results")
+
+
+def add_table(group: argparse._ActionsContainer) -> None:
+    group.add_argument("--sheet", metavar="NAME", help="the sheet or table, in a file of several")
+    group.add_argument("--encoding", metavar="NAME", help="of a text file (default: UTF-8)")
 
 
 # The options that are passed on to gym.make, under the same names.
@@ -60,9 +75,9 @@ def add_env(parser: argparse.ArgumentParser) -> None:
 def add_env_settings(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("environment settings")
     for name, settings in ENV_OPTIONS.items():
-        group.add_argument(f"--{name.replace('_', '-')}", **settings)
+        group.add_argument(flag(name), **settings)
 
 
 def env_settings(args: argparse.Namespace) -> dict[str, Any]:
     """The keyword arguments for gym.make that the user gave."""
-    return {name: getattr(args, name) for name in ENV_OPTIONS if getattr(args, name) is not None}
+    return given(args, *ENV_OPTIONS)

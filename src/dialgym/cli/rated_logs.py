@@ -5,8 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from dialgym.cli.sheets import add_ratings, rated_by_sheet
+from dialgym.cli.options import add_table, flag, names
 from dialgym.corpus import Corpus, Layout
+from dialgym.corpus.ratings import join_ratings
 from dialgym.errors import DialgymError
 
 _OPTIONS = (
@@ -29,7 +30,16 @@ def add_rated_logs(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("giving logs states and actions")
     group.add_argument("--env", help="TownInfo-v0, or Restaurants-v0 (the default)")
     group.add_argument("--domain", metavar="FILE", help="whose slots to track (default: the logs')")
-    add_ratings(parser)
+    group = parser.add_argument_group("ratings from a sheet")
+    group.add_argument(
+        "--ratings", type=Path, metavar="SHEET", help="CSV or xlsx; replaces the corpus's ratings"
+    )
+    group.add_argument("--id-column", metavar="NAME", help="default: id, dialogue id and the like")
+    group.add_argument(
+        "--rating-column", type=names, metavar="A,B", help="default: rating; or one for each rater"
+    )
+    group.add_argument("--rater-column", metavar="NAME", help="default: rater, if there is one")
+    add_table(group)
 
 
 def load_rated_logs(
@@ -41,9 +51,16 @@ def load_rated_logs(
 
     own_ratings = own_ratings and args.ratings is None
     corpus = Corpus.load(args.corpus, recognised=False, strict=own_ratings)
-    corpus, sheet = rated_by_sheet(corpus if own_ratings else corpus.keep_ratings([]), args)
+    if not own_ratings:
+        corpus = corpus.keep_ratings([])
+    notes: list[str] = []
+    fields: dict[str, Any] = {}
+    if args.ratings is not None:
+        columns = args.id_column, args.rating_column, args.rater_column
+        corpus, sheet = join_ratings(corpus, args.ratings, *columns, args.sheet, args.encoding)
+        notes.append(str(sheet))
+        fields["sheet"] = sheet.fields()
     test = None if test_path is None else Corpus.load(test_path, recognised=False, strict=True)
-    notes, fields = ([], {}) if sheet is None else ([str(sheet)], {"sheet": sheet.fields()})
     env = args.env and make_env(args.env, {"domain": args.domain})
     slots: tuple[str, ...] = ()
     if corpus.steps is None or env or args.domain:
@@ -62,8 +79,7 @@ def same_logs(args: argparse.Namespace) -> list[object]:
     words: list[object] = [args.corpus]
     for name in _OPTIONS:
         if value := getattr(args, name):
-            flag = "--" + name.replace("_", "-")
-            words += flag, ",".join(value) if isinstance(value, list) else value
+            words += flag(name), ",".join(value) if isinstance(value, list) else value
     return words
 
 

@@ -1,11 +1,11 @@
-"""dialgym reproduce: run one of the experiments that come with dialgym."""
+"""`dialgym reproduce`: run one of the experiments that come with dialgym."""
 
 import argparse
 from importlib import import_module
 from pathlib import Path
 
-from dialgym.cli.options import Outcome, add_out, count, names
-from dialgym.cli.run_options import add_workers, given
+from dialgym.cli.options import Outcome, add_out, count, given, names
+from dialgym.cli.run_options import add_workers
 from dialgym.errors import DialgymError, check_count
 
 # Each is a module of dialgym.experiments.reproduce, with `SEEDS` and `reproduce(runner, seeds)`.

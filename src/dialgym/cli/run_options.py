@@ -62,11 +62,6 @@ def add_workers(parser: argparse.ArgumentParser) -> None:
     where.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler")
 
 
-def given(args: argparse.Namespace, *options: str) -> dict[str, Any]:
-    """Those of the options that the user gave."""
-    return {name: getattr(args, name) for name in options if getattr(args, name) is not None}
-
-
 def several(parse: Callable[[str], Any]) -> Callable[[str], list[Any]]:
     """An argparse type: values of another type, separated by commas."""
 

@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 
 from dialgym.chat.limits import LOCAL_RATE, REMOTE_RATE, Limits
 from dialgym.cli.chat import add_origin, open_service
-from dialgym.cli.options import Outcome, count, names
+from dialgym.cli.options import Outcome, count, flag, names
 from dialgym.errors import needs_extra
 
 _LIMITS = {
@@ -46,8 +46,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     limits = parser.add_argument_group("limits")
     for name, meaning in _LIMITS.items():
-        flag, default = f"--{name.replace('_', '-')}", getattr(Limits, name)
-        limits.add_argument(flag, type=count, default=default, metavar="N", help=meaning)
+        default = getattr(Limits, name)
+        limits.add_argument(flag(name), type=count, default=default, metavar="N", help=meaning)
 
 
 def run(args: argparse.Namespace) -> Outcome:

@@ -1,4 +1,4 @@
-"""`dialgym simulate`."""
+"""`dialgym simulate`: write a corpus of simulated dialogues."""
 
 import argparse
 

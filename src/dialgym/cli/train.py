@@ -1,12 +1,12 @@
-"""dialgym train: train one agent on one reward, score it, and save it."""
+"""`dialgym train`: train one agent on one reward, score it, and save it."""
 
 import argparse
 import sys
 from contextlib import redirect_stdout
 from typing import Any
 
-from dialgym.cli.options import Outcome, add_env, add_out, add_seed, env_settings
-from dialgym.cli.run_options import RUN_OPTIONS, add_set, add_test_dialogues, given, value
+from dialgym.cli.options import Outcome, add_env, add_out, add_seed, env_settings, given
+from dialgym.cli.run_options import RUN_OPTIONS, add_set, add_test_dialogues, value
 from dialgym.errors import check_choice
 
 

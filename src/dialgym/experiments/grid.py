@@ -4,11 +4,11 @@ import hashlib
 import sys
 import tempfile
 from collections import Counter, deque
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from functools import cache, partial
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -24,8 +24,6 @@ from dialgym.experiments.workers.inputs import Snapshot
 from dialgym.experiments.workers.pools import Pool, open_pool
 from dialgym.experiments.workers.store import open_store
 from dialgym.files import PathLike
-
-Key = TypeVar("Key", bound=Hashable)
 
 _LARGEST_BATCH = 128
 _ERRORS_TOLD = 5
@@ -180,14 +178,6 @@ def _deal(
                 results = [Result(jobs[0].run, error=cause)] if guilty else []
             left.extendleft(reversed(jobs[len(results) :]))
             yield [(job.key, result) for job, result in zip(jobs, results, strict=False)]
-
-
-def grouped(results: Iterable[Result], by: Callable[[Run], Key]) -> dict[Key, list[Result]]:
-    """Results whose runs have the same key, in the order in which they came."""
-    groups: dict[Key, list[Result]] = {}
-    for result in results:
-        groups.setdefault(by(result.run), []).append(result)
-    return groups
 
 
 def column(results: Iterable[Result], outcome: str) -> Array:

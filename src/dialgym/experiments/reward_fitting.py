@@ -26,7 +26,7 @@ from dialgym.threads import one_thread
 
 Target = Literal["rating", "success"]
 
-_BASES = {"rating": "rated", "success": "known to have succeeded or failed"}
+_WHAT_IS_KNOWN = {"rating": "rated", "success": "known to have succeeded or failed"}
 
 
 class FittedReward(NamedTuple):
@@ -58,7 +58,7 @@ def fit_reward(
         target: Learn from the ratings, or from whether each dialogue succeeded.
         notes: Text to open the report with.
     """
-    check_choice("target", target, _BASES)
+    check_choice("target", target, _WHAT_IS_KNOWN)
     plugin = reward_plugin(plugin_name(reward))
     if not isinstance(plugin, CorpusReward):
         raise DialgymError(f"{reward} is an on-line reward: use it with dialgym train")
@@ -67,14 +67,16 @@ def fit_reward(
         with global_generators_seeded(seed % 2**32):
             return new_model(plugin, gamma, seed).fit(rated.visible())
 
-    corpus = _aimed(corpus, target, "the corpus")
+    corpus = _rated_by_target(corpus, target, "the corpus")
     if test is None:
         trial = Trial.cross_validation(corpus, seed)
     else:
-        trial = Trial.on_test(corpus, _aimed(test, target, "the test corpus"), seed)
+        trial = Trial.on_test(corpus, _rated_by_target(test, target, "the test corpus"), seed)
     model = fit(corpus)
-    report = _opening(model, corpus, int(corpus.rated.sum()), _BASES[target], notes)
-    measures = ["auc"] if target == "success" else ["spearman", "auc"][: 1 + trial.binary]
+    report = _opening(model, corpus, int(corpus.rated.sum()), _WHAT_IS_KNOWN[target], notes)
+    measures = ["spearman"] if target == "rating" else []
+    if target == "success" or trial.binary:
+        measures.append("auc")
     if model.env_reward == "replaced":
         add_quality(report, model, fit, trial, measures)
         add_influences(report, model, corpus)
@@ -112,7 +114,7 @@ def _opening(model: RewardModel, corpus: Corpus, rated: int, what: str, notes: s
     return report
 
 
-def _aimed(corpus: Corpus, target: Target, what: str) -> Corpus:
+def _rated_by_target(corpus: Corpus, target: Target, what: str) -> Corpus:
     """The corpus with the target as its ratings."""
     if target == "rating":
         return corpus

@@ -13,6 +13,7 @@ from dialgym.envs.restaurants import RestaurantsEnv
 from dialgym.errors import DialgymError
 from dialgym.experiments.reports.plots import COLOURS
 from dialgym.plugins import Agent
+from dialgym.rewards.inference.values import greedy
 from dialgym.simulation.channel import Channel
 from dialgym.simulation.compiler import Node
 from dialgym.simulation.fitting import columns_of, observe_corpus
@@ -84,8 +85,7 @@ class _Imitation(Agent):
         chances[:, self._tree.classes_] += self._tree.predict_proba(observations[:, self._shared])
         scores = (np.log(chances) + self._random.gumbel(size=chances.shape))[:, self._kinds]
         scores[:, self._on_slots] -= 1e-6 * observations[:, self._beliefs]
-        best: Ints = np.where(masks if masks is not None else True, scores, -np.inf).argmax(axis=1)
-        return best
+        return greedy(scores, masks)
 
 
 def _kinds(layout: Layout) -> Ints:

@@ -108,7 +108,7 @@ class Trial:
             votes = replace(training.votes, values=rng.permutation(training.votes.values))
             return _predictions(fit, replace(training, votes=votes), judged)
 
-        unrated = _without_ratings(self.held_out, gamma)
+        unrated = _by_unrated(self.held_out, gamma)
         return {"shuffled": self._gather(on_shuffled), "unrated": unrated}
 
     def quality(self, predictions: Floats, measure: str, minus: Floats | None = None) -> Estimate:
@@ -133,7 +133,7 @@ class Trial:
         found = []
         for split in tqdm(splits, "fitting to fewer ratings", delay=1, leave=False, disable=None):
             judged = self.held_out.take(split.judged)
-            unseen, once = _unrated(judged), np.ones((1, len(judged)))
+            unseen, once = _ratings_hidden(judged), np.ones((1, len(judged)))
             for corpus in _picks(split.training, budgets, chosen, rng):
                 quality = MEASURES[measure](_predictions(fit, corpus, unseen), judged.ratings, once)
                 found.append(quality.item() if np.ptp(judged.ratings) else np.nan)
@@ -143,7 +143,7 @@ class Trial:
     def _gather(self, predict: Callable[[Corpus, Corpus], Floats]) -> Floats:
         predictions = np.empty(len(self.held_out))
         for training, judged in self.splits:
-            predictions[judged] = predict(training, _unrated(self.held_out.take(judged)))
+            predictions[judged] = predict(training, _ratings_hidden(self.held_out.take(judged)))
         return predictions
 
 
@@ -155,7 +155,7 @@ def pair_agreement(corpus: Corpus, pairs: Ints, gamma: float, seed: int) -> dict
     dialogues, places = np.unique(rng.permutation(pairs)[:MOST_RATED], return_inverse=True)
     corpus, pairs = corpus.take(dialogues).visible(), places.reshape(-1, 2)
     lengths, folds = corpus.require_steps().lengths, np.arange(len(pairs)) % FOLDS
-    unrated = _without_ratings(corpus, gamma)
+    unrated = _by_unrated(corpus, gamma)
     found: dict[str, Floats] = {}
     for fold in range(FOLDS):
         training, (better, worse) = pairs[folds != fold], pairs[folds == fold].T
@@ -195,7 +195,7 @@ def sample_rated(corpus: Corpus, rng: np.random.Generator) -> tuple[Ints, Ints]:
     return np.sort(rated[:MOST_RATED]), np.sort(unrated[:_MOST_UNRATED])
 
 
-def _unrated(corpus: Corpus) -> Corpus:
+def _ratings_hidden(corpus: Corpus) -> Corpus:
     return corpus.visible().keep_ratings([])
 
 
@@ -206,8 +206,8 @@ def _predictions(fit: Fit, training: Corpus, judged: Corpus) -> Floats:
         return np.zeros(len(judged))
 
 
-def _without_ratings(corpus: Corpus, gamma: float) -> Floats:
-    unrated = _unrated(corpus)
+def _by_unrated(corpus: Corpus, gamma: float) -> Floats:
+    unrated = _ratings_hidden(corpus)
     return Unrated(gamma).fit(unrated).predict(unrated)
 
 

@@ -3,14 +3,17 @@
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
 from dialgym.arrays import Array
-from dialgym.experiments.grid import column, grouped
+from dialgym.experiments.grid import column
 from dialgym.experiments.run.spec import Result, Run
 from dialgym.experiments.statistics import Estimate, mean_interval
+
+Item = TypeVar("Item")
+Key = TypeVar("Key")
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +49,7 @@ class Cell:
 
 def cells_of(results: list[Result]) -> tuple[list[Cell], list[dict[str, Any]]]:
     """The combinations that have a finished run, and a row for each way in which any failed."""
-    groups = grouped(results, all_but_the_seed).values()
+    groups = over_seeds(results).values()
     settings = [settings_of(group[0].run) for group in groups]
     names = dict.fromkeys(name for row in settings for name in row)
     varied = [name for name in names if len({repr(row.get(name)) for row in settings}) > 1]
@@ -88,15 +91,21 @@ def label(settings: dict[str, Any], without: str = "") -> str:
     return ", ".join(words)
 
 
-def gather(cells: Iterable[Cell], by: Callable[[Cell], str]) -> dict[str, list[Cell]]:
-    groups: dict[str, list[Cell]] = {}
-    for cell in cells:
-        groups.setdefault(by(cell), []).append(cell)
+def grouped(items: Iterable[Item], by: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    """The items that share each key, in the order in which they came."""
+    groups: dict[Key, list[Item]] = {}
+    for item in items:
+        groups.setdefault(by(item), []).append(item)
     return groups
 
 
+def over_seeds(results: Iterable[Result]) -> dict[bytes, list[Result]]:
+    """The results whose runs differ in the seed alone."""
+    return grouped(results, lambda result: all_but_the_seed(result.run))
+
+
 def by_condition(cells: Iterable[Cell]) -> dict[str, list[Cell]]:
-    return gather(cells, lambda cell: label(cell.condition))
+    return grouped(cells, lambda cell: label(cell.condition))
 
 
 def best(cells: Iterable[Cell]) -> Cell:

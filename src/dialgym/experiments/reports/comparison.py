@@ -9,13 +9,7 @@ import numpy as np
 from dialgym.errors import DialgymError
 from dialgym.experiments.axes import Grid
 from dialgym.experiments.grid import Runner
-from dialgym.experiments.reports.cells import (
-    Cell,
-    by_condition,
-    cells_of,
-    label,
-    settings_of,
-)
+from dialgym.experiments.reports.cells import Cell, by_condition, cells_of, label, settings_of
 from dialgym.experiments.reports.controls import MEANINGS, once_each, run_controls
 from dialgym.experiments.reports.curves import add_axis_curves, add_learning_curves, add_means
 from dialgym.experiments.reports.publishing import check_resumable, publish

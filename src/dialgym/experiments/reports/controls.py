@@ -1,16 +1,17 @@
-"""The controls that stand beside a comparison's methods, to show what their learning is worth."""
+"""Which controls a comparison needs, and running them beside its methods."""
 
 from typing import TYPE_CHECKING, Any
 
 import gymnasium
 from msgspec.structs import replace
 
-from dialgym.experiments.grid import Runner, grouped
+from dialgym.experiments.grid import Runner
 from dialgym.experiments.reports.cells import (
     Cell,
     all_but_the_seed,
     best,
     by_condition,
+    over_seeds,
     settings_of,
 )
 from dialgym.experiments.run.controls import controls_of
@@ -27,7 +28,7 @@ MEANINGS = {
 }
 # More would slow a large grid, and tell little more about a control.
 _MOST_SEEDS = 30
-# On our tasks, priority's own 500,000 find no better order, and take six times as long.
+# On our tasks, priority's default of 500,000 finds no better order, and is six times as slow.
 _SEARCH_DIALOGUES = 60_000
 
 
@@ -43,8 +44,8 @@ def run_controls(cells: list[Cell], runner: Runner) -> tuple[list[Cell], dict[st
     searches = {key: run for key, run in distinct.items() if run.agent == "priority"}
     others = [run for key, run in distinct.items() if key not in searches]
     runs = [replace(run, seed=seed) for seed in seeds for run in others]
-    found = runner.run([*searches.values(), *runs], _order, keep_failures=True)
-    results = grouped(found, all_but_the_seed)
+    found = runner.run([*searches.values(), *runs], _found_order, keep_failures=True)
+    results = over_seeds(found)
     for key in searches:
         results[key] = _on_every_seed(results[key][0], seeds, runner)
     controls, errors = [], {}
@@ -68,7 +69,8 @@ def once_each(controls: list[Cell]) -> list[Cell]:
     return list(found.values())
 
 
-def _order(trained: "Trained") -> dict[str, Any]:
+def _found_order(trained: "Trained") -> dict[str, Any]:
+    """A probe: the order that `priority` found."""
     return {"order": trained.agent.order} if trained.run.agent == "priority" else {}  # type: ignore[attr-defined]
 
 
@@ -98,7 +100,7 @@ def _controls_for(methods: list[Cell]) -> dict[str, Run]:
     needed = {
         "unrated": rated and not any(r.reward == "unrated" and r.agent == run.agent for r in runs),
         "shuffled": rated and run.rater != "shuffled",
-        # Another task may have no masks, where an order is one action for ever.
+        # Without masks, which another env may lack, an order repeats one action for ever.
         "priority": _is_ours(run.env) and all(other.agent != "priority" for other in runs),
     }
     controls = controls_of(run)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dialgym.arrays import Floats
-from dialgym.experiments.reports.cells import Cell, by_condition, gather, label
+from dialgym.experiments.reports.cells import Cell, by_condition, grouped, label
 from dialgym.experiments.reports.plots import band, forest, line_style, log_axis
 from dialgym.experiments.reports.report import Report
 from dialgym.experiments.run.spec import Curve
@@ -50,7 +50,7 @@ def add_axis_curves(
         values = {cell.settings[axis] for cell in cells} - {None}
         if len(values) < 2 or axis in _NUMBERED or {*map(type, values)} - {int, float}:
             continue
-        panels = gather(cells + controls, lambda cell: label(cell.condition, axis))  # noqa: B023
+        panels = grouped(cells + controls, lambda cell: label(cell.condition, axis))  # noqa: B023
         draw, size = _panels(panels, outcomes, partial(_plot_over, axis, sorted(values)), axis)
         name = "by-" + re.sub(r"\W", "-", axis)
         report.figure(name, draw, f"Means against {axis}, with 95% intervals over seeds.", size)
@@ -88,7 +88,7 @@ def _panels(
 ) -> tuple[Callable[["Figure"], None], tuple[float, float]]:
     """A drawing and its size: a row for each panel, a column an outcome, and a line a method."""
     lines = {
-        title: gather(cells, lambda cell: label(cell.method, axis))
+        title: grouped(cells, lambda cell: label(cell.method, axis))
         for title, cells in list(panels.items())[:_MOST_PANELS]
     }
     methods = list(dict.fromkeys(method for panel in lines.values() for method in panel))

@@ -5,18 +5,14 @@ import textwrap
 from base64 import b64encode
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from dialgym.experiments.reports.plots import Drawing, images
-from dialgym.experiments.reports.tables import Row, Table, flatten, show
+from dialgym.experiments.reports.tables import Row, Table, flatten
 from dialgym.files import write_csv
 
-if TYPE_CHECKING:
-    from jinja2 import Environment
-
-__all__ = ["PAGE", "Report", "Row", "flatten", "render"]
+__all__ = ["PAGE", "Report", "Row", "flatten"]
 
 PAGE = "report.html"
 
@@ -102,7 +98,7 @@ class Report:
             if part.kind == "figure":
                 draw, size = part.content
                 drawn = images(draw, size, kinds)
-                pngs[part.name] = drawn["png"]
+                pngs[part.name] = b64encode(drawn["png"]).decode()
                 for kind, image in drawn.items():
                     (folder / f"{part.name}.{kind}").write_bytes(image)
             elif part.name:
@@ -112,7 +108,7 @@ class Report:
                     write_csv(folder / f"{part.name}-controls.csv", map(flatten, table.controls))
                 if for_papers and part.kind == "table":
                     (folder / f"{part.name}.tex").write_text(table.latex(), encoding="utf-8")
-        page = render("report.html", title=self.title, parts=self.parts, images=pngs)
+        page = _page(title=self.title, parts=self.parts, pngs=pngs)
         (folder / PAGE).write_text(page, encoding="utf-8")
 
 
@@ -121,13 +117,8 @@ def _wrapped(line: str) -> str:
     return line if line.startswith(" ") else textwrap.fill(line, 100, break_on_hyphens=False)
 
 
-def render(template: str, **context: Any) -> str:
-    """Fill in one of the templates beside this module. All text is escaped."""
-    return _templates().get_template(template).render(context)
-
-
-@cache
-def _templates() -> "Environment":
+def _page(**context: Any) -> str:
+    """The template, filled in. All text is escaped."""
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
     templates = Environment(
@@ -137,5 +128,4 @@ def _templates() -> "Environment":
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters.update(show=show, base64=lambda image: b64encode(image).decode())
-    return templates
+    return templates.get_template("report.html").render(context)

@@ -44,7 +44,7 @@ class Table:
     def cells(self) -> list[list[str]]:
         formats = {name: self.formats.get(name, "") for name in self.columns}
         return [
-            [show(row.get(name), spec) for name, spec in formats.items()]
+            [_shown(row.get(name), spec) for name, spec in formats.items()]
             for row in self.rows + self.controls
         ]
 
@@ -78,7 +78,7 @@ class Table:
         return "\n".join([r"% Needs \usepackage{booktabs}.", *head, *body, *foot])
 
 
-def show(cell: Any, spec: str = "") -> str:
+def _shown(cell: Any, spec: str = "") -> str:
     """A table's cell as a person reads it."""
     if cell is None or (isinstance(cell, float) and math.isnan(cell)):
         return "–"

@@ -71,12 +71,12 @@ def _own_vector_env(env_id: str) -> Callable[..., Any] | None:
     return load_env_creator(creator) if isinstance(creator, str) else creator
 
 
-def for_env(make: Callable[..., Made], run: Run, share: bool, *arguments: Any) -> Made:
-    """`make(env id, env settings, *arguments)`, or with `share` what the same call just gave.
+def for_env(make: Callable[..., Made], run: Run, reuse: bool, *arguments: Any) -> Made:
+    """`make(env id, env settings, *arguments)`, or with `reuse` what that call gave last time.
 
     Neighbours in a grid mostly differ in reward or agent alone, and so share a corpus and a test.
     """
-    if not share:
+    if not reuse:
         return make(run.env, run.env_settings, *arguments)
     made: Made = _recall(make, msgspec.json.encode([run.env, run.env_settings]), *arguments)
     return made

@@ -51,7 +51,7 @@ class History:
         self._rated_after += [len(self)] * ratings
 
     def curve(self, dialogues: int) -> Curve:
-        """Of the first `dialogues`: a vector env runs over, by a number that varies."""
+        """The curve of the first `dialogues` only, since a vector env may hold a few more."""
         held = min(dialogues, len(self))
         if not held:
             return Curve()

@@ -131,10 +131,6 @@ class CorpusTask(RunTask):
         super().__init__(state)
         self._plugin = plugin
 
-    @property
-    def dialogues(self) -> int:
-        return self._run.practice or self._state.agent.dialogues
-
     def _paid_corpus(self) -> Corpus:
         model, corpus = self._fit()
         return model.relabel(corpus)
@@ -199,10 +195,6 @@ class FittedTask(RunTask):
                 f"the reward was fitted for γ = {model.gamma}, so the agent needs that"
             )
         state.agent.gamma, self._model = model.gamma, model
-
-    @property
-    def dialogues(self) -> int:
-        return self._run.practice or self._state.agent.dialogues
 
     def _paid_corpus(self) -> Corpus:
         return self._use_model().relabel(self._state.visible_corpus())

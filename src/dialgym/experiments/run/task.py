@@ -39,7 +39,7 @@ class RunState:
     """What one run works with, and what it has made so far.
 
     Attributes:
-        share: The files that runs name never change, so a corpus may serve the next run too.
+        fixed_inputs: The files that runs name never change, so a corpus may serve the next run too.
         request: What the agent asked its task for.
         source: The corpus that was simulated or read, with all its truth, if one was needed.
         tracking: How well the logs mapped to actions, if any had to be tracked.
@@ -50,7 +50,7 @@ class RunState:
     run: Run
     layout: Layout
     agent: Agent
-    share: bool
+    fixed_inputs: bool
     history: History = field(default_factory=History)
     request: Literal["corpus", "env"] | None = None
     source: Corpus | None = None
@@ -60,8 +60,8 @@ class RunState:
 
     def simulate(self, size: int) -> Corpus:
         """Exploring dialogues, each rated with its true score."""
-        run = self.run
-        return for_env(_simulated, run, self.share, size, run.seed_for("corpus"), run.exploration)
+        seed, exploration = self.run.seed_for("corpus"), self.run.exploration
+        return for_env(_simulated, self.run, self.fixed_inputs, size, seed, exploration)
 
     def visible_corpus(self) -> Corpus:
         """What a learner may see of the run's corpus, in arrays that it is free to change."""
@@ -69,15 +69,13 @@ class RunState:
         self.source = self._logs() if run.corpus else self.simulate(run.dialogues or CORPUS_SIZE)
         visible = self.source.visible()
         steps = visible.require_steps()
-        values, steps = copy.deepcopy(
-            (visible.votes.values, steps), {id(steps.layout): steps.layout}
-        )
-        return replace(visible, votes=replace(visible.votes, values=values), steps=steps)
+        votes = replace(visible.votes, values=visible.votes.values.copy())
+        uncopied = {id(steps.layout): steps.layout}
+        return replace(visible, votes=votes, steps=copy.deepcopy(steps, uncopied))
 
     def _logs(self) -> Corpus:
-        size = self.run.dialogues
-        logs: Corpus
-        logs, self.tracking = for_env(_tracked_logs, self.run, self.share, self.run.corpus)
+        run, size = self.run, self.run.dialogues
+        logs, self.tracking = for_env(_tracked_logs, run, self.fixed_inputs, run.corpus)
         if size is not None and size > len(logs):
             raise DialgymError(f"the corpus has {len(logs):,} dialogues, not {size:,}")
         return logs if size is None else logs.take(slice(size))
@@ -91,9 +89,9 @@ class RunTask(ABC):
         self.layout, self.seed = state.layout, state.run.seed_for("agent")
 
     @property
-    @abstractmethod
     def dialogues(self) -> int:
         """How many dialogues an agent that interacts should hold."""
+        return self._run.practice or self._state.agent.dialogues
 
     @abstractmethod
     def _paid_corpus(self) -> Corpus:

@@ -1,5 +1,6 @@
 """The versions of the libraries that can change a run's numbers."""
 
+from contextlib import suppress
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 
@@ -14,8 +15,6 @@ def library_versions() -> dict[str, str]:
     """Of those that are installed."""
     versions = {}
     for name in _LIBRARIES:
-        try:
+        with suppress(PackageNotFoundError):
             versions[name] = version(name)
-        except PackageNotFoundError:
-            continue
     return versions

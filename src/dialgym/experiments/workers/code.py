@@ -1,4 +1,4 @@
-"""The code that a run depends on, as digests. Nobody raises a version between tries of an idea."""
+"""Digests of the code that a run depends on, since code changes more often than its version."""
 
 import ast
 import hashlib
