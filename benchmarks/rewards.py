@@ -6,7 +6,7 @@ import gymnasium as gym
 
 import dialgym
 from benchmarks import stepping
-from dialgym.plugins import reward_plugin
+from dialgym.registry import reward_plugin
 from dialgym.rewards import DistanceMinimisation, PotentialShaping
 from dialgym.wrappers import LearntReward, vector
 

@@ -7,11 +7,12 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from dialgym import DialgymError, collect, plugins
+from dialgym import DialgymError, collect, registry
 from dialgym.agents import LSPI
 from dialgym.experiments.run.spec import Run
 from dialgym.experiments.run.training import evaluate_saved, train
-from dialgym.plugins import Agent, agent_class, plugin_name, reward_plugin
+from dialgym.plugins import Agent
+from dialgym.registry import agent_class, plugin_name, reward_plugin
 from dialgym.rewards import RewardModel
 from dialgym.saved import load_run, named_files
 
@@ -32,7 +33,7 @@ def module_in_this_folder(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", sys.path.copy())
     yield
     sys.modules.pop("my_agents", None)
-    plugins.GIVEN.clear()
+    registry.GIVEN.clear()
 
 
 def test_a_saved_run_never_imports_the_module_that_it_names():

@@ -10,7 +10,8 @@ from dialgym.arrays import Array, Bools, Ints
 from dialgym.corpus import Corpus, Layout
 from dialgym.envs.collection import collect
 from dialgym.errors import DialgymError, check_choice
-from dialgym.plugins import Agent, agent_class
+from dialgym.plugins import Agent
+from dialgym.registry import agent_class
 from dialgym.rewards.online.recurrent import Autoencoder, SuccessRNN
 
 EMBEDDINGS = ("unsupervised", "supervised")

@@ -14,7 +14,8 @@ from dialgym.domain.toml import save_domain
 from dialgym.envs.settings import FILE_SETTINGS
 from dialgym.errors import DialgymError
 from dialgym.files import PathLike, check_version
-from dialgym.plugins import REWARDS, Agent, agent_class, installed, plugin_name
+from dialgym.plugins import Agent
+from dialgym.registry import REWARDS, agent_class, installed, plugin_name
 from dialgym.simulation.channel import CHANNEL_FILE
 from dialgym.simulation.network import USER_FILE
 

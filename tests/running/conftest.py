@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from dialgym import plugins
+from dialgym import registry
 
 ENTRY_POINTS = """
 [dialgym.agents]
@@ -25,8 +25,8 @@ def forget_plugins():
 
     def forget():
         sys.modules.pop("trial_plugins", None)
-        plugins.GIVEN.clear()
-        plugins.installed.cache_clear()
+        registry.GIVEN.clear()
+        registry.installed.cache_clear()
 
     yield forget
     forget()

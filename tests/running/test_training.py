@@ -15,7 +15,8 @@ from dialgym.errors import DialgymError
 from dialgym.experiments.run.environments import make_vector_env
 from dialgym.experiments.run.spec import Run
 from dialgym.experiments.run.training import train
-from dialgym.plugins import REWARDS, OnlineReward, installed, reward_plugin
+from dialgym.plugins import OnlineReward
+from dialgym.registry import REWARDS, installed, reward_plugin
 from dialgym.rewards import DistanceMinimisation
 from dialgym.rewards.raters import ScoreRater
 from dialgym.saved import load_run

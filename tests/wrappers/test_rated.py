@@ -4,7 +4,8 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from dialgym.plugins import Terms, reward_plugin
+from dialgym.plugins import Terms
+from dialgym.registry import reward_plugin
 
 
 def terms():

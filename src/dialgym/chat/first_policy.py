@@ -17,7 +17,8 @@ from dialgym.domain import Domain, DomainLike, as_domain
 from dialgym.domain.toml import format_domain, parse_domain
 from dialgym.errors import DialgymError, check_choice
 from dialgym.files import PathLike
-from dialgym.plugins import Agent, AnyEnv, agent_class
+from dialgym.plugins import Agent, AnyEnv
+from dialgym.registry import agent_class
 from dialgym.saved import load_run
 from dialgym.tracking.summary import VIEWS
 

@@ -25,7 +25,8 @@ from dialgym.chat.polite_masks import PoliteMask
 from dialgym.chat.store import ChatStore, Lesson
 from dialgym.corpus import Layout
 from dialgym.errors import DialgymError
-from dialgym.plugins import Agent, agent_class
+from dialgym.plugins import Agent
+from dialgym.registry import agent_class
 from dialgym.rewards.model import RewardModel
 from dialgym.rewards.online.active import ActiveLearner, Corrections
 from dialgym.rewards.online.frugal import frugal_learner

@@ -27,7 +27,7 @@ from dialgym.domain import Act, DomainLike, Hypothesis
 from dialgym.errors import check_choice
 from dialgym.files import PathLike
 from dialgym.language.understanding import Reading, Understand, Understanding
-from dialgym.plugins import agent_class
+from dialgym.registry import agent_class
 from dialgym.rewards.model import RewardModel
 from dialgym.rewards.payer import Payer
 

@@ -13,7 +13,7 @@ from msgspec.structs import force_setattr
 from dialgym.errors import DialgymError, check_choice, check_count
 from dialgym.experiments.run.spec import Plugin, Run, checked, name_of, reward_file
 from dialgym.files import PathLike
-from dialgym.plugins import AGENTS, REWARDS, agent_class, installed
+from dialgym.registry import AGENTS, REWARDS, agent_class, installed
 from dialgym.saved import named_files, path_text
 
 MOST_RUNS = 1_000_000

@@ -7,7 +7,8 @@ import gymnasium
 
 from dialgym.errors import DialgymError
 from dialgym.experiments.reports.report import Report
-from dialgym.plugins import AGENTS, REWARDS, OnlineReward, agent_class, installed, reward_plugin
+from dialgym.plugins import OnlineReward
+from dialgym.registry import AGENTS, REWARDS, agent_class, installed, reward_plugin
 from dialgym.rewards.raters import RATERS
 
 

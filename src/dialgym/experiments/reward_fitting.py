@@ -18,7 +18,8 @@ from dialgym.experiments.fitting.reward_report import (
 from dialgym.experiments.reports.report import Report
 from dialgym.experiments.run.seeding import global_generators_seeded, new_model
 from dialgym.files import PathLike, new_folder
-from dialgym.plugins import CorpusReward, plugin_name, reward_plugin
+from dialgym.plugins import CorpusReward
+from dialgym.registry import plugin_name, reward_plugin
 from dialgym.rewards.model import GAMMA, RewardModel
 from dialgym.rewards.offline.preference import Preference
 from dialgym.saved import REWARD_FILE

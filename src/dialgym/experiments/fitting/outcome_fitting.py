@@ -9,8 +9,9 @@ from dialgym.corpus import Corpus, Layout
 from dialgym.errors import check_count
 from dialgym.experiments.fitting.outcome_heads import restaurant_outcomes, town_info_outcomes
 from dialgym.experiments.fitting.outcome_prior import play, tuned, with_prior
-from dialgym.plugins import Agent, agent_class
+from dialgym.plugins import Agent
 from dialgym.pretraining import simulate
+from dialgym.registry import agent_class
 from dialgym.rewards.features.outcomes import (
     Outcome,
     OutcomeModel,

@@ -12,7 +12,8 @@ from dialgym.arrays import Array, Bools, Floats, Ints
 from dialgym.corpus import Corpus, Layout
 from dialgym.envs.collection import collect
 from dialgym.experiments.run.evaluation import evaluate
-from dialgym.plugins import Agent, agent_class
+from dialgym.plugins import Agent
+from dialgym.registry import agent_class
 from dialgym.rewards.adapters import paid
 from dialgym.rewards.features.outcomes import (
     Outcome,

@@ -12,7 +12,8 @@ from dialgym.experiments.fitting.folds import FOLDS
 from dialgym.experiments.fitting.reward_quality import Fit, Trial, pair_agreement, sample_rated
 from dialgym.experiments.fitting.verdicts import MEASURE_NAMES, judge_agreement, judge_reward
 from dialgym.experiments.reports.plots import COLOURS, band, forest, log_axis
-from dialgym.experiments.reports.report import Report, Row, flatten
+from dialgym.experiments.reports.report import Report
+from dialgym.experiments.reports.tables import Row, flatten
 from dialgym.experiments.statistics import Estimate, mean_interval, paired
 from dialgym.rewards.inference.ratings import MOST_LEVELS
 from dialgym.rewards.model import RewardModel

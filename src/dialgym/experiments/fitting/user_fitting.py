@@ -18,7 +18,8 @@ from dialgym.experiments.fitting.realism import (
     real_and_simulated,
 )
 from dialgym.experiments.fitting.verdicts import judge_user
-from dialgym.experiments.reports.report import Report, Row
+from dialgym.experiments.reports.report import Report
+from dialgym.experiments.reports.tables import Row
 from dialgym.experiments.statistics import Estimate, mean_interval, paired_ratio
 from dialgym.files import PathLike, new_folder
 from dialgym.simulation.channel import CHANNEL_FILE, USER_KINDS, Channel

@@ -12,8 +12,6 @@ from dialgym.experiments.reports.plots import Drawing, images
 from dialgym.experiments.reports.tables import Row, Table, flatten
 from dialgym.files import write_csv
 
-__all__ = ["PAGE", "Report", "Row", "flatten"]
-
 PAGE = "report.html"
 
 

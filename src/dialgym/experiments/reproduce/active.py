@@ -8,7 +8,8 @@ import numpy as np
 
 from dialgym.experiments.grid import Runner, column
 from dialgym.experiments.reports.plots import band, line_style
-from dialgym.experiments.reports.report import Report, Row
+from dialgym.experiments.reports.report import Report
+from dialgym.experiments.reports.tables import Row
 from dialgym.experiments.reproduce.active_dstc2 import report_streaming
 from dialgym.experiments.reproduce.active_embeddings import report_embeddings
 from dialgym.experiments.reproduce.results import add_table, run_cells

@@ -9,7 +9,8 @@ from tqdm import tqdm
 from dialgym.corpus import Corpus
 from dialgym.corpus.dstc2 import read_dstc2
 from dialgym.envs.logs import track
-from dialgym.experiments.reports.report import Report, Row
+from dialgym.experiments.reports.report import Report
+from dialgym.experiments.reports.tables import Row
 from dialgym.experiments.reproduce.results import add_table
 from dialgym.experiments.statistics import mean_interval
 from dialgym.files import PathLike

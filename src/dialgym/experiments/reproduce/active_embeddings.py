@@ -8,7 +8,8 @@ import numpy as np
 
 from dialgym.arrays import Bools, Floats, Ints
 from dialgym.experiments.reports.plots import COLOURS
-from dialgym.experiments.reports.report import Report, Row
+from dialgym.experiments.reports.report import Report
+from dialgym.experiments.reports.tables import Row
 from dialgym.experiments.reproduce.results import add_table
 from dialgym.pretraining import simulate
 from dialgym.rewards.features.steps import OutcomeEmbedding

@@ -18,13 +18,14 @@ from dialgym.arrays import Array, Floats
 from dialgym.envs.collection import collect
 from dialgym.errors import check_choice
 from dialgym.experiments.grid import Runner, column
-from dialgym.experiments.reports.report import Row
+from dialgym.experiments.reports.tables import Row
 from dialgym.experiments.reproduce.results import run_cells
 from dialgym.experiments.run.environments import make_env
 from dialgym.experiments.run.spec import Plugin, Result, Run, name_of
 from dialgym.experiments.run.training import Trained
 from dialgym.experiments.statistics import Estimate, paired_ratio
-from dialgym.plugins import OnlineReward, reward_plugin
+from dialgym.plugins import OnlineReward
+from dialgym.registry import reward_plugin
 from dialgym.simulation.tastes import FIRST_TUNING_TASTE, mean_taste
 
 TOWN_INFO, RESTAURANTS = "TownInfo-v0", "Restaurants-v1"

@@ -12,7 +12,8 @@ from dialgym.corpus.dstc2 import read_dstc2
 from dialgym.envs.logs import track
 from dialgym.experiments.grid import Runner
 from dialgym.experiments.reports.plots import COLOURS, log_axis
-from dialgym.experiments.reports.report import Report, Row, flatten
+from dialgym.experiments.reports.report import Report
+from dialgym.experiments.reports.tables import Row, flatten
 from dialgym.experiments.reproduce import ratings_checks as checks
 from dialgym.experiments.reproduce.benchmark import (
     OWN,

@@ -12,7 +12,8 @@ from dialgym.experiments.fitting.measures import auc
 from dialgym.experiments.fitting.reward_quality import Trial
 from dialgym.experiments.fitting.reward_report import add_growth
 from dialgym.experiments.grid import Runner, column
-from dialgym.experiments.reports.report import Report, Row
+from dialgym.experiments.reports.report import Report
+from dialgym.experiments.reports.tables import Row
 from dialgym.experiments.reproduce.benchmark import (
     ONLINE_DIALOGUES,
     OWN,

@@ -11,7 +11,8 @@ from dialgym.corpus import Layout
 from dialgym.envs.collection import collect
 from dialgym.experiments.grid import Runner, column
 from dialgym.experiments.reports.plots import COLOURS
-from dialgym.experiments.reports.report import Report, Row, flatten
+from dialgym.experiments.reports.report import Report
+from dialgym.experiments.reports.tables import Row, flatten
 from dialgym.experiments.reproduce.results import run_cells
 from dialgym.experiments.run.controls import controls_of
 from dialgym.experiments.run.evaluation import evaluate
@@ -19,7 +20,8 @@ from dialgym.experiments.run.spec import Result, Run
 from dialgym.experiments.run.training import Trained, means_of
 from dialgym.experiments.statistics import Estimate, mean_interval, paired
 from dialgym.experiments.summary_policies import best_summary_policy
-from dialgym.plugins import Agent, agent_class
+from dialgym.plugins import Agent
+from dialgym.registry import agent_class
 from dialgym.rewards.offline.distance import DistanceMinimisation
 from dialgym.rewards.offline.shaping import PotentialShaping
 from dialgym.tracking.town_info import ACTIONS, ASK, CLOSE, CONFIRM, CONFIRM_AND_ASK, count_states

@@ -3,7 +3,8 @@
 from msgspec.structs import replace
 
 from dialgym.experiments.run.spec import Run, reward_file
-from dialgym.plugins import OnlineReward, reward_plugin
+from dialgym.plugins import OnlineReward
+from dialgym.registry import reward_plugin
 
 
 def controls_of(run: Run) -> dict[str, Run]:

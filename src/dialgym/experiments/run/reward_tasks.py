@@ -15,7 +15,8 @@ from dialgym.errors import DialgymError
 from dialgym.experiments.run.seeding import new_model
 from dialgym.experiments.run.spec import name_of, reward_file, with_settings
 from dialgym.experiments.run.task import CORPUS_SIZE, Payment, RunState, RunTask
-from dialgym.plugins import REWARDS, CorpusReward, OnlineReward, Terms, installed, reward_plugin
+from dialgym.plugins import CorpusReward, OnlineReward, Terms
+from dialgym.registry import REWARDS, installed, reward_plugin
 from dialgym.rewards.model import RewardModel
 from dialgym.rewards.raters import Rater, ScoreRater, SimulatedRater
 

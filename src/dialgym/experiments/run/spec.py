@@ -10,7 +10,7 @@ import numpy as np
 from msgspec.structs import force_setattr
 
 from dialgym.errors import DialgymError, check_choice, check_count
-from dialgym.plugins import GIVEN, REWARDS, installed, names_a_module, plugin_name
+from dialgym.registry import GIVEN, REWARDS, installed, names_a_module, plugin_name
 from dialgym.rewards.raters import RATERS
 from dialgym.saved import REWARD_FILE, path_text
 

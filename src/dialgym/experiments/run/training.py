@@ -20,7 +20,8 @@ from dialgym.experiments.run.spec import Result, Run, with_settings
 from dialgym.experiments.run.task import RunState, RunTask
 from dialgym.experiments.run.versions import library_versions
 from dialgym.files import PathLike, new_folder
-from dialgym.plugins import Agent, AnyEnv, agent_class
+from dialgym.plugins import Agent, AnyEnv
+from dialgym.registry import agent_class
 from dialgym.rewards.model import RewardModel
 from dialgym.saved import MANIFEST, REWARD_FILE, SavedRun, load_run, write_run
 from dialgym.threads import one_thread

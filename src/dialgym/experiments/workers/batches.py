@@ -18,7 +18,7 @@ from dialgym.experiments.run.spec import Result, Run, plain
 from dialgym.experiments.run.versions import library_versions
 from dialgym.experiments.workers.code import Code, first_digest
 from dialgym.experiments.workers.inputs import located
-from dialgym.plugins import GIVEN
+from dialgym.registry import GIVEN
 
 if TYPE_CHECKING:
     from dialgym.experiments.run.training import Trained

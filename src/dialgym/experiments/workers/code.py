@@ -18,7 +18,7 @@ import cloudpickle
 
 from dialgym.errors import DialgymError
 from dialgym.experiments.workers.inputs import digest_of_files
-from dialgym.plugins import (
+from dialgym.registry import (
     AGENTS,
     GIVEN,
     REWARDS,
