@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 
-from dialgym.experiments.grid import Key, Runner
+from dialgym.experiments.grid import Runner
+from dialgym.experiments.reports.cells import Key
 from dialgym.experiments.reports.report import Report
 from dialgym.experiments.reports.tables import Row, flatten
 from dialgym.experiments.run.spec import Result, Run
