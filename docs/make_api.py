@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import textwrap
 from importlib import import_module
 from pathlib import Path
 
@@ -18,6 +19,22 @@ PACKAGES = [
     "dialgym.agents",
     "dialgym.chat",
 ]
+# Public names that no package exports.
+MODULES = {
+    "dialgym.agents.sb3": ["SB3Agent"],
+    "dialgym.chat.rehearsal": ["rehearse"],
+    "dialgym.corpus.dstc2": ["read_dstc2"],
+    "dialgym.corpus.flat": ["read_flat_log"],
+    "dialgym.corpus.minari": ["write_minari"],
+    "dialgym.corpus.ratings": ["join_ratings"],
+    "dialgym.experiments.grid": ["Runner"],
+    "dialgym.experiments.reward_fitting": ["fit_reward"],
+    "dialgym.experiments.statistics": ["mean_interval", "paired", "paired_ratio", "holm"],
+    "dialgym.plugins": ["Agent", "Task", "CorpusReward", "OnlineReward", "Terms"],
+    "dialgym.simulation.task": ["DialogueTask"],
+    "dialgym.stored": ["Stored", "Format"],
+    "dialgym.tracking.view": ["View"],
+}
 
 
 def call(name, target):
@@ -27,15 +44,20 @@ def call(name, target):
     except ValueError:
         return name
     shown = [p.replace(annotation=p.empty) for p in parameters if p.name != "self"]
-    return name + re.sub(r"<(?:function )?([\w.]+)[^>]*>", r"\1", str(inspect.Signature(shown)))
+    text = str(inspect.Signature(shown)).replace("<factory>", "{}")
+    return name + re.sub(r"<(?:function |class ')?([\w.]+)[^>]*>", r"\1", text)
 
 
 def prose(docstring):
-    """A docstring as Markdown: the entries under Args or Attributes become a list."""
-    text = re.sub(r"^(Args|Attributes):\n", "", inspect.cleandoc(docstring), flags=re.M)
-    return re.sub(r"^    ([\w*]+(?:, \w+)*): ", r"- `\1`: ", text, flags=re.M).replace(
-        "\n        ", "\n  "
-    )
+    """A docstring as Markdown: its headings become bold, and named entries a list."""
+
+    def section(match):
+        heading, body = match[1], textwrap.dedent(match[2])
+        if heading in ("Args", "Attributes", "Versions"):
+            body = re.sub(r"^([\w*]+(?:, \w+)*): ", r"- `\1`: ", body, flags=re.M)
+        return f"**{heading}**\n\n" + body.replace("\n    ", "\n  ")
+
+    return re.sub(r"^(\w+):\n((?:    .*\n?)+)", section, inspect.cleandoc(docstring), flags=re.M)
 
 
 def members(cls):
@@ -52,9 +74,9 @@ def reference():
         ["# API reference", "Made from the docstrings by `python docs/make_api.py`."],
         set(),
     )
-    for package in map(import_module, PACKAGES):
+    for package in map(import_module, [*PACKAGES, *MODULES]):
         parts += [f"## {package.__name__}", package.__doc__.splitlines()[0]]
-        for name in package.__all__:
+        for name in MODULES.get(package.__name__) or package.__all__:
             target = getattr(package, name)
             if (inspect.isclass(target) or inspect.isfunction(target)) and target not in listed:
                 listed.add(target)
