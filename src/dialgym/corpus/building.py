@@ -169,19 +169,15 @@ class _TurnsBuilder:
             raise DialgymError(f"{len(line.turns):,} turns are over the limit of {MAX_TURNS:,}")
         self._lengths.append(len(line.turns))
         self._goals.append(self._utterances.replies_to[""][line.goal])
-        prompts, hear, trust = (
-            self._utterances.prompts,
-            self._heard.append,
-            self._confidences.append,
-        )
+        prompts = self._utterances.prompts
         for turn in line.turns:
             prompt, replies = prompts[turn.system]
             self._system.append(prompt)
             n_best = turn.n_best()
             self._n_best.append(len(n_best))
             for acts, confidence in n_best:
-                hear(replies[acts])
-                trust(confidence)
+                self._heard.append(replies[acts])
+                self._confidences.append(confidence)
             self._said.append(replies[turn.said or ""])
             self._transcribed.append(turn.said is not None)
             words = turn.system_text, turn.user_text, turn.transcript, turn.recognised
@@ -219,7 +215,7 @@ class _StepsBuilder:
         self._rewards = None if first.rewards is None else array("d")
 
     def add(self, steps: StepsLine) -> None:
-        length, (actions, _, _) = len(steps.actions), self._layout.shape
+        length, actions = len(steps.actions), len(self._layout.actions)
         if steps.layout != self._stored:
             raise DialgymError("the layout of its steps differs from the first dialogue's")
         if not length or len(steps.states) != length + 1 or len(steps.masks) != length + 1:

@@ -223,12 +223,8 @@ class _RowReader:
             return rows
         firsts: dict[object, _Row] = {}
         for row in rows:
-            if (
-                firsts.setdefault(
-                    (row.system or rows[0].system, _spoken(row), self._confidence(row)), row
-                )
-                is not row
-            ):
+            content = row.system or rows[0].system, _spoken(row), self._confidence(row)
+            if firsts.setdefault(content, row) is not row:
                 self._table.asides[_REPEATED].append(row.number)
         return list(firsts.values())
 

@@ -1,5 +1,6 @@
 """Give logged dialogues the states and actions that they would have had in an environment."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -13,7 +14,7 @@ from dialgym.arrays import Array, Floats, Ints, offsets_of
 from dialgym.compiled import kernel
 from dialgym.corpus import UNMAPPED, Corpus, Steps, Turns
 from dialgym.domain import DomainLike
-from dialgym.domain.vocabulary import FIELD_MASK, NO_SLOT, NO_VALUE, Kind
+from dialgym.domain.vocabulary import FIELD_MASK, NO_SLOT, NO_VALUE, VALUE_SHIFT, Kind
 from dialgym.envs.settings import layout_of
 from dialgym.errors import DialgymError
 from dialgym.simulation.script import Script, script_of, slots_to_track
@@ -121,9 +122,9 @@ def track_with_report(
 
 def _reasons(turns: Turns, unmapped: Ints, summary: Summary) -> dict[str, int]:
     system, known = turns.system.take(unmapped), turns.vocabulary
-    leading = np.append(system.values, 0)[system.offsets[:-1]] & (1 << 32) - 1
+    leading = np.append(system.values, 0)[system.offsets[:-1]] % 2**VALUE_SHIFT  # No value.
     leading[np.diff(system.offsets) == 0] = -1
-    reasons: dict[str, int] = {}
+    reasons = Counter[str]()
     for code, count in zip(*np.unique(leading, return_counts=True), strict=True):
         if code < 0:
             reason = "the system said nothing"
@@ -131,8 +132,8 @@ def _reasons(turns: Turns, unmapped: Ints, summary: Summary) -> dict[str, int]:
             reason = f"{known.decode(int(code)).slot!r} is not a slot to search by"
         else:
             reason = f"{summary.task} has no action for {known.kinds[code & FIELD_MASK]!r}"
-        reasons[reason] = reasons.get(reason, 0) + int(count)
-    return dict(sorted(reasons.items(), key=lambda pair: -pair[1]))
+        reasons[reason] += int(count)
+    return dict(reasons.most_common())
 
 
 @cache

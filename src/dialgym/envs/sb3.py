@@ -1,6 +1,6 @@
 """A Stable-Baselines3 `VecEnv` around a Gymnasium vector env."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium
@@ -116,5 +116,4 @@ class SB3VecEnv(VecEnv):
         return self if name == "action_masks" else holder(self.envs, name)
 
     def _count(self, indices: VecEnvIndices) -> int:
-        chosen: Sequence[int] = list(self._get_indices(indices))
-        return len(chosen)
+        return len(list(self._get_indices(indices)))

@@ -37,12 +37,9 @@ class DialogueEnv(gymnasium.Env[Any, Any]):
         row = batch.observations[0]
         self._observe = (lambda: int(row.item())) if self.layout.discrete else row.copy
         self._mask, self._step = batch.masks[0].copy, self.simulator.step
-        self._action, self._reward, self._ended = (
-            batch.actions.data,
-            batch.rewards.data,
-            batch.ended.data,
-        )
-        self._score, self._outcomes = batch.scores.data, batch.outcomes[:, 0].tolist
+        self._action, self._reward = batch.actions.data, batch.rewards.data
+        self._ended, self._score = batch.ended.data, batch.scores.data
+        self._outcomes = batch.outcomes[:, 0].tolist
 
     @property
     def taste(self) -> dict[str, float]:

@@ -198,11 +198,8 @@ def _body(
                     f"{place} {number}: {len(cells)} cells under {width} column names; "
                     "put quotes around a value that contains the separator"
                 )
-            if (
-                delimited
-                and len(cells) == 1
-                and any(cells[0].count(m) >= width - 1 for m in ";\t|")
-            ):
+            unsplit = delimited and len(cells) == 1
+            if unsplit and any(cells[0].count(mark) >= width - 1 for mark in ";\t|"):
                 raise DialgymError(f"{place} {number}: its separator is not that of the header")
             if any(cells[width:]):
                 asides["ignored cells beyond the last named column"].append(number)

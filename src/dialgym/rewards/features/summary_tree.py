@@ -92,9 +92,8 @@ class SummaryTree(Basis):
         nodes, rows = np.zeros(len(observations), np.int64), np.arange(len(observations))
         while len(rows := rows[self.tests[nodes[rows]] != LEAF]):
             at = nodes[rows]
-            nodes[rows] = self.below[at] + (
-                observations[rows, self.tests[at]] > self.thresholds[at]
-            )
+            higher = observations[rows, self.tests[at]] > self.thresholds[at]
+            nodes[rows] = self.below[at] + higher
         return self.below[nodes]
 
     def names(self) -> list[str]:

@@ -126,10 +126,8 @@ class ActiveJudge(Judge):
         learner = self.learner
         self.dialogues = learner.dialogues  # It may have judged elsewhere, too.
         number = learner.add(states, actions)
-        if (
-            learner.wants_rating(number)
-            and (rating := self.ask(states, actions, ending)) is not None
-        ):
+        rating = self.ask(states, actions, ending) if learner.wants_rating(number) else None
+        if rating is not None:
             learner.rate(number, rating)
         return learner.pay(number), learner.probability(number)
 

@@ -109,7 +109,7 @@ def _train(
         torch.manual_seed(seed)
         net = build()
 
-    def batches(dialogues: Ints) -> list[tuple[Tensor, Tensor, Tensor]]:
+    def batches(dialogues: Ints) -> list[list[Tensor]]:
         # Dialogues of like length share a batch, so that little of it is padding.
         nearly = lengths[dialogues] * rng.uniform(0.7, 1.3, len(dialogues))
         made = []
@@ -118,9 +118,7 @@ def _train(
             real = times < lengths[rows, None]
             padded = turns[offsets[rows, None] + times * real]
             wanted = targets[rows].astype(np.float32)
-            made.append(
-                (torch.from_numpy(padded), torch.from_numpy(real), torch.from_numpy(wanted))
-            )
+            made.append([torch.from_numpy(part) for part in (padded, real, wanted)])
         return [made[k] for k in rng.permutation(len(made))]
 
     held_out, training = np.split(rng.permutation(len(lengths)), [round(_HELD_OUT * len(lengths))])
