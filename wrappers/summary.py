@@ -1,6 +1,5 @@
 """The observation wrapper that shows a learnt summary state."""
 
-from collections.abc import Callable
 from typing import Any
 
 import gymnasium
@@ -26,10 +25,9 @@ class LearntSummary(gymnasium.ObservationWrapper[Any, Any, Any], RecordConstruct
         self.observation_space = spaces.Discrete(tree.size)
 
     @property
-    def action_masks(self) -> Callable[[], Array]:
+    def action_masks(self) -> Any:
         """The environment's own method, where it has one."""
-        masks: Callable[[], Array] = self.env.get_wrapper_attr("action_masks")
-        return masks
+        return self.env.get_wrapper_attr("action_masks")
 
     def observation(self, observation: Array) -> np.int64:
         return np.int64(self.tree(observation[None])[0])

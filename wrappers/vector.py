@@ -8,6 +8,7 @@ from gymnasium.vector import VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space
 
 from dialgym.corpus import Layout
+from dialgym.envs.stacks import attribute
 from dialgym.rewards.adapters import Paid, VectorPaid
 from dialgym.rewards.features.summary_tree import SummaryTree
 
@@ -53,6 +54,11 @@ class LearntSummary(VectorWrapper):
         self.tree, self.layout = tree, tree.summarise(Layout.of(env))
         self.single_observation_space = spaces.Discrete(tree.size)
         self.observation_space = batch_space(self.single_observation_space, env.num_envs)
+
+    @property
+    def action_masks(self) -> Any:
+        """The environment's own method, where it has one."""
+        return attribute(self.env, "action_masks")
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, Any]:
         observations, info = self.env.reset(seed=seed, options=options)

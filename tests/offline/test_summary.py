@@ -98,4 +98,5 @@ def test_the_vector_wrapper_summarises_final_observations_too(tree):
             e.step(np.array(actions)) for e in (plain, wrapped)
         )
         assert (summary == tree(seen)).all()
+    assert (wrapped.action_masks() == plain.action_masks()).all()
     assert list(summarised["final_obs"][1::2]) == list(tree(np.stack(info["final_obs"][1::2])))

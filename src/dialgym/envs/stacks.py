@@ -21,6 +21,11 @@ def holder(env: Layer, name: str) -> Layer:
     return next((layer for layer in layers(env) if hasattr(layer, name)), env.unwrapped)
 
 
+def attribute(env: Layer, name: str) -> Any:
+    """The outermost layer's attribute of this name. Gymnasium finds it in single envs alone."""
+    return getattr(holder(env, name), name)
+
+
 def autoreset_mode(envs: VectorEnv) -> AutoresetMode:
     """When a vector env begins its next episodes."""
     # Gymnasium 1.2 keeps the mode in the metadata of the env's class, which all its envs share.

@@ -1,7 +1,7 @@
 """The two Gymnasium wrappers, single and vector, through which any payer pays."""
 
 import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, SupportsFloat, overload
 
@@ -11,7 +11,7 @@ from gymnasium.utils import RecordConstructorArgs
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv, VectorWrapper
 
 from dialgym.arrays import Array, Bools
-from dialgym.envs.stacks import Layer, autoreset_mode, holder
+from dialgym.envs.stacks import Layer, attribute, autoreset_mode, holder
 from dialgym.rewards.payer import Payer, Step
 from dialgym.rewards.placing import Lookout, layout_for
 
@@ -34,26 +34,19 @@ class _Adapter(RecordConstructorArgs):
         payer.open(self._step)
 
     @property
-    def action_masks(self) -> Callable[[], Array]:
+    def action_masks(self) -> Any:
         """The environment's own method, where it has one."""
-        masks: Callable[[], Array] = self._beneath("action_masks")
-        return masks
+        return attribute(self.env, "action_masks")
 
     @property
-    def corrections(self) -> Callable[[], Any]:
+    def corrections(self) -> Any:
         """Gives what is owed on earlier dialogues since the last call, if the reward learns."""
-        owed: Callable[[], Any] = getattr(self.payer, "corrections", None) or self._beneath(
-            "corrections"
-        )
-        return owed
+        return getattr(self.payer, "corrections", None) or attribute(self.env, "corrections")
 
     def suspend_payer(self, suspended: bool) -> None:
         """While it is suspended the env's own reward is paid: nothing is rated, learnt or noted."""
         self._paying = _IDLE if suspended else self.payer
         _suspend(self.env, suspended)
-
-    def _beneath(self, name: str) -> Any:
-        return getattr(holder(self.env, name), name)
 
 
 class Paid(_Adapter, gymnasium.Wrapper[Any, Any, Any, Any]):
@@ -141,7 +134,7 @@ class VectorPaid(_Adapter, VectorWrapper):
 
     def get_wrapper_attr(self, name: str) -> Any:
         """The outermost layer's attribute of this name, as single envs offer."""
-        return getattr(holder(self, name), name)
+        return attribute(self, name)
 
     def has_wrapper_attr(self, name: str) -> bool:
         """Whether any layer has an attribute of this name."""
