@@ -1,5 +1,8 @@
 """A new reward is one small class, which pays alike in every place."""
 
+import json
+from dataclasses import replace
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -8,7 +11,7 @@ import dialgym
 from dialgym import DialgymError
 from dialgym.agents import GPSarsa
 from dialgym.chat import ChatService
-from dialgym.rewards import DistanceMinimisation, RewardModel
+from dialgym.rewards import DistanceMinimisation, Paradise, RewardModel
 from dialgym.rewards.adapters import paid
 from dialgym.rewards.payer import Payer
 from dialgym.rewards.payment import as_payer
@@ -84,19 +87,43 @@ def test_a_model_pays_a_logged_dialogue_what_it_gives_the_corpus():
     payer = as_payer(model)
     logged = [payer.pay_dialogue(steps.layout, *one) for one in dialogues(steps)]
     assert np.concatenate(logged) == pytest.approx(model.rewards(corpus))
-    with pytest.raises(DialgymError, match="do not fit"):
+    with pytest.raises(DialgymError, match="does not fit"):
         payer.pay_dialogue(steps.layout, steps.states[:3, :5], [0, 1])
 
 
-def test_a_subclass_that_changes_the_rewards_does_not_inherit_the_kernel():
-    class Doubled(DistanceMinimisation):
+@pytest.mark.parametrize("parent", [DistanceMinimisation, Paradise])
+def test_a_subclass_that_changes_the_rewards_pays_them_and_loads_as_itself(parent, tmp_path):
+    class Doubled(parent):
         def turn_rewards(self, transitions):
             return 2 * super().turn_rewards(transitions)
 
     corpus = dialgym.collect(ENV, 100, seed=0)
-    envs = [LearntReward(gym.make(ENV), k().fit(corpus)) for k in (DistanceMinimisation, Doubled)]
+    Doubled().fit(corpus).save(tmp_path / "doubled.npz")
+    models = parent().fit(corpus), RewardModel.load(tmp_path / "doubled.npz")
+    envs = [LearntReward(gym.make(ENV), model) for model in models]
     once, twice = (dialgym.collect(env, 5, seed=0).steps.rewards for env in envs)
     assert twice == pytest.approx(2 * once)
+
+
+@pytest.mark.parametrize("outside", [-1, 10, 10**9])
+def test_a_state_outside_the_layout_never_reaches_compiled_code(outside, tmp_path):
+    corpus = dialgym.collect(gym.make("TownInfo-v0", observation="index"), 100, seed=0)
+    model, steps = Paradise().fit(corpus), corpus.steps
+    assert len(steps.layout.features) == 10
+    states, turns = np.append(steps.states[:-1], outside), steps.transitions()
+    corpus.save(tmp_path / "corpus.jsonl")
+    line = json.loads((tmp_path / "corpus.jsonl").read_text().splitlines()[0])
+    line["steps"]["states"][-1] = outside
+    (tmp_path / "corpus.jsonl").write_text(json.dumps(line))
+    for call in (
+        lambda: model.turn_rewards(turns._replace(observations=turns.times * 0 + outside)),
+        lambda: model.turn_rewards(turns._replace(next_observations=turns.times * 0 + outside)),
+        lambda: as_payer(model).pay_dialogue(steps.layout, [0, outside], [0]),
+        lambda: replace(steps, states=states),
+        lambda: dialgym.Corpus.load(tmp_path / "corpus.jsonl"),
+    ):
+        with pytest.raises(DialgymError, match="10 states and 4 actions"):
+            call()
 
 
 def test_a_model_migrates_an_earlier_state_and_refuses_a_later_one(tmp_path):

@@ -148,6 +148,11 @@ class Layout:
                 f"{observations.shape[1:]}"
             )
 
+    def check_states(self, states: Array) -> None:
+        """Refuse a Discrete state that this layout lacks. Compiled code would read past its end."""
+        if self.discrete and len(outside := states[~((states >= 0) & (states < self.shape[1]))]):
+            raise DialgymError(f"the state {outside[0]} is not among those of {self}")
+
     def blank_observations(self, rows: int = 1) -> Array:
         """A batch of zeros, on which to try out what was read from a file."""
         if self.discrete:

@@ -131,9 +131,7 @@ def _episodes(corpus: Corpus, actions: int) -> Iterator[tuple[dict[str, Array], 
     steps, votes = corpus.require_steps(), corpus.votes
     taken = np.where(steps.actions == UNMAPPED, actions - 1, steps.actions).astype(np.int64)
     masks = np.pad(steps.masks, ((0, 0), (0, actions - steps.masks.shape[1]))).astype(np.int8)
-    last = np.zeros(len(steps), dtype=np.bool_)
-    last[steps.offsets[1:] - 1] = True
-    ended = last & np.repeat(steps.terminated, steps.lengths)
+    last, ended = steps.last, steps.ended
     paid = np.where(last, np.repeat(np.nan_to_num(corpus.ratings), steps.lengths), 0.0)
     rewards = paid if steps.rewards is None else steps.rewards
     for position in range(len(corpus)):

@@ -43,6 +43,10 @@ class Steps:
     terminated: Bools
     rewards: Floats | None = None
 
+    def __post_init__(self) -> None:
+        self.layout.check_observations(self.states, "this corpus's layout")
+        self.layout.check_states(self.states)
+
     def __len__(self) -> int:
         return len(self.actions)
 
@@ -61,11 +65,20 @@ class Steps:
         """The row of `states` that each transition starts from; it leads to the next row."""
         return np.arange(len(self)) + group_of_rows(self.offsets)
 
+    @property
+    def last(self) -> Bools:
+        """Whether each transition is the last of its dialogue."""
+        last = np.zeros(len(self), dtype=np.bool_)
+        last[self.offsets[1:] - 1] = True
+        return last
+
+    @property
+    def ended(self) -> Bools:
+        """Whether its dialogue terminated there, and was not just cut short."""
+        return self.last & np.repeat(self.terminated, self.lengths)
+
     def transitions(self) -> Transitions:
-        rows = self.state_rows
-        ended = np.zeros(len(self), dtype=np.bool_)
-        ended[self.offsets[1:] - 1] = self.terminated
-        times = place_in_group(self.offsets)
+        rows, times, ended = self.state_rows, place_in_group(self.offsets), self.ended
         return Transitions(self.states[rows], self.actions, self.states[rows + 1], times, ended)
 
     def returns(self, rewards: Floats, gamma: float = 1.0) -> Floats:

@@ -33,11 +33,9 @@ def check_gamma(gamma: float) -> float:
 def check_kind(given: object, kind: type) -> None:
     """Refuse an argument of another class, such as a path given in place of what it holds."""
     if not isinstance(given, kind):
-        found = (
-            f"the class {given.__name__}"
-            if isinstance(given, type)
-            else f"a {type(given).__name__}"
-        )
+        found = f"a {type(given).__name__}"
+        if isinstance(given, type):
+            found = f"the class {given.__name__}"
         raise DialgymError(f"a {kind.__name__} is needed, not {found}")
 
 
@@ -84,12 +82,8 @@ class RewardModel(Stored, ABC):
     ratings_used: int = 0
 
     def __init_subclass__(cls) -> None:
-        if getattr(cls, "name", None) in (None, *(base.__name__ for base in cls.__bases__)):
-            cls.name = cls.__name__
-        if "name" in vars(cls):
-            _CLASSES[cls.name] = cls
-        if "turn_rewards" in vars(cls) and "kernel" not in vars(cls):
-            cls.kernel = RewardModel.kernel  # type: ignore[method-assign]  # It would pay the old.
+        cls.name = vars(cls).get("name", cls.__name__)
+        _CLASSES[cls.name] = cls
 
     def __init__(self, gamma: float = GAMMA) -> None:
         self.gamma = check_gamma(gamma)
@@ -104,7 +98,10 @@ class RewardModel(Stored, ABC):
         """The reward [n] for each of a batch of transitions. Actions may be `UNMAPPED`."""
 
     def kernel(self) -> Kernel | None:
-        """`turn_rewards` as compiled code, for speed. A model need not have one."""
+        """`turn_rewards` as compiled code, for speed. A model need not have one.
+
+        Wrappers pass over it in a subclass that overrides `turn_rewards` alone.
+        """
         return None
 
     def run_kernel(self, transitions: Transitions) -> Floats:
@@ -115,6 +112,8 @@ class RewardModel(Stored, ABC):
         if [column.shape for column in transitions] != [seen, (count,), seen, (count,), (count,)]:
             shape = transitions.observations.shape
             raise DialgymError(f"this {self.name} reward was made for {layout}, not shape {shape}")
+        layout.check_states(transitions.observations)
+        layout.check_states(transitions.next_observations)
         return compiled.run(transitions)
 
     def opening_reward(self, observations: Array) -> Floats | float:
@@ -172,10 +171,9 @@ class RewardModel(Stored, ABC):
         transitions, deferred = steps.transitions(), self.env_reward != "replaced"
         rewards = np.array(self.turn_rewards(transitions), dtype=np.float64)
         # In place of the environment's own reward there is the rating, which comes at the end.
-        ratings, last = np.repeat(corpus.ratings, steps.lengths), np.zeros(len(steps), np.bool_)
-        last[steps.offsets[1:] - 1] = True
+        ratings = np.repeat(corpus.ratings, steps.lengths)
         rule = float(self.masked_cap), False, deferred, self.gamma
-        settle(*rule, _masked(steps), ratings, ratings, transitions.times, last, rewards)
+        settle(*rule, _masked(steps), ratings, ratings, transitions.times, steps.last, rewards)
         rewards[np.isnan(ratings) & deferred] = np.nan
         return rewards
 
@@ -186,8 +184,7 @@ class RewardModel(Stored, ABC):
         """
         steps, rewards = corpus.require_steps(), self.rewards(corpus)
         rewards[steps.offsets[:-1]] -= self.opening_reward(steps.states[steps.state_offsets[:-1]])
-        steps = replace(steps, rewards=rewards)
-        relabelled = replace(corpus, steps=steps)
+        relabelled = replace(corpus, steps=replace(steps, rewards=rewards))
         judged = self.env_reward == "replaced" or corpus.rated.all()
         return relabelled if judged else relabelled.take(corpus.rated)
 

@@ -11,6 +11,7 @@ from dialgym.arrays import Array, Bools, Floats, Ints
 from dialgym.corpus import Layout, Transitions
 from dialgym.envs.stacks import info_of_row
 from dialgym.errors import DialgymError
+from dialgym.rewards.turns import check_dialogue
 
 
 class Step:
@@ -28,6 +29,7 @@ class Step:
         own_totals: [n] Its sum over each dialogue that is done.
         done_rows, any_masked: The same as `done` and `masked` say, in less time.
         facts: What the payer wants in the `info` of a row that is done. It adds them by row.
+        ending, vector: The `info` that `info` and `told` read, and whether it is a vector env's.
     """
 
     def __init__(self, layout: Layout | None, count: int, dtype: DTypeLike = np.float32) -> None:
@@ -121,11 +123,8 @@ class Payer:
                 "this payer is a wrapper's own: use the one that the wrapper was given"
             )
         states, actions = np.asarray(states), np.asarray(actions)
+        check_dialogue(layout, states, actions)
         step = Step(layout, 1, states.dtype)
-        if states.shape != (len(actions) + 1, *step.before.shape[1:]):
-            raise DialgymError(
-                f"{len(actions)} actions and states of shape {states.shape} do not fit {layout}"
-            )
         step.ending, step.before[0] = info or {}, states[0]
         self.open(step)
         self.begin(slice(None))

@@ -32,11 +32,10 @@ class Kernel(NamedTuple):
     parameters: tuple[Any, ...] = ()
 
     def run(self, transitions: Transitions) -> Floats:
-        """The rewards of transitions whose shapes the caller has checked."""
+        """The rewards of transitions whose shapes and states the caller has checked."""
+        contiguous = Transitions._make(map(np.ascontiguousarray, transitions))
         rewards = np.zeros(len(transitions.actions))
-        self.function(
-            *self.arguments(Transitions._make(map(np.ascontiguousarray, transitions)), rewards)
-        )
+        self.function(*self.arguments(contiguous, rewards))
         return rewards
 
     def arguments(self, transitions: Transitions, rewards: Floats) -> tuple[Any, ...]:
@@ -101,7 +100,7 @@ class ModelPayer(Payer):
         """One that writes the model's rewards, and one that settles them."""
         model, step, rewards = self.model, self._step, self._rewards
         write: Callable[[], None] = self._recall if len(step) == 1 else self._work_out
-        if compiled := model.kernel():
+        if compiled := _kernel_of(model):
             write = bind(compiled.function, *compiled.arguments(step.transitions, rewards))
         rule = float(model.masked_cap), self._kept, model.env_reward == "deferred", model.gamma
         turn = step.masked, step.own, step.own_totals, step.times, step.done
@@ -114,19 +113,24 @@ class ModelPayer(Payer):
         """NumPy is slow on one row, so each transition is worked out once."""
         step, time = self._step, self._step.times.item()
         when = min(time, 1) if self.model.stationary else time
-        key = (
-            step.before.tobytes(),
-            step.actions.item(),
-            step.after.tobytes(),
-            when,
-            step.ended.item(),
-        )
+        before, after = step.before.tobytes(), step.after.tobytes()
+        key = before, step.actions.item(), after, when, step.ended.item()
         if (reward := self._remembered.get(key)) is not None:
             self._rewards[0] = reward
             return
         self._work_out()
         if len(self._remembered) < _MOST_REMEMBERED:
             self._remembered[key] = self._rewards.item()
+
+
+def _kernel_of(model: RewardModel) -> Kernel | None:
+    """The model's kernel, unless a subclass has since overridden the rewards that it stands for."""
+    for kind in type(model).__mro__:
+        if "kernel" in vars(kind):
+            return model.kernel()
+        if "turn_rewards" in vars(kind):
+            break
+    return None
 
 
 def as_payer(reward: Payer | RewardModel) -> Payer:

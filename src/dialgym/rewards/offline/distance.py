@@ -6,9 +6,7 @@ from scipy import sparse
 from dialgym.arrays import Bools, Floats, Ints, place_in_group
 from dialgym.corpus import Corpus, Transitions
 from dialgym.errors import DialgymError
-from dialgym.rewards.features.bases import (
-    BasisLike,
-)
+from dialgym.rewards.features.bases import BasisLike
 from dialgym.rewards.inference.ridge import ridge
 from dialgym.rewards.inference.values import UNTRIED, cell_values
 from dialgym.rewards.model import GAMMA
@@ -50,9 +48,7 @@ class DistanceMinimisation(BasisReward):
     def learn(self, corpus: Corpus) -> None:
         steps, ratings = self._rated(corpus)
         seen, rows = self.basis(steps.states), steps.state_rows
-        ended = np.zeros(len(steps), np.bool_)
-        ended[steps.offsets[1:] - 1] = steps.terminated
-        times = place_in_group(steps.offsets)
+        times, ended = place_in_group(steps.offsets), steps.ended
         # Sums [dialogues, transitions] that discount, and so turn rewards into returns.
         returns = sparse.csr_array((self.gamma**times, np.arange(len(steps)), steps.offsets))
         spread = float(max(ratings.max(), 0) - min(ratings.min(), 0))

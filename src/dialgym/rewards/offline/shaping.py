@@ -5,9 +5,7 @@ import numpy as np
 from dialgym.arrays import Array, Bools, Floats, Ints, group_of_rows, place_in_group
 from dialgym.corpus import Corpus
 from dialgym.errors import check_choice
-from dialgym.rewards.features.bases import (
-    BasisLike,
-)
+from dialgym.rewards.features.bases import BasisLike
 from dialgym.rewards.inference.ridge import ridge
 from dialgym.rewards.model import GAMMA
 from dialgym.rewards.offline.on_basis import BasisReward

@@ -17,7 +17,7 @@ from dialgym.arrays import Array, Floats, Ints
 from dialgym.corpus import Corpus, Layout, Steps
 from dialgym.errors import DialgymError, check_choice, check_count, needs_extra
 from dialgym.rewards.online.lstm import read_out, run_lstm
-from dialgym.rewards.turns import turn_features
+from dialgym.rewards.turns import check_dialogue, turn_features
 from dialgym.simulation.turn import SUCCESS_REWARD
 from dialgym.stored import Fields, Format, Stored
 
@@ -130,11 +130,7 @@ class _Network(Stored, ABC):
 
     def _dialogue(self, states: ArrayLike, actions: ArrayLike) -> _Turns:
         states, actions = np.asarray(states), np.asarray(actions, np.int64)
-        if not 1 < len(states) == len(actions) + 1:
-            raise DialgymError(
-                f"a dialogue of {len(actions)} actions and {len(states)} states does not fit: "
-                "it needs at least one action, and one more state"
-            )
+        check_dialogue(self.fitted_layout, states, actions)
         return _Turns(actions, states[1:], np.array([0, len(actions)]))
 
     def _run(self, name: str, turns: _Turns, memory: Floats | None = None) -> Floats:
