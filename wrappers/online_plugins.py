@@ -15,6 +15,7 @@ from dialgym.rewards.online.active import gp_learner
 from dialgym.rewards.online.frugal import frugal_learner
 from dialgym.rewards.online.judges import ActiveJudge, Judge, RatingJudge, RNNJudge
 from dialgym.rewards.online.queries import USUAL_PACE, AtRandom, InformationGain
+from dialgym.rewards.placing import layout_for
 from dialgym.simulation.turn import SUCCESS_REWARD
 
 from . import rewards, vector
@@ -37,7 +38,7 @@ def _plugin(
     def wrap(env: Any, terms: Terms) -> Any:
         _check_settings(terms, list(inspect.signature(judge).parameters)[2:])
         wrapper = vector.JudgedReward if isinstance(env, VectorEnv) else rewards.JudgedReward
-        return wrapper(env, judge(Layout.of(env), terms, **terms.settings))
+        return wrapper(env, judge(layout_for(None, env), terms, **terms.settings))
 
     return OnlineReward(
         summary, wrap, wrap, asks, rates_every_dialogue=every, shows=("dialogue", "discard")

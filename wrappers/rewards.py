@@ -6,7 +6,7 @@ from typing import Any
 from gymnasium.utils import RecordConstructorArgs
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
 
-from dialgym.corpus import Corpus, Layout
+from dialgym.corpus import Corpus
 from dialgym.envs.collection import collect
 from dialgym.envs.single import DialogueEnv
 from dialgym.envs.vector import DialogueVectorEnv
@@ -23,6 +23,7 @@ from dialgym.rewards.online.judges import ActiveJudge, Judge, JudgedPayer, Ratin
 from dialgym.rewards.online.potential import RNNShaping
 from dialgym.rewards.online.recurrent import SuccessRNN
 from dialgym.rewards.payment import ModelPayer
+from dialgym.rewards.placing import layout_for
 from dialgym.rewards.raters import Rater, ScoreRater
 
 _REFERENCE_DIALOGUES = 500
@@ -108,7 +109,7 @@ class ActiveReward(JudgedReward):
         RecordConstructorArgs.__init__(
             self, rater=rater, learner=deepcopy(learner), seed=seed, _disable_deepcopy=True
         )
-        self.learner = learner or frugal_learner(Layout.of(env))
+        self.learner = learner or frugal_learner(layout_for(None, env))
         if isinstance(rater, str) and self.learner.asks == "score":
             rater = _score_rater(rater, env, seed)
         JudgedReward.__init__(self, env, ActiveJudge(self.learner, rater, seed))

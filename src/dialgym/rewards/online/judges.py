@@ -120,7 +120,7 @@ class ActiveJudge(Judge):
         self, learner: ActiveLearner, rater: Rater | str | None = None, seed: int | None = None
     ) -> None:
         super().__init__(rater, seed)
-        self.learner = learner
+        self.learner, self.layout = learner, learner.layout
 
     def weigh(self, states: Array, actions: Ints, ending: Ending) -> tuple[float, float]:
         learner = self.learner
