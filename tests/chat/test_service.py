@@ -2,6 +2,7 @@ import io
 import re
 import shutil
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 
 import dialgym
 from dialgym import Corpus, DialgymError
+from dialgym.agents import GPSarsa
 from dialgym.chat import ChatService, Limits, Reading, read_chats
 from dialgym.chat.store import ChatStore
 from dialgym.domain import Act, Hypothesis, as_domain, format_acts
@@ -202,12 +204,13 @@ def test_replaying_lessons_gives_the_very_same_models(database, tmp_path):
     assert live[1].any()
 
 
-def test_a_database_of_version_1_keeps_its_dialogues_and_gets_todays_reward(database, tmp_path):
+def test_a_database_of_version_1_keeps_its_dialogues_and_gets_todays_reward(database, monkeypatch):
     """It has a checkpoint after 12 dialogues, 3 more after that, and 2 open conversations."""
     stored = Path(__file__).parents[1] / "stored" / "0.1.0" / "restaurants" / "chats.db"
     before = read_chats(shutil.copy(stored, database))
-    # The models that the same lessons give when they are learnt afresh.
-    with ChatService(tmp_path / "new.db", from_scratch=True) as new:
+    # The models that the same lessons give afresh, under the stored policy's own settings.
+    monkeypatch.setattr(GPSarsa, "create", partial(GPSarsa, noise=5, prior=1.5))
+    with ChatService(from_scratch=True) as new:
         with ChatStore.for_reading(database) as old:
             for lesson in old.lessons(after=0):
                 new.learning.teach(lesson)
