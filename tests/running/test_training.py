@@ -60,6 +60,16 @@ def test_ratings_counts_what_the_rater_was_really_asked(trial_plugins, monkeypat
     assert trained.result.curve.ratings[-1] == trained.history.ratings[-1] == len(asked)
 
 
+@pytest.mark.parametrize("reward", ["frugal", "subjective"])
+def test_every_online_reward_meets_the_noisy_rater_by_default(reward):
+    def paid(**rater):
+        run = Run(RESTAURANTS, "gp-sarsa", reward, dialogues=60, test_dialogues=20, **rater)
+        return train(run).history.scores
+
+    assert np.array_equal(paid(), paid(rater="noisy"))
+    assert not np.array_equal(paid(), paid(rater="honest"))
+
+
 def test_sparse_spends_a_rating_on_each_dialogue_and_stops_with_the_budget():
     assert train(Run(TOWN, "gp-sarsa", "sparse", dialogues=80)).result["ratings"] == 80
     short = train(Run(TOWN, "gp-sarsa", "sparse", dialogues=80, rated=25))

@@ -89,11 +89,10 @@ class OnlineTask(RunTask):
             )
 
     def _rater(self) -> Rater:
-        run, seed = self._run, self._run.seed_for("rater")
+        name, seed = self._run.rater or "noisy", self._run.seed_for("rater")
         if self._plugin.asks == "success":
-            return SimulatedRater(run.rater or "noisy", seed)
-        reference = self._state.simulate(_REFERENCE_SIZE).ratings
-        return ScoreRater(run.rater or "honest", seed, reference)
+            return SimulatedRater(name, seed)
+        return ScoreRater(name, seed, self._state.simulate(_REFERENCE_SIZE).ratings)
 
     def _ask_within_budget(self, rater: Rater, info: Mapping[str, Any]) -> float | None:
         history = self._state.history
