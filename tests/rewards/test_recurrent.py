@@ -11,7 +11,7 @@ from dialgym.experiments.reproduce.active_embeddings import embedding_scores
 from dialgym.pretraining import simulate
 from dialgym.rewards.online import networks
 from dialgym.rewards.online.recurrent import TARGETS, Autoencoder, SuccessRNN, cache_folder
-from dialgym.rewards.turns import dialogue_features, split_dialogues
+from dialgym.rewards.turns import split_dialogues, turn_features
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +26,7 @@ def fresh():
 
 def test_the_compiled_encoder_equals_torchs_bidirectional_lstm(fresh):
     layout, held = fresh.steps.layout, split_dialogues(fresh.steps)[:20]
-    turns = [torch.from_numpy(dialogue_features(layout, *dialogue)) for dialogue in held]
+    turns = [torch.from_numpy(turn_features(layout, taken, seen[1:])) for seen, taken in held]
     torch.manual_seed(0)
     net, both = networks.EncoderDecoder(65, 8), torch.nn.LSTM(65, 8, bidirectional=True)
     backwards = {f"{name}_reverse": value for name, value in net.backwards.state_dict().items()}

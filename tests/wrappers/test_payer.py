@@ -11,7 +11,7 @@ import dialgym
 from dialgym import DialgymError
 from dialgym.agents import GPSarsa
 from dialgym.chat import ChatService
-from dialgym.rewards import DistanceMinimisation, Paradise, RewardModel
+from dialgym.rewards import DistanceMinimisation, Paradise, RewardModel, Sparse
 from dialgym.rewards.adapters import paid
 from dialgym.rewards.payer import Payer
 from dialgym.rewards.payment import as_payer
@@ -79,6 +79,11 @@ def test_and_in_the_chat(monkeypatch):
     assert len(lessons) == 3
     assert all(rewards == by_hand(actions) for actions, rewards in lessons)
     assert min(min(rewards) for _, rewards in lessons) < -1
+
+
+def test_the_chat_refuses_a_reward_that_needs_the_envs_own():
+    with pytest.raises(DialgymError, match="a chat has none"):
+        ChatService(from_scratch=True, reward=Sparse())
 
 
 def test_a_model_pays_a_logged_dialogue_what_it_gives_the_corpus():
@@ -154,3 +159,13 @@ def test_a_model_migrates_an_earlier_state_and_refuses_a_later_one(tmp_path):
     InPounds.version = 1
     with pytest.raises(DialgymError, match=r"new.npz: .*format version 2"):
         RewardModel.load(tmp_path / "new.npz")
+
+
+def test_an_env_that_strays_outside_its_space_is_refused():
+    bare = gym.make("TownInfo-v0", observation="index")
+    model = Paradise().fit(dialgym.collect(bare, 100, seed=0))
+    env = LearntReward(bare, model)
+    env.reset(seed=0)
+    env.env.step = lambda action: (10**9, 0.0, False, False, {})
+    with pytest.raises(DialgymError, match="outside its own observation space"):
+        env.step(0)

@@ -63,6 +63,10 @@ class Learning:
         self.agent_name = settings.agent_name
         kind, self._learner = agent_class(self.agent_name), frugal_learner(layout)
         self._payer = JudgedPayer(ActiveJudge(self._learner))
+        if isinstance(reward, RewardModel) and reward.env_reward != "replaced":
+            raise DialgymError(
+                f"this {reward.name} reward needs an environment's own reward, and a chat has none"
+            )
         self._given_payer = None if reward is None else as_payer(reward)
         self._explores = settings.origin == "nothing"
         self._polite = PoliteMask(layout) if settings.origin == "simulation" else None

@@ -15,12 +15,6 @@ def turn_features(layout: Layout, actions: Ints, observations: Array) -> Floats:
     return np.concatenate([taken, observations], axis=1, dtype=np.float32)
 
 
-def dialogue_features(layout: Layout, states: Array, actions: Ints) -> Floats:
-    """The turn features of one dialogue of T + 1 states and T actions."""
-    check_dialogue(layout, states, actions)
-    return turn_features(layout, actions, states[1:])
-
-
 def check_dialogue(layout: Layout, states: Array, actions: Ints) -> None:
     """Refuse states and actions that are not one dialogue of this layout."""
     shape = (len(actions) + 1,) if layout.discrete else (len(actions) + 1, len(layout.features))

@@ -24,9 +24,7 @@ class Samples(NamedTuple):
 
     @classmethod
     def of(cls, steps: Steps, rewards: Floats) -> "Samples":
-        going_on = np.ones(len(steps), np.bool_)
-        going_on[steps.offsets[1:] - 1] = ~steps.terminated
-        samples = cls(steps.state_rows, steps.actions.astype(np.int64), rewards, going_on)
+        samples = cls(steps.state_rows, steps.actions.astype(np.int64), rewards, ~steps.ended)
         known = steps.actions != UNMAPPED
         return samples if known.all() else cls(*(column[known] for column in samples))
 

@@ -187,8 +187,7 @@ def _ending_odds(features: StepFeatures, steps: Steps) -> tuple[Floats, float]:
 
     They read the state before the turn: saying goodbye is no excuse, and being quick no fault.
     """
-    last = np.zeros(len(steps), np.bool_)
-    last[steps.offsets[1:] - 1] = True
+    last = steps.last
     parts = np.flatnonzero(last), np.flatnonzero(~last)
     rows = np.concatenate([part[fixed_sample(len(part), _SAMPLED_TURNS)] for part in parts])
     signs = _standing_still(features, steps, rows)[:, features.of_form(Form.SEEN)]

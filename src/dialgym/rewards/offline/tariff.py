@@ -11,6 +11,7 @@ import numpy as np
 
 from dialgym.arrays import Array, Bools, Floats, Ints
 from dialgym.compiled import inlined, kernel, summing
+from dialgym.errors import DialgymError
 from dialgym.rewards.features.outcomes import AT_END, OUTCOME, head_value
 from dialgym.rewards.features.steps import StepFeatures
 from dialgym.rewards.features.terms import (
@@ -86,6 +87,8 @@ def _pay(
     discrete = after.shape[1] < by_signal.shape[2]
     for row in range(len(rewards)):
         old, new, time = before[row], after[row], times[row]
+        if discrete and (min(old[0], new[0]) < 0 or max(old[0], new[0]) >= by_signal.shape[2]):
+            raise DialgymError("the env gave a state that is outside its own observation space")
         action = actions[row] if 0 <= actions[row] < len(by_signal) else len(by_signal) - 1
         progress, cost, odds = _weigh_signals(by_signal[action], old, new, time, discrete)
         cost += by_action[action] + length * length_term(time)
