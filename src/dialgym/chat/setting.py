@@ -26,7 +26,7 @@ class Setting:
     def __init__(self, domain: Domain, view: PolicyView) -> None:
         self.domain, self.view = domain, view
         self.venues = {venue["name"][0]: venue for venue in domain.venues}
-        self.policy_offers = "offer" in self.policy_manager().summary.actions
+        self.policy_offers = self.policy_manager().summary.searching
         self.layout = layout_of(self.search_manager().summary)
 
     def policy_manager(self) -> DialogueManager:

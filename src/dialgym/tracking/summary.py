@@ -55,6 +55,11 @@ class Summary:
         return self.view.actions(self.slots)
 
     @property
+    def searching(self) -> bool:
+        """Whether the task is to find a venue, and not only to fill slots."""
+        return "offer" in self.actions
+
+    @property
     def features(self) -> tuple[str, ...]:
         """The name of each entry of an observation or, for "index", of each state."""
         return tuple(name for name, _ in self.view.features(self.slots, self.observation))
@@ -74,7 +79,8 @@ class Summary:
         """What `observe` wrote, as fresh observations."""
         return written[..., 0].astype(np.int64) if self.discrete else written.copy()
 
-    def rules(self, **others: int) -> Array:
+    def rules(self, patience: int | None = None, **others: int) -> Array:
         """The limits that compiled code reads, and any others, as one record."""
-        fields = {"masks": self.masks, "max_turns": self.max_turns, **others}
+        fields = {"masks": self.masks, "max_turns": self.max_turns, "patience": patience or LONGEST}
+        fields |= others
         return np.array([tuple(fields.values())], [(name, np.int64) for name in fields])
