@@ -239,10 +239,10 @@ def test_a_reward_of_ones_own():
     for roles in (("request", "confirm", "select"), ("offer",)):
         with ChatService(from_scratch=True, reward=Dislikes()) as service:
             kinds = []
-            for _ in range(40):
+            for _ in range(150):
                 kinds.append(talk(service, "thai", "bye")[1][0].acts[0].kind)
                 service.learning.consult(id).result()
-        assert np.isin(kinds[-20:], roles).mean() < 0.2
+        assert np.isin(kinds[-50:], roles).mean() < 0.1
 
 
 def test_the_chat_learns_from_the_steps_that_the_tracker_finds_in_its_export(database):
