@@ -76,6 +76,10 @@ def test_a_caller_and_a_manager_hold_the_envs_first_exchange():
         assert np.array_equal(manager.mask, info["action_mask"])
 
 
-def test_the_handcrafted_agent_refuses_another_tasks_observations():
+def test_the_handcrafted_agent_never_misreads_another_tasks_observations():
+    town = gym.make("TownInfo-v0")
+    stranger, native = Handcrafted(gym.make("Restaurants-v0").layout), Handcrafted(town.layout)
     with pytest.raises(dialgym.DialgymError, match="made for 51 features"):
-        dialgym.evaluate(Handcrafted(gym.make("Restaurants-v0").layout), "TownInfo-v0", 5)
+        stranger.predict(town.reset(seed=0)[0])
+    scores = [dialgym.evaluate(agent, town, 50, seed=0).score for agent in (stranger, native)]
+    assert scores[0] == scores[1]

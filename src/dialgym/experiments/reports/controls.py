@@ -1,7 +1,5 @@
 """Which controls a comparison needs, and running them beside its methods."""
 
-from typing import TYPE_CHECKING, Any
-
 import gymnasium
 from msgspec.structs import replace
 
@@ -14,11 +12,8 @@ from dialgym.experiments.reports.cells import (
     over_seeds,
     settings_of,
 )
-from dialgym.experiments.run.controls import controls_of
+from dialgym.experiments.run.controls import controls_of, found_order
 from dialgym.experiments.run.spec import Result, Run
-
-if TYPE_CHECKING:
-    from dialgym.experiments.run.training import Trained
 
 #: What each control is, as a report says it.
 MEANINGS = {
@@ -44,7 +39,7 @@ def run_controls(cells: list[Cell], runner: Runner) -> tuple[list[Cell], dict[st
     searches = {key: run for key, run in distinct.items() if run.agent == "priority"}
     others = [run for key, run in distinct.items() if key not in searches]
     runs = [replace(run, seed=seed) for seed in seeds for run in others]
-    found = runner.run([*searches.values(), *runs], _found_order, keep_failures=True)
+    found = runner.run([*searches.values(), *runs], found_order, keep_failures=True)
     results = over_seeds(found)
     for key in searches:
         results[key] = _on_every_seed(results[key][0], seeds, runner)
@@ -67,11 +62,6 @@ def once_each(controls: list[Cell]) -> list[Cell]:
             cell.method, {name: own.get(name) for name in cell.condition}, cell.results
         )
     return list(found.values())
-
-
-def _found_order(trained: "Trained") -> dict[str, Any]:
-    """A probe: the order that `priority` found."""
-    return {"order": trained.agent.order} if trained.run.agent == "priority" else {}  # type: ignore[attr-defined]
 
 
 def _on_every_seed(search: Result, seeds: list[int], runner: Runner) -> list[Result]:

@@ -12,7 +12,7 @@ from dialgym.experiments.reports.report import Report
 from dialgym.experiments.reports.tables import Row
 from dialgym.experiments.reproduce.active_dstc2 import report_streaming
 from dialgym.experiments.reproduce.active_embeddings import report_embeddings
-from dialgym.experiments.reproduce.results import add_table, run_cells
+from dialgym.experiments.reproduce.results import add_table, best_order, run_cells
 from dialgym.experiments.run.controls import controls_of
 from dialgym.experiments.run.spec import Result, Run
 from dialgym.experiments.run.training import Trained
@@ -52,7 +52,8 @@ def reproduce(runner: Runner, seeds: range, dstc2: PathLike | None = None) -> Re
     report, real = Report("On-line active reward learning"), Report("")
     if dstc2 is not None:
         report_streaming(real, dstc2, seeds)  # First, so that a wrong path fails at once.
-    results = run_cells(runner, map(_runs, seeds), _late_dialogues)
+    order = best_order(runner, ENV)
+    results = run_cells(runner, (_runs(seed, order) for seed in seeds), _late_dialogues)
     _report_policies(report, results, len(seeds))
     _report_contests(report, results)
     report_embeddings(report, networks, ENV, seeds[0])
@@ -61,9 +62,9 @@ def reproduce(runner: Runner, seeds: range, dstc2: PathLike | None = None) -> Re
     return report
 
 
-def _runs(seed: int) -> dict[tuple[str, str | None], Run]:
+def _runs(seed: int, order: list[str]) -> dict[tuple[str, str | None], Run]:
     run = partial(Run, ENV, "gp-sarsa", seed=seed, dialogues=DIALOGUES)
-    controls = controls_of(run(reward="subjective"))
+    controls = controls_of(run(reward="subjective"), order)
     runs: dict[tuple[str, str | None], Run] = {
         (method, rater): run(rater=rater, **settings)
         for rater in _RATERS
@@ -76,7 +77,7 @@ def _runs(seed: int) -> dict[tuple[str, str | None], Run]:
 
 
 def _late_dialogues(trained: Trained) -> dict[str, Any]:
-    if trained.run.agent == "priority":  # Its training is a search among many policies.
+    if trained.run.agent == "priority":  # It is given its order, and holds no training dialogues.
         return {"late": trained.result["success"], "late_score": trained.result["score"]}
     history = trained.history
     return {"late": history.successes[_LATE].mean(), "late_score": history.scores[_LATE].mean()}

@@ -19,14 +19,14 @@ from dialgym.envs.collection import collect
 from dialgym.errors import check_choice
 from dialgym.experiments.grid import Runner, column
 from dialgym.experiments.reports.tables import Row
-from dialgym.experiments.reproduce.results import run_cells
+from dialgym.experiments.reproduce.results import best_order, run_cells
 from dialgym.experiments.run.environments import make_env
 from dialgym.experiments.run.spec import Plugin, Result, Run, name_of
 from dialgym.experiments.run.training import Trained
 from dialgym.experiments.statistics import Estimate, paired_ratio
 from dialgym.plugins import OnlineReward
 from dialgym.registry import reward_plugin
-from dialgym.simulation.tastes import FIRST_TUNING_TASTE, mean_taste
+from dialgym.simulation.tastes import mean_taste
 
 TOWN_INFO, RESTAURANTS = "TownInfo-v0", "Restaurants-v1"
 ONLINE_DIALOGUES = 850
@@ -210,21 +210,9 @@ class Scores:
 
 def measure(runner: Runner, panel: Panel, seeds: range) -> Scores:
     """Run every method of the panel, its controls and the true reward, on each seed's taste."""
-    runs = partial(panel.runs, order=_best_order(runner, panel.env))
+    mean = mean_taste(make_env(panel.env, {}).get_wrapper_attr("world").task)
+    runs = partial(panel.runs, order=best_order(runner, panel.env, taste=mean))
     return Scores(panel, run_cells(runner, map(runs, seeds[: panel.tastes]), _accuracy))
-
-
-def _best_order(runner: Runner, env: str) -> list[str]:
-    """The one order of actions that scores best on average over the tuning tastes."""
-    mean = mean_taste(make_env(env, {}).get_wrapper_attr("world").task)
-    run = Run(env, PRIORITY, OWN, FIRST_TUNING_TASTE, env_settings={"taste": mean})
-    earlier = [result for result in runner.results if result.run == run]
-    order: list[str] = (earlier or runner.run([run], _order))[0]["order"]
-    return order
-
-
-def _order(trained: Trained) -> dict[str, Any]:
-    return {"order": trained.agent.order}  # type: ignore[attr-defined]
 
 
 def _accuracy(trained: Trained) -> dict[str, float]:

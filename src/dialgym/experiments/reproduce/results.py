@@ -1,13 +1,16 @@
 """What the experiments share: running a table's cells on every seed, and showing the table."""
 
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 from dialgym.experiments.grid import Runner
 from dialgym.experiments.reports.cells import Key
 from dialgym.experiments.reports.report import Report
 from dialgym.experiments.reports.tables import Row, flatten
+from dialgym.experiments.run.controls import found_order
 from dialgym.experiments.run.spec import Result, Run
 from dialgym.experiments.workers.batches import Probe
+from dialgym.simulation.tastes import FIRST_TUNING_TASTE
 
 
 def run_cells(
@@ -19,6 +22,14 @@ def run_cells(
     for (key, _), result in zip(cells, runner.run((run for _, run in cells), probe), strict=True):
         results.setdefault(key, []).append(result)
     return results
+
+
+def best_order(runner: Runner, env: str, **env_settings: Any) -> list[str]:
+    """The order of actions for `priority`. The search is slow, so one tuning seed serves all."""
+    run = Run(env, "priority", "true", FIRST_TUNING_TASTE, env_settings=env_settings)
+    earlier = [result for result in runner.results if result.run == run]
+    order: list[str] = (earlier or runner.run([run], found_order))[0]["order"]
+    return order
 
 
 def add_table(

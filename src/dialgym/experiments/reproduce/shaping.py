@@ -13,7 +13,7 @@ from dialgym.experiments.grid import Runner, column
 from dialgym.experiments.reports.plots import COLOURS
 from dialgym.experiments.reports.report import Report
 from dialgym.experiments.reports.tables import Row, flatten
-from dialgym.experiments.reproduce.results import run_cells
+from dialgym.experiments.reproduce.results import best_order, run_cells
 from dialgym.experiments.run.controls import controls_of
 from dialgym.experiments.run.evaluation import evaluate
 from dialgym.experiments.run.spec import Result, Run
@@ -53,7 +53,8 @@ Groups = dict[tuple[str, int | None], list[Result]]
 
 def reproduce(runner: Runner, seeds: range) -> Report:
     """Both of the paper's results, with one corpus and one draw of it for each seed."""
-    groups = run_cells(runner, map(_runs, seeds), _policy)
+    order = best_order(runner, _ENV)
+    groups = run_cells(runner, (_runs(seed, order) for seed in seeds), _policy)
     report = Report("Reward shaping for dialogue management (El Asri, Laroche and Pietquin 2013)")
     _report_spearman(report, seeds)
     env = gymnasium.make(_ENV)
@@ -68,13 +69,13 @@ def reproduce(runner: Runner, seeds: range) -> Report:
     return report
 
 
-def _runs(seed: int) -> dict[tuple[str, int | None], Run]:
+def _runs(seed: int, order: list[str]) -> dict[tuple[str, int | None], Run]:
     # The paper's LSPI, which gives no credit for what the counts hide.
     run = partial(Run, _ENV, "lspi", seed=seed, agent_settings={"credit": False})
     runs: dict[tuple[str, int | None], Run] = {
         (reward, size): run(reward, dialogues=size) for size in (_FEW, _ALL) for reward in _REWARDS
     }
-    controls = controls_of(runs["distance", _ALL])
+    controls = controls_of(runs["distance", _ALL], order)
     return runs | {(name, None): control for name, control in controls.items()}
 
 
