@@ -137,10 +137,8 @@ def rescale(w: Floats, cov: Floats, b: Floats, scales: Array, s: float) -> None:
     """Make m the mean of the returns, and the unit of σ and s follow their deviation."""
     scale = scales[0]
     m = scale.sum / max(scale.turns, 1)
-    variance = scale.squares / max(scale.turns, 1) - m**2
     # The widest deviation so far: one that shrank with the policy's variety would end exploring.
-    if variance > 1e-12 * m**2:
-        scale.widest = max(scale.widest, np.sqrt(variance))
+    scale.widest = max(scale.widest, _deviation(scales))
     if scale.widest:  # Until then the Q-values are all alike, and any unit explores alike.
         scale.unit = (1 + _FEW_DIALOGUES / scale.dialogues) * scale.widest / _DEVIATION
     shift, scale.level = (m - scale.level) / s**2, m
@@ -148,6 +146,14 @@ def rescale(w: Floats, cov: Floats, b: Floats, scales: Array, s: float) -> None:
         b[a, -1] += shift
         for i in range(w.shape[1]):
             w[a, i] += shift * cov[a, -1, i]
+
+
+@compiled
+def _deviation(scales: Array) -> float:
+    """Of the returns so far; 0 if they differ by rounding alone."""
+    m = scales[0].sum / max(scales[0].turns, 1)
+    variance = scales[0].squares / max(scales[0].turns, 1) - m**2
+    return float(np.sqrt(variance)) if variance > 1e-12 * m**2 else 0.0
 
 
 @compiled
@@ -173,6 +179,7 @@ def record(
 @compiled
 def correct(b: Floats, scale: Array, turns: Array, x: Floats, first: int, changes: Floats) -> None:
     """Add each turn's share of its dialogue's change to its return, wherever that was summed."""
+    before = _deviation(scale)
     for row, turn in enumerate(turns):
         if first <= turn.dialogue < first + len(changes):
             change = turn.share * changes[turn.dialogue - first]
@@ -182,3 +189,5 @@ def correct(b: Floats, scale: Array, turns: Array, x: Floats, first: int, change
             evidence, weight = b[turn.action], change / turn.sigma**2
             for i in range(x.shape[1]):
                 evidence[i] += weight * x[row, i]
+    if before:  # Or an early payment, since corrected, would keep the agent exploring for ever.
+        scale[0].widest *= _deviation(scale) / before

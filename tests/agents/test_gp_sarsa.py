@@ -62,6 +62,16 @@ def test_relabelling_equals_learning_the_corrected_rewards(seed, gamma):
     assert agent.weights == pytest.approx(taught(held, gamma=gamma).weights, abs=1e-6)
 
 
+def test_payments_that_were_corrected_leave_no_extra_doubt():
+    held = dialogues(0)
+    for _, _, rewards in held:
+        rewards[:-1] = 0.0
+    overpaid = taught([(states, actions, 10 * rewards) for states, actions, rewards in held])
+    overpaid.relabel(Corrections(0, np.array([-9 * rewards[-1] for _, _, rewards in held])))
+    states = held[0][0]
+    assert overpaid.posterior(states)[1] == pytest.approx(taught(held).posterior(states)[1])
+
+
 def test_corrections_never_reach_the_dialogues_of_an_earlier_reward():
     agent = taught(dialogues(0))
     agent.learn_dialogue(*dialogues(1)[0], number=0)
