@@ -14,6 +14,7 @@ from dialgym.agents import GPSarsa
 from dialgym.chat import ChatService, Limits, Reading, read_chats
 from dialgym.chat.store import ChatStore
 from dialgym.domain import Act, Hypothesis, as_domain, format_acts
+from dialgym.rewards.online.queries import USUAL_PACE
 from dialgym.rewards.payer import Payer
 from dialgym.simulation.caller import Caller
 
@@ -322,3 +323,15 @@ def test_terminal_chat_and_export(cli, refused, capsys, monkeypatch, database, t
     assert "add --minari" in refused("export", out, "--out", tmp_path / "again")
     pytest.importorskip("minari")
     assert cli("export", out, "--minari", "--out", tmp_path / "set")["dialogues"] == 2
+
+
+def test_dull_calls_never_stop_the_questions():
+    asked = 0
+    with ChatService(from_scratch=True) as service:
+        for _ in range(150):
+            conversation, replies = talk(service, "cheap thai in the centre", "bye")
+            if replies[-1].ask_rating:
+                service.rate(conversation, asked % 2 == 0)
+                asked += 1
+            service.learning.consult(id).result()
+    assert asked >= 0.6 * USUAL_PACE * 150**0.5 - 1

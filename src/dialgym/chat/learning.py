@@ -102,7 +102,8 @@ class Learning:
             return int(self._agent.act(observation[None], mask[None], not self._explores)[0])
 
     def wants_rating(self, states: Floats, actions: Ints) -> bool:
-        return self._snapshot.assess(states, actions)[1]
+        # The snapshot is as old as the last rating, but the rule's pace counts every dialogue.
+        return self._snapshot.assess(states, actions, self._store.dialogue_count())[1]
 
     def teach(self, lesson: Lesson) -> None:
         self._thread.submit(self._study_live, lesson).add_done_callback(_log_failure)

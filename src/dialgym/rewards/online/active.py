@@ -110,10 +110,17 @@ class ActiveLearner:
         self.dialogues += 1
         return number
 
-    def assess(self, states: ArrayLike, actions: ArrayLike) -> tuple[float, bool]:
-        """The `probability` and `wants_rating` of a dialogue, were it added. Nothing changes."""
+    def assess(
+        self, states: ArrayLike, actions: ArrayLike, number: int | None = None
+    ) -> tuple[float, bool]:
+        """The `probability` and `wants_rating` of a dialogue, were it added. Nothing changes.
+
+        Args:
+            number: The number that it would get, if others are still to be added before it.
+        """
+        number = self.dialogues if number is None else number
         appraisal = self._appraise(self._embed(states, actions)[None])
-        return appraisal.probability, self._is_wanted(self.dialogues, appraisal)
+        return appraisal.probability, self._is_wanted(number, appraisal)
 
     def probability(self, number: int) -> float:
         """The chance that this dialogue succeeded, by what is known now."""
