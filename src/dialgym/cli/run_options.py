@@ -19,8 +19,8 @@ RUN_OPTIONS: dict[str, dict[str, Any]] = {
     "rated": {"type": count, "metavar": "P", "help": "the most ratings to use (default: any)"},
     "rater": {
         "metavar": "NAME",
-        "help": "honest, noisy, careless, lenient, or the control shuffled (default: a corpus "
-        "keeps its ratings, and on-line rewards get noisy ones)",
+        "help": "honest, noisy, careless, lenient, or the control shuffled (default: honest for "
+        "corpus rewards, and noisy for on-line ones)",
     },
     "choose": {
         "action": argparse.BooleanOptionalAction,

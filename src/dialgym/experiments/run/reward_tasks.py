@@ -39,6 +39,8 @@ def task_for(state: RunState) -> RunTask:
 class OnlineTask(RunTask):
     """The reward is worked out as each dialogue ends, and asks a rater while the budget lasts."""
 
+    usual_rater = "noisy"
+
     def __init__(self, state: RunState, plugin: OnlineReward) -> None:
         super().__init__(state)
         self._plugin = plugin
@@ -89,7 +91,7 @@ class OnlineTask(RunTask):
             )
 
     def _rater(self) -> Rater:
-        name, seed = self._run.rater or "noisy", self._run.seed_for("rater")
+        name, seed = self._run.rater or self.usual_rater, self._run.seed_for("rater")
         if self._plugin.asks == "success":
             return SimulatedRater(name, seed)
         return ScoreRater(name, seed, self._state.simulate(_REFERENCE_SIZE).ratings)
@@ -115,6 +117,8 @@ class TrueTask(OnlineTask):
 
 class StandInTask(OnlineTask):
     """A corpus reward that cannot judge new dialogues, with an on-line one to stand in for it."""
+
+    usual_rater = "honest"  # As for the corpus rewards that it is compared with.
 
     def __init__(self, state: RunState, stand_in: OnlineReward, offline: "CorpusTask") -> None:
         super().__init__(state, stand_in)

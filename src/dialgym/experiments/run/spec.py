@@ -38,8 +38,8 @@ class Run(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         dialogues: The corpus's size for a corpus reward (by default 2,300, or all of `corpus`),
             and otherwise the number of on-line dialogues (by default the agent's own).
         rated: The most ratings that the run may use.
-        rater: A simulated rater. By default a corpus keeps its ratings, and on-line
-            rewards get noisy ones.
+        rater: A simulated rater. By default it is honest for corpus rewards, and noisy for
+            on-line ones.
         choose: Whether a reward that can pick the dialogues to rate does so.
         corpus: A corpus file to learn from, in place of simulated dialogues.
         exploration: How the actions of a simulated corpus are drawn.
