@@ -29,6 +29,7 @@ _CALLEES = {
     "dialgym.rewards": ("rewards/features/*.py",),
 }
 _INLINED = {"forceinline": True, "error_model": "numpy", "_nrt": False}
+_ENTRY_POINTS: dict[object, Any] = {}
 
 
 def compiled(function: Function) -> Function:
@@ -65,7 +66,18 @@ def bind(function: Callable[..., Result], *arguments: Any) -> Callable[[], Resul
 def entry_point(function: Callable[..., Result], *examples: Any) -> Callable[..., Result]:
     """A compiled function that checks no types: give it only arguments like the examples."""
     dispatcher: Any = function
-    return cast(Callable[..., Result], dispatcher.compile(tuple(map(numba.typeof, examples))))
+    if (key := (function, _kind(examples))) not in _ENTRY_POINTS:
+        _ENTRY_POINTS[key] = dispatcher.compile(tuple(map(numba.typeof, examples)))
+    return cast(Callable[..., Result], _ENTRY_POINTS[key])
+
+
+def _kind(value: Any) -> object:
+    """All that decides a value's type in numba, whose own `typeof` is slow on records."""
+    if isinstance(value, tuple):
+        return type(value), *map(_kind, value)
+    if isinstance(value, np.ndarray | np.generic):
+        return type(value), value.dtype, value.ndim, value.flags.num
+    return numba.typeof(value)
 
 
 def _cached(function: Function, **options: bool) -> Function:
