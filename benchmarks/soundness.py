@@ -1,6 +1,7 @@
 """Whether Restaurants-v1 is a sound benchmark. These are scores, so `make bench` leaves them out.
 
 python -m benchmarks.soundness order tastes  # About two minutes.
+python -m benchmarks.soundness corrections  # About five minutes.
 python -m benchmarks.soundness sb3  # About half an hour.
 """
 
@@ -12,7 +13,9 @@ import numpy as np
 import dialgym
 from dialgym.agents import GPSarsa, Handcrafted, Priority
 from dialgym.experiments.statistics import mean_interval
+from dialgym.registry import agent_class
 from dialgym.simulation.tastes import mean_taste
+from dialgym.wrappers import vector
 
 ENV, SEEDS, TASTES = "Restaurants-v1", range(5), range(30)
 LAYOUT = gym.make(ENV).unwrapped.layout
@@ -52,6 +55,23 @@ def tastes():
     print("over the mean taste", mean_interval(own - usual))
 
 
+def corrections():
+    """Agents that take no corrections should gain little by starting afresh on the final reward."""
+    for name in "ppo", "maskable-ppo", "a2c", "dqn":
+        print(name, mean_interval([_gain_by_starting_afresh(name, taste) for taste in range(6)]))
+
+
+def _gain_by_starting_afresh(name, taste):
+    run = dialgym.Run(ENV, name, "frugal", taste, rated=100, env_settings={"taste": taste})
+    trained, agent = dialgym.train(run), agent_class(name)()
+    envs = gym.make_vec(ENV, 256, autoreset_mode="SameStep", taste=taste)
+    final = vector.ActiveReward(envs, lambda info: None, trained.paying.judge.learner)
+    agent.fit(final, agent.dialogues, taste)
+    test = gym.make_vec(ENV, 500, taste=taste)
+    before, after = (dialgym.evaluate(one, test, 4000, 1).score for one in (trained.agent, agent))
+    return after - before
+
+
 def sb3():
     """Learners that know nothing of masks should come within 2 of handcrafted, untuned."""
     import torch
@@ -68,7 +88,7 @@ def sb3():
 
 
 if __name__ == "__main__":
-    checks = {check.__name__: check for check in (order, tastes, sb3)}
+    checks = {check.__name__: check for check in (order, tastes, corrections, sb3)}
     parser = argparse.ArgumentParser(prog="python -m benchmarks.soundness", description=__doc__)
     parser.add_argument("checks", nargs="+", choices=checks)
     for name in parser.parse_args().checks:

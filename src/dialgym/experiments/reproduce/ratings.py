@@ -142,7 +142,7 @@ def _conclusion(scores: Scores) -> str:
     if rivals:
         name, budget = max(rivals, key=lambda cell: float(scores(*cell).mean()))
         value = scores.value(name, budget).mean
-        words += f" Its best rival, as published, is {name}: {value:z.0%} with {budget} ratings."
+        words += f" Its best rival, unaltered, is {name}: {value:z.0%} with {budget} ratings."
     return words
 
 
