@@ -5,8 +5,6 @@ environments, large batches and few passes. A trained policy is kept as NumPy ar
 saving and loading need neither torch nor pickle.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from importlib import import_module
 from inspect import signature
 from typing import Any, ClassVar, Self
@@ -21,6 +19,7 @@ from dialgym.plugins import Agent, Task
 from dialgym.rewards.inference.values import greedy
 from dialgym.rewards.model import GAMMA, check_gamma
 from dialgym.stored import Fields, Format
+from dialgym.threads import one_torch_thread
 
 _FIELDS = {"gamma": float, "envs": int, "hidden": list[int], "layout": Layout, "layers": dict}
 _FEW_ENVS = 8
@@ -92,6 +91,7 @@ class SB3Agent(Agent):
             )
         algorithm = self._class()
         from stable_baselines3.common.vec_env import VecEnv, VecNormalize
+        from torch import nn
 
         from dialgym.envs.sb3 import SB3VecEnv
 
@@ -110,7 +110,7 @@ class SB3Agent(Agent):
         # DQN fails on Discrete states that come from VecNormalize.
         if not (layout.discrete and isinstance(self, DQNAgent)):
             batch = VecNormalize(batch, norm_obs=False, gamma=self.gamma)
-        with _small_networks() as nn:
+        with one_torch_thread():
             self.model = algorithm(
                 "MlpPolicy",
                 batch,
@@ -259,16 +259,3 @@ class DQNAgent(SB3Agent):
     def _perturbed(self, scores: Floats) -> Floats:
         exploring = self._rng.random((len(scores), 1)) < self.defaults["exploration_final_eps"]
         return np.where(exploring, self._rng.random(scores.shape), scores)
-
-
-@contextmanager
-def _small_networks() -> Iterator[Any]:
-    """Yield `torch.nn`, with torch on one thread: quicker here, and the same on every machine."""
-    import torch
-
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield torch.nn
-    finally:
-        torch.set_num_threads(threads)

@@ -21,6 +21,19 @@ def one_thread() -> Iterator[None]:
         yield
 
 
+@contextmanager
+def one_torch_thread() -> Iterator[None]:
+    """Small networks train faster so, and their weights do not depend on the number of cores."""
+    import torch
+
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
 @lru_cache(maxsize=1)
 def _pools(_modules_loaded: int) -> ThreadpoolController:
     """Finding them takes milliseconds, so it is done again only after an import."""

@@ -11,6 +11,7 @@ from torch.nn.functional import cross_entropy
 from tqdm import tqdm
 
 from dialgym.arrays import Array, Floats, Ints
+from dialgym.threads import one_torch_thread
 
 _BATCH = 32
 _LEARNING_RATE = 0.01
@@ -124,9 +125,7 @@ def _train(
     held_out, training = np.split(rng.permutation(len(lengths)), [round(_HELD_OUT * len(lengths))])
     checks, optimiser = batches(held_out), torch.optim.Adam(net.parameters(), _LEARNING_RATE)
     best, best_epoch, best_net = np.inf, 0, copy.deepcopy(net)
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)  # The weights would otherwise depend on the number of cores.
-    try:
+    with one_torch_thread():
         progress = tqdm(
             range(epochs), f"training the {type(net).__name__}", leave=False, disable=None
         )
@@ -143,6 +142,4 @@ def _train(
                 best, best_epoch, best_net = loss, epoch, copy.deepcopy(net)
             elif epoch >= best_epoch + _PATIENCE:
                 break
-    finally:
-        torch.set_num_threads(threads)
     return best_net
