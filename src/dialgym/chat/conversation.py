@@ -1,7 +1,7 @@
 """One open conversation: its tracker, what has been said, and the steps to learn from."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -12,11 +12,33 @@ from dialgym.domain import Act, Hypothesis, Slot
 from dialgym.tracking.manager import DialogueManager
 from dialgym.tracking.tracker import BELIEVED
 
-#: Picks an action from one observation and its mask.
-Policy: TypeAlias = Callable[[Array, Bools], int]
+#: From one observation and its mask to an action, and the chance with which it was picked.
+Policy: TypeAlias = Callable[[Array, Bools], tuple[int, float | None]]
 
 GREETING: tuple[Act, ...] = (Act("hello"),)
 FAREWELL = (Act("bye"),)
+
+
+class Decision(NamedTuple):
+    """A system turn, and who chose it.
+
+    Attributes:
+        action: None for a turn that is no step to learn from, such as help.
+        voiced: The acts to put into words: `acts`, and remarks that the tracker has no use for.
+        probability: The chance with which the policy picked the action, if it did and can say.
+        overridden: Whether a rule chose in place of the policy.
+    """
+
+    action: int | None
+    acts: tuple[Act, ...]
+    voiced: tuple[Act, ...]
+    probability: float | None = None
+    overridden: bool = True
+
+
+def closes(acts: Sequence[Act]) -> bool:
+    """Whether a system turn ends the conversation. An answer may come before its goodbye."""
+    return FAREWELL[0] in acts
 
 
 class Conversation:
@@ -68,31 +90,38 @@ class Conversation:
             elif kind == "inform":
                 self._refused.discard((slot, value))
 
-    def decide(
+    def decide(self, heard: Sequence[Hypothesis], policy: Policy, fallback: Policy) -> Decision:
+        """The system's turn. A caller's goodbye is always answered in kind."""
+        action, acts, probability, overridden = self._choose(heard, policy, fallback)
+        return Decision(action, acts, self._voiced(heard, acts), probability, overridden)
+
+    def _choose(
         self, heard: Sequence[Hypothesis], policy: Policy, fallback: Policy
-    ) -> tuple[int, tuple[Act, ...]]:
-        """The system's action and its acts. A caller's goodbye is always answered in kind."""
+    ) -> tuple[int, tuple[Act, ...], float | None, bool]:
         layout = self._setting.layout
         meant = heard[0].acts if heard else ()
         if self._is_leaving(meant):
-            return layout.action("bye"), self._say(FAREWELL)
+            return layout.action("bye"), self._say(FAREWELL), None, True
         if offer := self._named_venue(meant):
-            return layout.action("offer"), self._say(self._with_answers(offer, meant))
+            return layout.action("offer"), self._say(self._with_answers(offer, meant)), None, True
         if self._gatherer is not None and (asked := self._gather(self._gatherer, policy)):
-            return layout.action(asked[-1].kind, asked[-1].slot), self._manager.say(asked)
+            action = layout.action(asked[-1].kind, asked[-1].slot)
+            return action, self._manager.say(asked), None, False
         state, mask = self._states[-1], self._manager.mask.astype(np.bool_)
+        overridden = not self._setting.policy_offers
         if self._gatherer is not None:
-            action = layout.action("offer")
+            action, probability = layout.action("offer"), None
         else:
-            action = (policy if self._setting.policy_offers else fallback)(state, mask)
+            action, probability = (fallback if overridden else policy)(state, mask)
         if not mask[action]:
-            action = fallback(state, mask)
+            action, overridden = fallback(state, mask)[0], True
         acts = self._manager.ground(action)
         if self._refused and action != layout.action("answer") and acts and acts[0].kind == "offer":
             acts = self._acceptable(acts)
-        return action, self._say(self._with_answers(acts, meant))
+        acts = self._say(self._with_answers(acts, meant))
+        return action, acts, None if overridden else probability, overridden
 
-    def voiced(self, heard: Sequence[Hypothesis], acts: tuple[Act, ...]) -> tuple[Act, ...]:
+    def _voiced(self, heard: Sequence[Hypothesis], acts: tuple[Act, ...]) -> tuple[Act, ...]:
         """The acts to put into words: a person needs to be told why the system does not move on."""
         meant = heard[0].acts if heard else ()
         if not (meant and acts):
@@ -107,6 +136,8 @@ class Conversation:
         self.last_active = exchange.time
         if exchange.action is not None:
             self._actions.append(exchange.action)
+        elif not closes(exchange.acts):
+            self._states.pop()
         if any(act.kind in ("offer", "canthelp") for act in exchange.acts):
             self._gatherer = None
 
@@ -155,7 +186,7 @@ class Conversation:
         return acts + self._facts(acts[0].value, slots)
 
     def _gather(self, gatherer: DialogueManager, policy: Policy) -> tuple[Act, ...]:
-        action = policy(gatherer.observation, gatherer.mask.astype(np.bool_))
+        action, _ = policy(gatherer.observation, gatherer.mask.astype(np.bool_))
         speaks = gatherer.mask[action] and gatherer.summary.actions[action] != "close"
         return gatherer.act(action) if speaks else ()
 

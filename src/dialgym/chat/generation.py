@@ -36,6 +36,7 @@ TEMPLATES = {
     "canthelp": "I cannot find {a_noun} {phrases}. Try changing the {labels}.",
     "exhausted": "I know of no other {noun} like that.",
     "reqmore": "Can I help you with anything else?",
+    "turn_limit": "Sorry, this chat has reached its limit of messages. Please start a new one.",
     "bye": "Thank you, and goodbye!",
     "with": "with {label} {value}",
     f"with.*.{DONT_CARE}": "with any {label}",

@@ -8,7 +8,7 @@ from http import HTTPStatus
 from typing import NamedTuple, Self
 
 from dialgym.arrays import Array, Bools
-from dialgym.chat.conversation import FAREWELL, GREETING, Conversation
+from dialgym.chat.conversation import FAREWELL, GREETING, Conversation, Decision, closes
 from dialgym.chat.first_policy import check_origin, prepare
 from dialgym.chat.generation import Generate, Generation
 from dialgym.chat.learning import Learning
@@ -147,7 +147,7 @@ class ChatService:
             exchange = self._answer(conversation, readings, key)
             conversation.record(exchange)
             conversation.address = address
-            if exchange.acts != FAREWELL:
+            if not closes(exchange.acts):
                 self.store.add_exchange(conversation.row.number, exchange)
                 return _reply(exchange)
             ending: Ending = "turn limit" if exchange.action is None else "goodbye"
@@ -207,16 +207,18 @@ class ChatService:
             for acts, confidence in self._understand(readings, conversation.system_acts)
         )
         conversation.hear(heard)
-        action: int | None
         if len(conversation.exchanges) < self.limits.max_turns:
-            action, acts = conversation.decide(heard, self.learning.choose, self._fall_back)
+            decision = conversation.decide(heard, self._choose, self._fall_back)
         else:
-            action, acts = None, FAREWELL
-        reply = self._generate(conversation.voiced(heard, acts))
-        return Exchange(time.time(), key, readings, heard, action, acts, reply)
+            decision = Decision(None, FAREWELL, FAREWELL)
+        reply = self._generate(decision.voiced)
+        return Exchange(time.time(), key, readings, heard, decision.action, decision.acts, reply)
 
-    def _fall_back(self, observation: Array, mask: Bools) -> int:
-        return int(self._handcrafted.act(observation[None], mask[None], True)[0])
+    def _choose(self, observation: Array, mask: Bools) -> tuple[int, float | None]:
+        return self.learning.choose(observation, mask), None
+
+    def _fall_back(self, observation: Array, mask: Bools) -> tuple[int, float]:
+        return int(self._handcrafted.act(observation[None], mask[None], True)[0]), 1.0
 
     def _end(
         self, conversation: Conversation, ending: Ending, last: Exchange | None = None
@@ -237,7 +239,7 @@ class ChatService:
         exchanges = self.store.exchanges(row.number)
         place, last = _place_of(key, readings, exchanges), exchanges[-1]
         # The last message needs no key to be known for a repeat.
-        if place is None and not (last.acts == FAREWELL and last.readings == readings):
+        if place is None and not (closes(last.acts) and last.readings == readings):
             raise RefusalError(HTTPStatus.CONFLICT, "this conversation has ended: start a new one")
         return _reply(last if place is None else exchanges[place], bool(row.asked))
 
@@ -262,7 +264,7 @@ class ChatService:
 
 
 def _reply(exchange: Exchange, asked: bool = False) -> Reply:
-    done = exchange.acts == FAREWELL
+    done = closes(exchange.acts)
     return Reply(exchange.reply, done, done and asked, exchange.acts)
 
 
