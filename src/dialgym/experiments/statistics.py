@@ -27,7 +27,7 @@ class Estimate(NamedTuple):
     @classmethod
     def around(cls, mean: float, error: float, count: float = math.inf) -> "Estimate":
         """Student's interval, mean ± t · error, for a standard error from `count` values."""
-        reach = _student(count) * error
+        reach = student(count) * error
         return cls(float(mean), float(mean - reach), float(mean + reach))
 
     def within(self, least: float, most: float) -> "Estimate":
@@ -84,7 +84,7 @@ def paired_ratio(numerators: ArrayLike, denominators: ArrayLike) -> Estimate:
     if len(x) < 2:
         return _UNKNOWN._replace(mean=ratio)
     # a r² - 2 b r + c = 0
-    (c, b), (_, a) = np.outer(means, means) - _student(len(x)) ** 2 * np.cov(x, y) / len(x)
+    (c, b), (_, a) = np.outer(means, means) - student(len(x)) ** 2 * np.cov(x, y) / len(x)
     if a <= 0:
         return Estimate(ratio, -math.inf, math.inf)
     root = math.sqrt(max(b * b - a * c, 0.0))
@@ -123,13 +123,17 @@ def bootstrap(
 
 def paired_p_value(values: ArrayLike, baseline: ArrayLike) -> float:
     """The two-sided paired t test: below 5% just where `paired`'s interval leaves out 0."""
-    from scipy.special import stdtr
-
     x, y = _pairs(values, baseline)
     if (n := len(x)) < 2:
         return math.nan
-    mean, error = (x - y).mean(), (x - y).std(ddof=1) / math.sqrt(n)
-    return float(2 * stdtr(n - 1, -abs(mean) / error) if error else mean == 0)
+    return p_value((x - y).mean(), (x - y).std(ddof=1) / math.sqrt(n), n)
+
+
+def p_value(mean: float, error: float, count: float) -> float:
+    """Student's two-sided test of a mean against 0, for a standard error from `count` values."""
+    from scipy.special import stdtr
+
+    return float(2 * stdtr(count - 1, -abs(mean) / error) if error else mean == 0)
 
 
 def holm(p_values: ArrayLike) -> Floats:
@@ -144,7 +148,7 @@ def holm(p_values: ArrayLike) -> Floats:
     return p
 
 
-def _student(count: float) -> float:
+def student(count: float) -> float:
     """How many standard errors an interval reaches to each side."""
     from scipy.special import stdtrit
 
