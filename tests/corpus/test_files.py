@@ -39,15 +39,17 @@ turns = st.builds(
     st.text(),
     st.text(),
     st.lists(st.tuples(st.text(), numbers), max_size=2).map(tuple),
+    st.none() | numbers,
 )
 dialogues = st.builds(
     Dialogue,
     st.text(min_size=1).filter(str.strip),
     st.lists(turns, min_size=1, max_size=3).map(tuple),
     st.text(),
-    st.lists(st.builds(Vote, numbers, st.text()), max_size=2).map(tuple),
+    st.lists(st.builds(Vote, numbers, st.text(), st.none() | st.floats(0, 1)), max_size=2).map(tuple),
     st.none() | st.booleans(),
     utterances,
+    tags=st.dictionaries(st.text(), st.text(min_size=1), max_size=2),
 )
 
 
@@ -143,7 +145,7 @@ REFUSALS = {
     "limit of 10,000,000 bytes": "x" * 10_000_001,
     "limit of 10,000$": {"id": "b", "turns": LINE["turns"] * 10_001},
     "20,000 characters": {"id": "b", "turns": [{"system": "bye() " * 4000, "user": ""}]},
-    "format version 3": {"version": 3, "id": "b", "turns": "in some later form"},
+    "format version 4": {"version": 4, "id": "b", "turns": "in some later form"},
     "has the id 'a' too": LINE,
     "required field `id`": {"turns": LINE["turns"]},
     "no turns": {"id": "b"},

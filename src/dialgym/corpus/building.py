@@ -25,6 +25,7 @@ from dialgym.tables.cells import fold, name_key
 
 MAX_TURNS = 10_000
 MAX_UTTERANCE = 20_000
+MAX_TAGS = 1_000
 
 _PART = 100_000
 _KINDS = {*Vocabulary().kinds, "ack"}
@@ -50,6 +51,8 @@ class CorpusBuilder:
         self._successes = array("d")
         self._vote_counts, self._votes = array("q"), array("d")
         self._raters: list[str] = []
+        self._chances = array("d")
+        self._tags: dict[str, list[str]] = {}
         self._turns: _TurnsBuilder | None = _TurnsBuilder()
         self._steps: _StepsBuilder | None = None
 
@@ -71,22 +74,42 @@ class CorpusBuilder:
             self._turns.add(line)
         if self._steps is not None and line.steps is not None:
             self._steps.add(line.steps)
+        if line.tags:
+            self._add_tags(line.tags)
         self._callers_by_id[line.id] = line.caller
         self._caller_kinds.append(sys.intern(line.caller_kind))
         self._successes.append(math.nan if line.success is None else line.success)
         votes = line.all_votes()
         self._vote_counts.append(len(votes))
         for vote in votes:
-            if not math.isfinite(vote.rating):
-                raise DialgymError(f"a rating must be a finite number, not {vote.rating}")
-            self._votes.append(vote.rating)
+            if vote.chance is not None and not 0 <= vote.chance <= 1:
+                raise DialgymError(f"a chance lies from 0 to 1, unlike {vote.chance}")
+            self._votes.append(_finite(vote.rating))
             self._raters.append(vote.rater)
+            self._chances.append(math.nan if vote.chance is None else vote.chance)
+
+    def __len__(self) -> int:
+        return len(self._callers_by_id)
+
+    def _add_tags(self, tags: dict[str, str]) -> None:
+        for name, value in tags.items():
+            if value:
+                self._tag_column(name).append(sys.intern(value))
+        if len(self._tags) > MAX_TAGS:
+            raise DialgymError(f"the dialogues have over {MAX_TAGS:,} different tags")
+
+    def _tag_column(self, name: str) -> list[str]:
+        """A tag's value for each dialogue so far."""
+        column = self._tags.setdefault(name, [])
+        column += [""] * (len(self) - len(column))
+        return column
 
     def finish(self) -> Columns:
         votes = Votes(
             offsets_of(np.asarray(self._vote_counts)),
             np.asarray(self._votes),
             _objects(self._raters),
+            np.asarray(self._chances),
         )
         return Columns(
             _objects(self._callers_by_id),
@@ -96,6 +119,7 @@ class CorpusBuilder:
             None if self._steps is None else self._steps.finish(),
             None if self._turns is None else self._turns.finish(),
             _objects(self._caller_kinds) if any(self._caller_kinds) else None,
+            {name: _objects(self._tag_column(name)) for name in self._tags},
         )
 
 
@@ -163,6 +187,8 @@ class _TurnsBuilder:
         self._heard, self._confidences = array("q"), array("d")
         self._transcribed = array("b")
         self._text: list[bytes | None] = []
+        self._speech: list[bytes | None] = []
+        self._ratings: dict[int, float] = {}
 
     def add(self, line: Line) -> None:
         if len(line.turns) > MAX_TURNS:
@@ -180,8 +206,11 @@ class _TurnsBuilder:
                 self._confidences.append(confidence)
             self._said.append(replies[turn.said or ""])
             self._transcribed.append(turn.said is not None)
-            words = turn.system_text, turn.user_text, turn.transcript, turn.recognised
-            self._text.append(_pack(words) if any(words) else None)
+            if turn.rating is not None:
+                self._ratings[len(self._text)] = _finite(turn.rating)
+            words, speech = (turn.system_text, turn.user_text), (turn.transcript, turn.recognised)
+            self._text.append(_pack(words) if words[0] or words[1] else None)
+            self._speech.append(_pack(speech) if speech[0] or speech[1] else None)
 
     def finish(self) -> Turns:
         n_best, confidences = offsets_of(np.asarray(self._n_best)), np.asarray(self._confidences)
@@ -190,6 +219,9 @@ class _TurnsBuilder:
             best_first = np.lexsort((-confidences, group_of_rows(n_best)))
             confidences = confidences[best_first]
             np.asarray(self._heard)[:] = np.asarray(self._heard)[best_first]
+        ratings = np.full(len(self._text), np.nan) if self._ratings else None
+        if ratings is not None:
+            ratings[list(self._ratings)] = list(self._ratings.values())
         rows = self._utterances.rows
         return Turns(
             self._utterances.vocabulary,
@@ -202,6 +234,8 @@ class _TurnsBuilder:
             np.asarray(self._transcribed).view(np.bool_),
             rows(self._goals),
             _objects(self._text) if any(self._text) else None,
+            _objects(self._speech) if any(self._speech) else None,
+            ratings,
         )
 
 
@@ -259,6 +293,12 @@ class _StepsBuilder:
             np.asarray(self._terminated).view(np.bool_),
             None if self._rewards is None else np.asarray(self._rewards),
         )
+
+
+def _finite(rating: float) -> float:
+    if not math.isfinite(rating):
+        raise DialgymError(f"a rating must be a finite number, not {rating}")
+    return rating
 
 
 def _objects(items: Iterable[object]) -> Array:

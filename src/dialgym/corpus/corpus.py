@@ -1,6 +1,6 @@
 """The corpus: dialogues, of which some are rated."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,12 +10,13 @@ from numpy.typing import ArrayLike
 from dialgym.arrays import Bools, Floats, Ints, offsets_of
 from dialgym.corpus.building import build_from_records
 from dialgym.corpus.columns import Columns, Votes
-from dialgym.corpus.jsonl import read_columns, write_lines
+from dialgym.corpus.jsonl import read_columns, read_parts, write_lines
+from dialgym.corpus.messages import Conversation, build_from_messages
 from dialgym.corpus.records import Dialogue
 from dialgym.corpus.steps import Steps
 from dialgym.corpus.turns import Turns
 from dialgym.corpus.writing import lines_of
-from dialgym.errors import DialgymError
+from dialgym.errors import DialgymError, check_count
 from dialgym.files import PathLike
 
 _BATCH = 100  # Dialogues that are turned into Python objects at a time.
@@ -29,14 +30,24 @@ class Corpus(Columns):
         callers: Who called; "" where nobody knows.
         successes: 1, 0 or NaN: the simulator's verdict or, in real logs, the caller's own.
         steps: States and actions. Logs have none until they are tracked.
-        turns: Acts. An env that is no dialogue, such as FrozenLake, has none.
+        turns: Acts and text. An env that is no dialogue, such as FrozenLake, has none.
         caller_kinds: The name of each simulated caller's hidden kind. No learner may read them.
+        tags: For each tag, such as the bot's version, a column of text; "" where it is missing.
     """
 
     @staticmethod
     def from_dialogues(dialogues: Iterable[Dialogue]) -> "Corpus":
         """Build a corpus from plain records."""
         return Corpus(**vars(build_from_records(dialogues)))
+
+    @staticmethod
+    def from_messages(dialogues: Iterable[Conversation]) -> "Corpus":
+        """Build a corpus from chats.
+
+        Each is a list of messages such as `{"role": "user", "content": "Hi"}`, or a dictionary
+        that has such a list under `messages`, and perhaps an `id`, a `rating` and tags.
+        """
+        return Corpus(**vars(build_from_messages(dialogues)))
 
     @staticmethod
     def load(path: PathLike, recognised: bool = True, strict: bool = False) -> "Corpus":
@@ -50,6 +61,15 @@ class Corpus(Columns):
                 `version`, it is always refused.
         """
         return Corpus(**vars(read_columns(path, recognised, strict)))
+
+    @staticmethod
+    def stream(path: PathLike, size: int = 1000) -> Iterator["Corpus"]:
+        """Read a corpus file in parts of `size` dialogues, with no more than one in memory.
+
+        Each part has its own vocabulary and tags, and lacks the recogniser's N-best text.
+        """
+        check_count("size", size)
+        return (Corpus(**vars(part)) for part in read_parts(path, size))
 
     def save(self, path: PathLike, overwrite: bool = False) -> None:
         """Write the corpus as JSON Lines, one dialogue a line."""
@@ -108,24 +128,34 @@ class Corpus(Columns):
             None if self.steps is None else self.steps.take(rows),
             None if self.turns is None else self.turns.take(rows),
             None if self.caller_kinds is None else self.caller_kinds[rows],
+            {name: column[rows] for name, column in self.tags.items()},
         )
 
     def keep_ratings(self, dialogues: ArrayLike | slice) -> "Corpus":
-        """The same dialogues, of which only those picked, as for `take`, keep their votes."""
+        """The same dialogues, of which only those picked, as for `take`, keep any rating."""
         kept = np.zeros(len(self), dtype=np.bool_)
         kept[self._picked(dialogues)] = True
         votes = self.votes.take(np.flatnonzero(kept))
         offsets = offsets_of(np.diff(self.votes.offsets) * kept)
-        return replace(self, votes=replace(votes, offsets=offsets))
+        turns = self.turns
+        if turns is not None and turns.ratings is not None:
+            shown = np.repeat(kept, np.diff(turns.offsets))
+            turns = replace(turns, ratings=np.where(shown, turns.ratings, np.nan))
+        return replace(self, votes=replace(votes, offsets=offsets), turns=turns)
 
-    def with_ratings(self, ratings: ArrayLike, raters: ArrayLike = "") -> "Corpus":
+    def with_ratings(
+        self, ratings: ArrayLike, raters: ArrayLike = "", chances: ArrayLike = np.nan
+    ) -> "Corpus":
         """The same dialogues with these ratings in place of their own; NaN means unrated."""
         if np.shape(ratings) != (len(self),):
             raise DialgymError(f"{len(self)} ratings are needed, not shape {np.shape(ratings)}")
-        return replace(self, votes=Votes.one_each(ratings, raters))
+        return replace(self, votes=Votes.one_each(ratings, raters, chances))
 
     def visible(self) -> "Corpus":
-        """What a deployed system would have: no goals, kinds, true acts, rewards or successes."""
+        """What a deployed system would have, which includes its text, tags and ratings.
+
+        It has no goals, kinds, true acts, transcripts, rewards or successes.
+        """
         return replace(
             self,
             successes=np.full(len(self), np.nan),

@@ -17,7 +17,7 @@ from dialgym.corpus.schema import VERSIONS, Line, TurnLine, VoteLine
 from dialgym.corpus.strays import check_on_scale
 from dialgym.errors import DialgymError, a_few, note
 from dialgym.files import PathLike, check_version, new_file
-from dialgym.tables.cells import name_key
+from dialgym.tables.cells import name_key, read_number
 from dialgym.tables.formats import as_text
 
 MAX_LINE_BYTES = 10_000_000
@@ -42,34 +42,57 @@ def write_lines(lines: Iterable[Line], count: int, path: PathLike, overwrite: bo
 
 
 def read_columns(path: PathLike, recognised: bool, strict: bool) -> Columns:
-    builder, numbers, ignored = CorpusBuilder(), array("q"), set[str]()
-    for number, text in _numbered_lines(Path(path)):
-        try:
-            line = _decode(text, ignored)
-            for turn in () if recognised else line.turns:
-                turn.recognised = ()
-            if line.version in (None, 1):
-                line.caller_kind = ""  # In version 1 it is a key like any other unknown one.
-            if line.version in (None, *VERSIONS):
-                builder.add(line)
-                numbers.append(number)
-                strict |= line.version is None
-                continue
-        except (ValueError, RecursionError, msgspec.DecodeError) as error:
-            raise DialgymError(f"{path}, line {number}: {_cause(error)}") from None
-        check_version(f"{path}, line {number}", "corpus", line.version, VERSIONS[-1])
+    builder, numbers = CorpusBuilder(), array("q")
+    for number, line in _read_lines(path, recognised):
+        _add(builder, line, path, number)
+        numbers.append(number)
+        strict |= line.version is None
     columns = builder.finish()
-    if not len(columns):
-        raise DialgymError(f"{path}: the corpus has no dialogues")
     # A simulator's own scores keep to no scale.
     if strict and not columns.rated_by_returns():
         votes, advice = columns.votes, "correct it, or write null for no rating"
         check_on_scale(
             votes.values, lambda n: f"{path}, line {numbers[votes.dialogues[n]]}", advice
         )
+    return columns
+
+
+def read_parts(path: PathLike, size: int) -> Iterator[Columns]:
+    builder = CorpusBuilder()
+    for number, line in _read_lines(path, recognised=False):
+        _add(builder, line, path, number)
+        if len(builder) == size:
+            yield builder.finish()
+            builder = CorpusBuilder()
+    if len(builder):
+        yield builder.finish()
+
+
+def _add(builder: CorpusBuilder, line: Line, path: PathLike, number: int) -> None:
+    try:
+        builder.add(line)
+    except ValueError as error:
+        raise DialgymError(f"{path}, line {number}: {_cause(error)}") from None
+
+
+def _read_lines(path: PathLike, recognised: bool) -> Iterator[tuple[int, Line]]:
+    number, ignored = 0, set[str]()
+    for number, text in _numbered_lines(Path(path)):
+        try:
+            line = _decode(text, ignored)
+        except (ValueError, RecursionError, msgspec.DecodeError) as error:
+            raise DialgymError(f"{path}, line {number}: {_cause(error)}") from None
+        if line.version not in (None, *VERSIONS):
+            check_version(f"{path}, line {number}", "corpus", line.version, VERSIONS[-1])
+        if line.version in (None, 1):
+            line.caller_kind = ""  # In version 1 it is a key like any other unknown one.
+        for turn in () if recognised else line.turns:
+            turn.recognised = ()
+        yield number, line
+    if not number:
+        raise DialgymError(f"{path}: the corpus has no dialogues")
     if ignored:
         note(f"{path}: ignored the keys {a_few(map(repr, sorted(ignored)), 20)}")
-    return columns
 
 
 def _numbered_lines(path: Path) -> Iterator[tuple[int, bytes]]:
@@ -104,17 +127,36 @@ def _standardise(content: Any, ignored: set[str]) -> Any:
         return {"version": version, "id": ""}
     if version in (1, "1"):
         line.pop("caller_kind", None)
+    if isinstance(tags := line.get("tags", {}), dict):
+        line["tags"] = {name: as_text(value) for name, value in tags.items()}
+    else:
+        ignored.add("tags")
+        del line["tags"]
     if isinstance(line.get("votes"), list):
         votes = [_known_fields(vote, VoteLine, ignored) for vote in line["votes"]]
         line["votes"] = [vote for vote in votes if not _is_blank_vote(vote)]
     if isinstance(line.get("turns"), list):
         line["turns"] = turns = [_known_fields(turn, TurnLine, ignored) for turn in line["turns"]]
+        for turn in turns:
+            if isinstance(turn, dict):
+                _complete(turn, ignored)
         # The user may speak first, and the system last.
         if turns and isinstance(turns[0], dict) and "user" in turns[0]:
             turns[0].setdefault("system", "")
         if len(turns) > 1 and isinstance(turns[-1], dict):
             turns[-1].setdefault("user", [])
     return line
+
+
+def _complete(turn: dict[str, Any], ignored: set[str]) -> None:
+    """Words need no acts beside them. A turn's `rating` counts only if it is a number."""
+    if turn.keys() & {"system_text", "user_text", "transcript"}:
+        turn.setdefault("system", "")
+        turn.setdefault("user", "" if turn.get("user_text") or turn.get("transcript") else [])
+    if (rating := turn.get("rating")) is not None:
+        turn["rating"] = read_number(as_text(rating))
+        if turn["rating"] is None:
+            ignored.add("rating")
 
 
 def _is_blank_vote(vote: Any) -> bool:

@@ -1,7 +1,7 @@
 """One dialogue as plain records: the easy way to build a corpus, and to look into one."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from dialgym.arrays import Array, Bools, Floats, Ints
@@ -10,10 +10,16 @@ from dialgym.domain import Act, Hypothesis, format_acts
 
 
 class Vote(NamedTuple):
-    """One rating of a dialogue, and who gave it."""
+    """One rating of a dialogue, and who gave it.
+
+    Attributes:
+        chance: The chance with which the dialogue was drawn for this rating. It is 0 if the rating
+            is known to be no random draw, and None if nobody recorded it.
+    """
 
     rating: float
     rater: str = ""
+    chance: float | None = None
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,7 @@ class Turn:
         user_text: The user's words as the system got them: typed, or recognised.
         transcript: The user's true words, where somebody wrote them down.
         recognised: The speech recogniser's N-best list of (words, score).
+        rating: The mean of this turn's own ratings, if it has any.
     """
 
     system: tuple[Act, ...]
@@ -35,6 +42,7 @@ class Turn:
     user_text: str = ""
     transcript: str = ""
     recognised: tuple[tuple[str, float], ...] = ()
+    rating: float | None = None
 
     def lines(self) -> tuple[str, str]:
         """What the system and the user said: in words where there are any, else in acts."""
@@ -42,9 +50,11 @@ class Turn:
         user = format_acts(understood if self.said is None else self.said)
         if self.heard and self.said is not None and set(understood) != set(self.said):
             user = f"{user or '(silence)'}  [heard: {format_acts(understood) or 'nothing'}]"
+        words_alone = self.system_text and not self.system
+        silence = "(silence)" if self.heard and not words_alone else ""
         return (
             self.system_text or format_acts(self.system),
-            self.transcript or self.user_text or user or ("(silence)" if self.heard else ""),
+            self.transcript or self.user_text or user or silence,
         )
 
 
@@ -68,6 +78,7 @@ class Dialogue:
         success: The simulator's verdict or, in real logs, the caller's own.
         goal: The caller's final goal, as `inform` and `request` acts.
         caller_kind: A simulated caller's hidden kind.
+        tags: Whatever else is known of it, such as the bot's version and the date.
     """
 
     id: str
@@ -78,6 +89,7 @@ class Dialogue:
     goal: tuple[Act, ...] = ()
     steps: Episode | None = None
     caller_kind: str = ""
+    tags: Mapping[str, str] = field(default_factory=dict)
 
     def transcript(self) -> list[str]:
         """Readable lines, each starting with its speaker; without turns, one for each action."""

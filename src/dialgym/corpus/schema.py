@@ -12,8 +12,9 @@ from dialgym.corpus.records import Dialogue, Episode, Turn, Vote
 from dialgym.domain import Hypothesis, format_acts, parse_acts
 from dialgym.errors import DialgymError
 
-#: Version 2 adds `caller_kind`. Each line is written in the lowest version that can hold it.
-VERSIONS = (1, 2)
+#: Version 2 adds `caller_kind`; version 3 adds tags, votes' chances and turns' ratings.
+#: Each line is written in the lowest version that can hold it.
+VERSIONS = (1, 2, 3)
 MAX_CONFIDENCE = 1.001  # A sum of probabilities may pass 1 by a rounding error.
 
 Confidence = Annotated[float, msgspec.Meta(ge=0, le=MAX_CONFIDENCE)]
@@ -37,6 +38,7 @@ class TurnLine(_Object):
     user_text: str = ""
     transcript: str = ""
     recognised: tuple[tuple[str, float], ...] = ()
+    rating: float | None = None
 
     @classmethod
     def of(cls, turn: Turn) -> "TurnLine":
@@ -50,6 +52,7 @@ class TurnLine(_Object):
             user_text=turn.user_text,
             transcript=turn.transcript,
             recognised=tuple(turn.recognised),
+            rating=turn.rating,
         )
 
     def n_best(self) -> list[tuple[str, float]]:
@@ -66,6 +69,7 @@ class TurnLine(_Object):
             self.user_text,
             self.transcript,
             self.recognised,
+            self.rating,
         )
 
 
@@ -138,6 +142,7 @@ class StepsLine(_Object):
 class VoteLine(_Object):
     rating: float
     rater: str = ""
+    chance: float | None = None
 
 
 class Line(_Object, kw_only=True):
@@ -147,6 +152,7 @@ class Line(_Object, kw_only=True):
     id: str
     caller: str = ""
     caller_kind: str = ""
+    tags: dict[str, str] = {}
     rating: float | None = None
     votes: list[VoteLine] = []
     success: bool | None = None
@@ -160,7 +166,8 @@ class Line(_Object, kw_only=True):
             id=str(dialogue.id),
             caller=dialogue.caller,
             caller_kind=dialogue.caller_kind,
-            votes=[VoteLine(float(rating), rater) for rating, rater in dialogue.votes],
+            votes=[VoteLine(*Vote(*vote)) for vote in dialogue.votes],
+            tags={name: str(value) for name, value in dialogue.tags.items()},
             success=dialogue.success,
             goal=_format(tuple(dialogue.goal)),
             turns=[TurnLine.of(turn) for turn in dialogue.turns],
@@ -176,11 +183,12 @@ class Line(_Object, kw_only=True):
             self.id,
             tuple(turn.record() for turn in self.turns),
             self.caller,
-            tuple(Vote(vote.rating, vote.rater) for vote in self.all_votes()),
+            tuple(Vote(vote.rating, vote.rater, vote.chance) for vote in self.all_votes()),
             self.success,
             parse_acts(self.goal),
             None if self.steps is None else self.steps.record(),
             self.caller_kind,
+            self.tags,
         )
 
 

@@ -2,10 +2,14 @@
 
 from dataclasses import dataclass, replace
 
+import msgspec
 import numpy as np
 
 from dialgym.arrays import Array, Bools, Floats, Ints, take_groups
 from dialgym.domain import Vocabulary
+
+_NO_WORDS = msgspec.msgpack.encode(("", ""))
+_unpack_words = msgspec.msgpack.Decoder(tuple[str, str]).decode
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +45,11 @@ class Turns:
         transcribed: For each turn, whether `said` is known: an empty row may also be silence.
         goals: The final goal as `inform` and `request` acts, a row for each dialogue; empty where
             unknown. No learner may read them.
-        text: For each turn, the words behind the acts, if the corpus has any. They are packed
-            into bytes, a third of the size of strings: `Corpus.dialogue` unpacks them.
+        text: For each turn, the words of both sides, if the corpus has any. They are packed into
+            bytes, a third of the size of strings: `words` unpacks them.
+        speech: For each turn, the transcript and the recogniser's N-best list, packed likewise.
+            No learner may read them.
+        ratings: Each turn's mean rating or NaN, if any turn is rated.
     """
 
     vocabulary: Vocabulary
@@ -55,9 +62,28 @@ class Turns:
     transcribed: Bools
     goals: Ragged
     text: Array | None = None
+    speech: Array | None = None
+    ratings: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.system)
+
+    @property
+    def has_acts(self) -> bool:
+        """Whether the system made or understood any act."""
+        return bool(len(self.system.values) or len(self.heard.values))
+
+    @property
+    def has_text(self) -> bool:
+        """Whether `words` finds any."""
+        return self.text is not None and any(self.text)
+
+    def words(self) -> tuple[list[str], list[str]]:
+        """The system's text and the user's for each turn, as a deployed system has them."""
+        if self.text is None:
+            return [""] * len(self), [""] * len(self)
+        pairs = [_unpack_words(packed or _NO_WORDS) for packed in self.text.tolist()]
+        return [system for system, _ in pairs], [user for _, user in pairs]
 
     def take(self, dialogues: Ints) -> "Turns":
         rows, offsets = take_groups(self.offsets, dialogues)
@@ -73,13 +99,15 @@ class Turns:
             self.transcribed[rows],
             self.goals.take(dialogues),
             None if self.text is None else self.text[rows],
+            None if self.speech is None else self.speech[rows],
+            None if self.ratings is None else self.ratings[rows],
         )
 
     def visible(self) -> "Turns":
-        """Without true acts, goals or text, which may be a transcript."""
+        """Without true acts, goals or transcripts."""
         said, goals = _empty_rows(len(self)), _empty_rows(len(self.goals))
         unknown = np.zeros(len(self), dtype=np.bool_)
-        return replace(self, said=said, transcribed=unknown, goals=goals, text=None)
+        return replace(self, said=said, transcribed=unknown, goals=goals, speech=None)
 
 
 def _empty_rows(count: int) -> Ragged:

@@ -8,7 +8,7 @@ from typing import TypeVar
 import msgspec
 import numpy as np
 
-from dialgym.arrays import Array, Ints
+from dialgym.arrays import Array, Floats, Ints
 from dialgym.corpus.columns import Columns
 from dialgym.corpus.memo import Memo
 from dialgym.corpus.schema import LayoutLine, Line, StepsLine, TurnLine, VoteLine, write_masks
@@ -18,7 +18,7 @@ from dialgym.domain import Vocabulary, format_acts
 
 Item = TypeVar("Item")
 
-_unpack = msgspec.msgpack.Decoder(tuple[str, str, str, tuple[tuple[str, float], ...]]).decode
+_unpack_speech = msgspec.msgpack.Decoder(tuple[str, tuple[tuple[str, float], ...]]).decode
 
 
 def lines_of(batches: Iterable[Columns]) -> Iterator[Line]:
@@ -30,29 +30,49 @@ def lines_of(batches: Iterable[Columns]) -> Iterator[Line]:
         if batch.turns is not None:
             notation = notations[batch.turns.vocabulary]
             goals, spoken = notation.of(batch.turns.goals), _turn_lines(batch.turns, notation)
-        votes = list(map(VoteLine, batch.votes.values.tolist(), batch.votes.raters.tolist()))
-        for name, caller, kind, own_votes, success, goal, turns, steps in zip(
+        given = batch.votes
+        votes = list(map(VoteLine, given.values.tolist(), given.raters, _or_none(given.chances)))
+        for name, caller, kind, tags, own_votes, success, goal, turns, steps in zip(
             batch.ids.tolist(),
             batch.callers.tolist(),
             repeat("") if batch.caller_kinds is None else batch.caller_kinds.tolist(),
-            _grouped(votes, batch.votes.offsets),
-            batch.successes.tolist(),
+            _tags(batch),
+            _grouped(votes, given.offsets),
+            _or_none(batch.successes),
             goals,
             spoken,
             repeat(None) if batch.steps is None else _steps_lines(batch.steps),
             strict=False,
         ):
-            yield Line(
-                version=2 if kind else 1,
+            line = Line(
                 id=str(name),
                 caller=str(caller),
                 caller_kind=kind,
+                tags=tags,
                 votes=own_votes,
-                success=None if math.isnan(success) else bool(success),
+                success=None if success is None else bool(success),
                 goal=goal,
                 turns=turns,
                 steps=steps,
             )
+            line.version = _lowest_version(line)
+            yield line
+
+
+def _lowest_version(line: Line) -> int:
+    chances = [vote for vote in line.votes if vote.chance is not None]
+    if line.tags or chances or [turn for turn in line.turns if turn.rating is not None]:
+        return 3
+    return 2 if line.caller_kind else 1
+
+
+def _tags(batch: Columns) -> Iterator[dict[str, str]]:
+    for position in range(len(batch)):
+        yield {name: str(tag) for name, column in batch.tags.items() if (tag := column[position])}
+
+
+def _or_none(numbers: Floats) -> list[float | None]:
+    return [None if math.isnan(number) else number for number in numbers.tolist()]
 
 
 class _Notation:
@@ -67,16 +87,23 @@ class _Notation:
 def _turn_lines(turns: Turns, notation: _Notation) -> Iterator[list[TurnLine]]:
     hypotheses = list(zip(notation.of(turns.heard), turns.confidences.tolist(), strict=True))
     lines = [
-        TurnLine(system, n_best, None, said if known else None, *(_unpack(text) if text else ()))
-        for system, n_best, said, known, text in zip(
+        TurnLine(system, n_best, None, said if known else None, system_text, user_text)
+        for system, n_best, said, known, system_text, user_text in zip(
             notation.of(turns.system),
             _grouped(hypotheses, turns.n_best),
             notation.of(turns.said),
             turns.transcribed.tolist(),
-            repeat(None) if turns.text is None else turns.text.tolist(),
-            strict=False,
+            *turns.words(),
+            strict=True,
         )
     ]
+    if turns.speech is not None:
+        for line, speech in zip(lines, turns.speech.tolist(), strict=True):
+            if speech:
+                line.transcript, line.recognised = _unpack_speech(speech)
+    if turns.ratings is not None:
+        for line, rating in zip(lines, _or_none(turns.ratings), strict=True):
+            line.rating = rating
     return _grouped(lines, turns.offsets)
 
 
