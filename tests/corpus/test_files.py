@@ -46,7 +46,9 @@ dialogues = st.builds(
     st.text(min_size=1).filter(str.strip),
     st.lists(turns, min_size=1, max_size=3).map(tuple),
     st.text(),
-    st.lists(st.builds(Vote, numbers, st.text(), st.none() | st.floats(0, 1)), max_size=2).map(tuple),
+    st.lists(st.builds(Vote, numbers, st.text(), st.none() | st.floats(0, 1)), max_size=2).map(
+        tuple
+    ),
     st.none() | st.booleans(),
     utterances,
     tags=st.dictionaries(st.text(), st.text(min_size=1), max_size=2),

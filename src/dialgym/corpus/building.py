@@ -5,7 +5,7 @@ import sys
 from array import array
 from collections.abc import Iterable
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import msgspec
 import numpy as np
@@ -27,6 +27,9 @@ MAX_TURNS = 10_000
 MAX_UTTERANCE = 20_000
 MAX_TAGS = 1_000
 
+#: A dialogue, after the place where it was found: "chats.jsonl, line 7".
+Placed: TypeAlias = tuple[str, Line]
+
 _PART = 100_000
 _KINDS = {*Vocabulary().kinds, "ack"}
 _pack = msgspec.msgpack.Encoder().encode
@@ -39,6 +42,16 @@ def build_from_records(dialogues: Iterable[Dialogue]) -> Columns:
             builder.add(Line.of(dialogue))
         except DialgymError as error:
             raise DialgymError(f"dialogue {dialogue.id!r}: {error}") from None
+    return builder.finish()
+
+
+def build_from_lines(lines: Iterable[Placed]) -> Columns:
+    builder = CorpusBuilder()
+    for place, line in lines:
+        try:
+            builder.add(line)
+        except DialgymError as error:
+            raise DialgymError(f"{place}: {error}") from None
     return builder.finish()
 
 

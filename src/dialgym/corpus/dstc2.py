@@ -1,17 +1,12 @@
 """The Dialog State Tracking Challenge 2 corpus (Henderson, Thomson and Williams, 2014)."""
 
-import gzip
-import lzma
-import re
-import tarfile
-import zlib
-from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path, PurePath
-from typing import IO, NamedTuple, TypeVar
 
 import msgspec
 from tqdm import tqdm
 
+from dialgym.corpus.archives import files_in
 from dialgym.corpus.corpus import Corpus
 from dialgym.corpus.records import Dialogue, Turn, Vote
 from dialgym.domain import Act, Hypothesis
@@ -19,9 +14,6 @@ from dialgym.errors import DialgymError, check_choice
 from dialgym.files import PathLike
 from dialgym.tables.formats import as_text
 
-MAX_FILE_BYTES = 50_000_000
-
-_ARCHIVE = re.compile(r"[^.].*\.(tgz|tar(\.(gz|xz|bz2))?)")
 _AGREEMENT = (
     "strongly disagree",
     "disagree",
@@ -70,10 +62,17 @@ class _LoggedTurn(_Object):
     input: _Input
 
 
+class _System(_Object):
+    dialog_manager: str | int | None = None
+    acoustic_condition: str | int | None = None
+
+
 class _Log(_Object):
     session_id: str
     caller_id: str
     turns: list[_LoggedTurn]
+    session_date: str = ""
+    system_specific: _System = msgspec.field(default_factory=_System)
 
 
 class _Semantics(_Object):
@@ -105,14 +104,12 @@ class _Label(_Object):
     task_information: _Task
 
 
-Document = TypeVar("Document", _Log, _Label)
-
-
 def read_dstc2(path: PathLike, split: str | None = None) -> Corpus:
     """Read DSTC2 from a tar archive, an unpacked folder, or a folder of archives.
 
     The rating is the caller's agreement with "The system understood me well", from 1 to 6, and
-    success is the caller's own verdict. Dialogues come in order of id.
+    success is the caller's own verdict. Dialogues come in order of id. Their tags are `manager`,
+    `recogniser`, `system` (the two together), `split` and `date`.
 
     Args:
         split: "train", "dev" or "test". By default, every call that is there.
@@ -120,8 +117,8 @@ def read_dstc2(path: PathLike, split: str | None = None) -> Corpus:
     logs: dict[str, _Log] = {}
     labels: dict[str, _Label] = {}
     splits: dict[str, set[str]] = {}
-    files = tqdm(_files(Path(path)), "Reading DSTC2", unit=" files", disable=None, leave=False)
-    for file in files:
+    files = files_in(Path(path), _matters)
+    for file in tqdm(files, "Reading DSTC2", unit=" files", disable=None, leave=False):
         call = file.name.parent.name
         if file.name.name == "log.json":
             logs[call] = file.decode(_Log)
@@ -136,8 +133,13 @@ def read_dstc2(path: PathLike, split: str | None = None) -> Corpus:
     if not logs:
         raise DialgymError(f"{path}: no DSTC2 calls here (folders with a log.json)")
     chosen = set(logs) if split is None else _calls_of(split, splits, set(logs), path)
+    split_of = {call: name for name, calls in sorted(splits.items()) for call in calls}
+    dialogues = (
+        replace(_dialogue(logs[c], labels.get(c)), tags=_tags(logs[c], split_of.get(c, "")))
+        for c in sorted(chosen)
+    )
     try:
-        return Corpus.from_dialogues(_dialogue(logs[c], labels.get(c)) for c in sorted(chosen))
+        return Corpus.from_dialogues(dialogues)
     except DialgymError as error:
         raise DialgymError(f"{path}: {error}") from None
 
@@ -154,55 +156,20 @@ def _calls_of(split: str, splits: dict[str, set[str]], found: set[str], path: Pa
     return splits[name]
 
 
-class _File(NamedTuple):
-    archive: Path | None
-    name: PurePath
-    content: bytes
-
-    @classmethod
-    def read(cls, archive: Path | None, name: PurePath, stream: IO[bytes]) -> "_File":
-        file = cls(archive, name, stream.read(MAX_FILE_BYTES + 1))
-        if len(file.content) > MAX_FILE_BYTES:
-            raise DialgymError(f"{file}: over the limit of {MAX_FILE_BYTES:,} bytes a file")
-        return file
-
-    def decode(self, kind: type[Document]) -> Document:
-        try:
-            return msgspec.json.decode(self.content, type=kind)
-        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-            raise DialgymError(f"{self}: {error}") from None
-
-    def __str__(self) -> str:
-        return str(self.name) if self.archive is None else f"{self.archive}, {self.name}"
-
-
-def _files(path: Path) -> Iterator[_File]:
-    if not path.exists():
-        raise DialgymError(f"{path}: no such file or folder")
-    if not path.is_dir():
-        yield from _members(path)
-        return
-    for entry in sorted(path.resolve().rglob("*")):
-        if _matters(entry.name):
-            with entry.open("rb") as stream:
-                yield _File.read(None, entry, stream)
-        elif entry.is_file() and _ARCHIVE.fullmatch(entry.name):
-            yield from _members(entry)
-
-
-def _members(archive: Path) -> Iterator[_File]:
-    try:
-        with tarfile.open(archive) as tar:
-            for member in tar:
-                name = PurePath(member.name)
-                if member.isfile() and _matters(name.name) and (stream := tar.extractfile(member)):
-                    yield _File.read(archive, name, stream)
-    except (tarfile.TarError, EOFError, gzip.BadGzipFile, lzma.LZMAError, zlib.error):
-        raise DialgymError(f"{archive}: this is not a tar archive, or it is damaged") from None
-
-
 def _matters(name: str) -> bool:
     return name in ("log.json", "label.json") or (name.endswith(".flist") and name[0] != ".")
+
+
+def _tags(log: _Log, split: str) -> dict[str, str]:
+    manager = as_text(log.system_specific.dialog_manager)
+    recogniser = as_text(log.system_specific.acoustic_condition)
+    return {
+        "manager": manager,
+        "recogniser": recogniser,
+        "system": f"manager {manager}, recogniser {recogniser}" if manager and recogniser else "",
+        "split": split,
+        "date": log.session_date,
+    }
 
 
 def _dialogue(log: _Log, label: _Label | None) -> Dialogue:

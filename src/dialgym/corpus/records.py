@@ -47,15 +47,20 @@ class Turn:
     def lines(self) -> tuple[str, str]:
         """What the system and the user said: in words where there are any, else in acts."""
         understood = self.heard[0].acts if self.heard else ()
-        user = format_acts(understood if self.said is None else self.said)
+        user = _shown(understood if self.said is None else self.said)
         if self.heard and self.said is not None and set(understood) != set(self.said):
-            user = f"{user or '(silence)'}  [heard: {format_acts(understood) or 'nothing'}]"
+            user = f"{user or '(silence)'}  [heard: {_shown(understood) or 'nothing'}]"
         words_alone = self.system_text and not self.system
         silence = "(silence)" if self.heard and not words_alone else ""
         return (
-            self.system_text or format_acts(self.system),
+            self.system_text or _shown(self.system),
             self.transcript or self.user_text or user or silence,
         )
+
+
+def _shown(acts: Sequence[Act]) -> str:
+    """For people to read, a bot's own name for an act needs no quotes."""
+    return format_acts(Act(str(kind), slot, value) for kind, slot, value in acts)
 
 
 @dataclass(frozen=True, eq=False)

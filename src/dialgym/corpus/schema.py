@@ -1,6 +1,5 @@
 """A line of a corpus file. Every corpus that is not simulated is built from these."""
 
-from functools import lru_cache
 from typing import Annotated, Literal
 
 import msgspec
@@ -12,15 +11,13 @@ from dialgym.corpus.records import Dialogue, Episode, Turn, Vote
 from dialgym.domain import Hypothesis, format_acts, parse_acts
 from dialgym.errors import DialgymError
 
-#: Version 2 adds `caller_kind`; version 3 adds tags, votes' chances and turns' ratings.
-#: Each line is written in the lowest version that can hold it.
+#: Version 2 adds `caller_kind`; version 3 adds tags, votes' chances, turns' ratings and kinds of
+#: act in quotes. Each line is written in the lowest version that can hold it.
 VERSIONS = (1, 2, 3)
 MAX_CONFIDENCE = 1.001  # A sum of probabilities may pass 1 by a rounding error.
 
 Confidence = Annotated[float, msgspec.Meta(ge=0, le=MAX_CONFIDENCE)]
 Count = Annotated[int, msgspec.Meta(ge=1, le=1_000_000)]
-
-_format = lru_cache(maxsize=4096)(format_acts)
 
 
 class _Object(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True, gc=False):
@@ -45,9 +42,9 @@ class TurnLine(_Object):
         if not all(0 <= confidence <= MAX_CONFIDENCE for _, confidence in turn.heard):
             raise DialgymError("a confidence lies from 0 to 1")
         return cls(
-            _format(tuple(turn.system)),
-            [(_format(tuple(acts)), float(confidence)) for acts, confidence in turn.heard],
-            said=None if turn.said is None else _format(tuple(turn.said)),
+            format_acts(turn.system),
+            [(format_acts(acts), float(confidence)) for acts, confidence in turn.heard],
+            said=None if turn.said is None else format_acts(turn.said),
             system_text=turn.system_text,
             user_text=turn.user_text,
             transcript=turn.transcript,
@@ -169,7 +166,7 @@ class Line(_Object, kw_only=True):
             votes=[VoteLine(*Vote(*vote)) for vote in dialogue.votes],
             tags={name: str(value) for name, value in dialogue.tags.items()},
             success=dialogue.success,
-            goal=_format(tuple(dialogue.goal)),
+            goal=format_acts(dialogue.goal),
             turns=[TurnLine.of(turn) for turn in dialogue.turns],
             steps=None if dialogue.steps is None else StepsLine.of(dialogue.steps),
         )

@@ -15,6 +15,7 @@ from dialgym.corpus.schema import LayoutLine, Line, StepsLine, TurnLine, VoteLin
 from dialgym.corpus.steps import Steps
 from dialgym.corpus.turns import Ragged, Turns
 from dialgym.domain import Vocabulary, format_acts
+from dialgym.domain.spelling import own_name
 
 Item = TypeVar("Item")
 
@@ -27,6 +28,7 @@ def lines_of(batches: Iterable[Columns]) -> Iterator[Line]:
     for batch in batches:
         goals: Iterable[str] = repeat("")
         spoken: Iterable[list[TurnLine]] = repeat([])
+        notation = None
         if batch.turns is not None:
             notation = notations[batch.turns.vocabulary]
             goals, spoken = notation.of(batch.turns.goals), _turn_lines(batch.turns, notation)
@@ -55,15 +57,23 @@ def lines_of(batches: Iterable[Columns]) -> Iterator[Line]:
                 turns=turns,
                 steps=steps,
             )
-            line.version = _lowest_version(line)
+            line.version = _lowest_version(line, notation is not None and notation.quotes_kinds)
             yield line
 
 
-def _lowest_version(line: Line) -> int:
+def _lowest_version(line: Line, quotes_kinds: bool) -> int:
     chances = [vote for vote in line.votes if vote.chance is not None]
     if line.tags or chances or [turn for turn in line.turns if turn.rating is not None]:
         return 3
+    if quotes_kinds and any('"(' in acts for acts in _utterances(line)):
+        return 3
     return 2 if line.caller_kind else 1
+
+
+def _utterances(line: Line) -> Iterator[str]:
+    yield line.goal
+    for turn in line.turns:
+        yield from (turn.system, turn.said or "", *(acts for acts, _ in turn.n_best()))
 
 
 def _tags(batch: Columns) -> Iterator[dict[str, str]]:
@@ -77,7 +87,15 @@ def _or_none(numbers: Floats) -> list[float | None]:
 
 class _Notation:
     def __init__(self, vocabulary: Vocabulary) -> None:
-        self._acts = Memo[int, str](lambda code: format_acts([vocabulary.decode(code)]))
+        self._vocabulary, self._acts = vocabulary, Memo(self._format)
+        #: Whether any kind of act so far has been written in quotes.
+        self.quotes_kinds = False
+
+    def _format(self, code: int) -> str:
+        act = self._vocabulary.decode(code)
+        written = format_acts([act._replace(kind=own_name(act.kind))])
+        self.quotes_kinds |= written.startswith('"')
+        return written
 
     def of(self, utterances: Ragged) -> list[str]:
         acts = list(map(self._acts.__getitem__, utterances.values.tolist()))

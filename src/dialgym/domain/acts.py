@@ -3,11 +3,18 @@
 import json
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 from dialgym.errors import DialgymError
 
 DONT_CARE = "dontcare"
+
+
+class OwnName(str):
+    """A kind of act that is never respelt, such as a bot's intent. It is written in quotes."""
+
+    __slots__ = ()
 
 
 class Act(NamedTuple):
@@ -26,7 +33,10 @@ class Hypothesis(NamedTuple):
 
 
 _QUOTED = r'"(?:[^"\\]|\\.)*+"'
-_CALL = re.compile(rf'\s*([\w.-]+)\s*(?:\(((?:{_QUOTED}|[^()"])*+)\))?[\s|;,&]*')
+_KIND = re.compile(r"[\w.-]+")
+_CALL = re.compile(
+    rf'\s*({_KIND.pattern}|{_QUOTED}(?=\())\s*(?:\(((?:{_QUOTED}|[^()"])*+)\))?[\s|;,&]*'
+)
 _ARGUMENT = re.compile(rf'\s*+({_QUOTED}|[^=,"]*+)\s*+(?:=\s*+({_QUOTED}|[^,"]*+))?\s*+(?:,|$)')
 _PLAIN = re.compile(r'[^\s(),="](?:[^(),="\n\r]*[^\s(),="])?')
 
@@ -39,17 +49,22 @@ def parse_acts(text: str) -> tuple[Act, ...]:
         call = _CALL.match(text, position)
         if call is None:
             raise _unreadable(text[position:])
-        acts += _parse_call(call[1].lower(), (call[2] or "").strip())
+        kind = OwnName(_unquote(call[1])) if call[1].startswith('"') else call[1].lower()
+        acts += _parse_call(kind, (call[2] or "").strip())
         position = call.end()
     return tuple(acts)
 
 
 def format_acts(acts: Iterable[Act]) -> str:
     """Write an utterance so that `parse_acts` reads it back."""
-    return " ".join(
-        f"{kind}({_quote(slot)}={_quote(value)})" if value else f"{kind}({_quote(slot)})"
-        for kind, slot, value in acts
-    )
+    return " ".join([_format_act(*act) for act in acts])
+
+
+@lru_cache(maxsize=4096, typed=True)
+def _format_act(kind: str, slot: str, value: str) -> str:
+    if isinstance(kind, OwnName) or not _KIND.fullmatch(kind):
+        kind = json.dumps(kind, ensure_ascii=False)
+    return f"{kind}({_quote(slot)}={_quote(value)})" if value else f"{kind}({_quote(slot)})"
 
 
 def _parse_call(kind: str, arguments: str) -> list[Act]:

@@ -1,6 +1,9 @@
 """The ways in which people and other toolkits spell the same act or value."""
 
-from dialgym.domain.acts import DONT_CARE, Act
+from collections.abc import Iterable
+from functools import lru_cache
+
+from dialgym.domain.acts import DONT_CARE, Act, OwnName, format_acts
 from dialgym.tables.cells import name_key, tidy
 
 _DONT_CARE = {"dontcare", "donotcare", "doesntmatter", "any", "nopreference"}
@@ -36,7 +39,7 @@ def is_dont_care(value: str) -> bool:
 
 def standard_act(act: Act) -> Act | None:
     """The act with its kind and "don't care" as dialgym spells them; None if it marks silence."""
-    kind = _KINDS.get(name_key(act.kind), act.kind)
+    kind = str(act.kind) if isinstance(act.kind, OwnName) else _standard_kind(act.kind)
     slot, value = _unquoted(act.slot).lower(), _unquoted(act.value)
     if kind == "inform" and slot.endswith("!") and value:
         kind, slot = "deny", slot[:-1].rstrip()
@@ -47,6 +50,22 @@ def standard_act(act: Act) -> Act | None:
     elif is_dont_care(value) and slot != "name":
         value = DONT_CARE
     return Act(kind, "" if slot == "this" else slot, value) if kind else None
+
+
+@lru_cache(maxsize=4096)
+def own_name(kind: str) -> str:
+    """The kind, marked if reading it would otherwise respell it, as `greet` becomes `hello`."""
+    return kind if _standard_kind(kind.lower()) == kind else OwnName(kind)
+
+
+def named_acts(name: str, entities: Iterable[tuple[str, str]] = ()) -> str:
+    """A bot's intent, action or tool call, in the notation of acts and under its own name."""
+    kind = own_name(name)
+    return format_acts([Act(kind, slot, value) for slot, value in entities] or [Act(kind)])
+
+
+def _standard_kind(kind: str) -> str:
+    return _KINDS.get(name_key(kind), kind)
 
 
 def _unquoted(text: str) -> str:

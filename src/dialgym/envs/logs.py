@@ -17,7 +17,7 @@ from dialgym.domain import DomainLike
 from dialgym.domain.vocabulary import FIELD_MASK, NO_SLOT, NO_VALUE, VALUE_SHIFT, Kind
 from dialgym.envs.settings import layout_of
 from dialgym.errors import DialgymError
-from dialgym.simulation.script import Script, script_of, slots_to_track
+from dialgym.simulation.script import Script, informable_slots, script_of, slots_to_track
 from dialgym.tracking import Summary
 from dialgym.tracking.codes import pack
 from dialgym.tracking.summary import RESTAURANTS, VIEWS
@@ -77,6 +77,15 @@ def track(
             `Restaurants-v0`, over the slots of `domain` or, without one, of the corpus.
     """
     return track_with_report(corpus, env, domain)[0]
+
+
+def can_track(corpus: Corpus) -> bool:
+    """Whether the logs have a slot to search by, which `track` needs if it is given no domain."""
+    try:
+        informable_slots(corpus.require_turns())
+    except DialgymError:
+        return False
+    return True
 
 
 def track_with_report(
