@@ -40,6 +40,8 @@ turns = st.builds(
     st.text(),
     st.lists(st.tuples(st.text(), numbers), max_size=2).map(tuple),
     st.none() | numbers,
+    st.none() | st.floats(0, 1),
+    st.text(),
 )
 dialogues = st.builds(
     Dialogue,

@@ -95,11 +95,9 @@ class CorpusBuilder:
         votes = line.all_votes()
         self._vote_counts.append(len(votes))
         for vote in votes:
-            if vote.chance is not None and not 0 <= vote.chance <= 1:
-                raise DialgymError(f"a chance lies from 0 to 1, unlike {vote.chance}")
             self._votes.append(_finite(vote.rating))
             self._raters.append(vote.rater)
-            self._chances.append(math.nan if vote.chance is None else vote.chance)
+            self._chances.append(math.nan if vote.chance is None else _share("chance", vote.chance))
 
     def __len__(self) -> int:
         return len(self._callers_by_id)
@@ -202,6 +200,8 @@ class _TurnsBuilder:
         self._text: list[bytes | None] = []
         self._speech: list[bytes | None] = []
         self._ratings: dict[int, float] = {}
+        self._probabilities: dict[int, float] = {}
+        self._overrides: dict[int, str] = {}
 
     def add(self, line: Line) -> None:
         if len(line.turns) > MAX_TURNS:
@@ -221,6 +221,10 @@ class _TurnsBuilder:
             self._transcribed.append(turn.said is not None)
             if turn.rating is not None:
                 self._ratings[len(self._text)] = _finite(turn.rating)
+            if turn.probability is not None:
+                self._probabilities[len(self._text)] = _share("probability", turn.probability)
+            if turn.override:
+                self._overrides[len(self._text)] = sys.intern(turn.override)
             words, speech = (turn.system_text, turn.user_text), (turn.transcript, turn.recognised)
             self._text.append(_pack(words) if words[0] or words[1] else None)
             self._speech.append(_pack(speech) if speech[0] or speech[1] else None)
@@ -232,9 +236,6 @@ class _TurnsBuilder:
             best_first = np.lexsort((-confidences, group_of_rows(n_best)))
             confidences = confidences[best_first]
             np.asarray(self._heard)[:] = np.asarray(self._heard)[best_first]
-        ratings = np.full(len(self._text), np.nan) if self._ratings else None
-        if ratings is not None:
-            ratings[list(self._ratings)] = list(self._ratings.values())
         rows = self._utterances.rows
         return Turns(
             self._utterances.vocabulary,
@@ -248,8 +249,17 @@ class _TurnsBuilder:
             rows(self._goals),
             _objects(self._text) if any(self._text) else None,
             _objects(self._speech) if any(self._speech) else None,
-            ratings,
+            self._column(self._ratings, np.nan, float),
+            self._column(self._probabilities, np.nan, float),
+            self._column(self._overrides, "", object),
         )
+
+    def _column(self, by_turn: dict[int, Any], missing: object, dtype: type) -> Array | None:
+        if not by_turn:
+            return None
+        column: Array = np.full(len(self._text), missing, dtype)
+        column[list(by_turn)] = list(by_turn.values())
+        return column
 
 
 class _StepsBuilder:
@@ -312,6 +322,12 @@ def _finite(rating: float) -> float:
     if not math.isfinite(rating):
         raise DialgymError(f"a rating must be a finite number, not {rating}")
     return rating
+
+
+def _share(what: str, number: float) -> float:
+    if not 0 <= number <= 1:
+        raise DialgymError(f"a {what} lies from 0 to 1, unlike {number}")
+    return number
 
 
 def _objects(items: Iterable[object]) -> Array:

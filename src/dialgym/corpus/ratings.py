@@ -1,5 +1,6 @@
 """Ratings from a sheet, joined to a corpus by id."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -16,14 +17,17 @@ from dialgym.corpus.ids import ID_COLUMNS, IdFinder
 from dialgym.corpus.scales import is_rating, read_ratings, words_among
 from dialgym.errors import DialgymError, a_few
 from dialgym.files import PathLike
-from dialgym.tables.cells import fold, name_key, tidy
+from dialgym.tables.cells import fold, is_unknown, name_key, read_number, tidy
 from dialgym.tables.reading import InputTable, open_table
 
 MAX_RATINGS = 2_000_000
 
 RATING_COLUMNS = ("rating", "ratings", "score", "stars", "satisfaction")
 #: The columns of the sheets that dialgym writes.
-SHEET_COLUMNS = ["id", "rating", "rater", "transcript"]
+SHEET_COLUMNS = ["id", "rating", "rater", "transcript", "chance"]
+#: How a sheet writes a chance of 0.
+NOT_RANDOM = "not random"
+_ROUNDED_AWAY = re.compile(r"0[.,]00+|0([.,]0+)? ?%")
 _RATER_COLUMNS = ("rater", "rater id", "rater name", "rated by", "annotator", "judge", "reviewer")
 _PEOPLE = ("rater", "annotator", "judge")
 _NUMBERED = re.compile(rf"(rating|score|{'|'.join(_PEOPLE)})(\d+|[a-z])")
@@ -46,6 +50,7 @@ class RatingsReport:
         conflicts: A line for each row that rates a dialogue again, and differently, with no other
             rater's name. Both ratings are kept.
         repeats: A line for each row that says what its rater has said already. It counts once.
+        unanswered: The number of dialogues that were drawn at random, but that nobody rated.
     """
 
     path: str
@@ -57,6 +62,7 @@ class RatingsReport:
     unmatched: tuple[str, ...]
     conflicts: tuple[str, ...]
     repeats: tuple[str, ...]
+    unanswered: int = 0
 
     @property
     def problems(self) -> tuple[str, ...]:
@@ -66,6 +72,7 @@ class RatingsReport:
         """Counts, and the problems themselves, for --json."""
         counts = {name: len(getattr(self, name)) for name in ("unmatched", "conflicts", "repeats")}
         totals = {"votes": self.votes, "rated": self.rated, "blank": self.blank}
+        totals["unanswered"] = self.unanswered
         return {**totals, **counts, "words": self.words, "problems": self.problems}
 
     def __str__(self) -> str:
@@ -73,6 +80,11 @@ class RatingsReport:
             f"{self.path}: {self.votes:,} ratings of {self.rated:,} dialogues, from "
             f"{', '.join(map(repr, self.columns))}; {self.blank:,} rows without a rating"
         ]
+        if self.unanswered:
+            lines.append(
+                f"  Drawn at random but left blank: {self.unanswered:,}. An estimate is biased if "
+                "they differ from the rated ones."
+            )
         if self.words:
             lines.append(f"  Read as: {', '.join(f'{w} = {n:g}' for w, n in self.words.items())}")
         for title, rows in (
@@ -92,6 +104,7 @@ class _Entry(NamedTuple):
     rater: str
     cell: str
     transcript: str
+    chance: float
 
 
 def join_ratings(
@@ -106,6 +119,7 @@ def join_ratings(
     """The corpus with a sheet's ratings in place of its own, and what became of each row.
 
     Several raters may have a row each, or a column each. Columns are found by name unless given.
+    A column `chance` has the chance with which each row's dialogue was drawn.
     """
     chosen = [rating_column] if isinstance(rating_column, str) else list(rating_column or ())
     id_names = [id_column] if id_column else ID_COLUMNS
@@ -113,13 +127,17 @@ def join_ratings(
     finder = IdFinder(map(str, corpus.ids))
     entries: list[_Entry] = []
     unmatched: list[str] = []
-    blank = 0
+    blank, drawn = 0, set[int | None]()
     with open_table(path, expected, sheet, encoding) as table:
         ids = table.require(id_names, "--id-column")
         columns = [table.require([name]) for name in chosen] or _rating_columns(table)
         raters = table.require([rater_column]) if rater_column else table.find(_RATER_COLUMNS)
-        is_ours = table.columns[: len(SHEET_COLUMNS)] == SHEET_COLUMNS
+        chances = table.find(["chance"])
+        is_ours = table.columns[:4] == SHEET_COLUMNS[:4]
         for number, cells in table.rows:
+            chance = math.nan if chances is None else _chance(table, number, cells[chances])
+            if chance > 0:
+                drawn.add(finder.find(cells[ids]))
             given = [column for column in columns if is_rating(table, number, cells[column])]
             if not given:
                 blank += 1
@@ -132,7 +150,8 @@ def join_ratings(
                 for column in given:
                     who = [] if raters is None else [tidy(cells[raters])]
                     who += [table.columns[column]] if len(columns) > 1 else []
-                    entries.append(_Entry(number, dialogue, " ".join(who), cells[column], shown))
+                    rater = " ".join(who)
+                    entries.append(_Entry(number, dialogue, rater, cells[column], shown, chance))
             if len(entries) + len(unmatched) > MAX_RATINGS:
                 raise DialgymError(f"{path}: over the limit of {MAX_RATINGS:,} ratings")
         if unmatched and not entries:
@@ -155,7 +174,26 @@ def join_ratings(
         tuple(unmatched),
         tuple(conflicts),
         tuple(repeats),
+        len(drawn - {None, *votes.dialogues.tolist()}),
     )
+
+
+def _chance(table: InputTable, row: int, cell: str) -> float:
+    if is_unknown(cell):
+        return math.nan
+    if _ROUNDED_AWAY.fullmatch(cell):
+        raise DialgymError(
+            f"{table.place(row)}: the chance has been rounded to {cell}; save the sheet with all "
+            f"its decimals, or write {NOT_RANDOM!r} if this dialogue was not drawn at random"
+        )
+    number = 0 if fold(cell) == NOT_RANDOM else read_number(cell.removesuffix("%"), True)
+    most = 100 if cell.endswith("%") else 1
+    if number is None or not 0 <= number <= most:
+        raise DialgymError(
+            f"{table.place(row)}: a chance lies from 0 to 1, or is {NOT_RANDOM!r}, "
+            f"unlike {cell[:60]!r}"
+        )
+    return number / most
 
 
 def _check_same_dialogues(corpus: Corpus, table: InputTable, entries: list[_Entry]) -> None:
@@ -164,7 +202,7 @@ def _check_same_dialogues(corpus: Corpus, table: InputTable, entries: list[_Entr
     sample = [e for e in entries if e.transcript.startswith(("System: ", "User: "))][:20]
     strangers = [
         row
-        for row, dialogue, _, _, shown in sample
+        for row, dialogue, _, _, shown, _ in sample
         if not letters("".join(corpus.transcript(dialogue))).startswith(letters(shown))
     ]
     if 2 * len(strangers) > len(sample):
@@ -231,5 +269,6 @@ def _count_votes(
         offsets_of(np.bincount(dialogues, minlength=len(corpus))),
         np.array([numbers[entry.cell] for entry in kept], dtype=np.float64),
         np.array([entry.rater for entry in kept], dtype=object),
+        np.array([entry.chance for entry in kept], dtype=np.float64),
     )
     return votes, conflicts, repeats

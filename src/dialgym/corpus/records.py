@@ -33,6 +33,8 @@ class Turn:
         transcript: The user's true words, where somebody wrote them down.
         recognised: The speech recogniser's N-best list of (words, score).
         rating: The mean of this turn's own ratings, if it has any.
+        probability: The probability with which the system chose its action, if that was logged.
+        override: The name of the rule that overrode the policy, if any did.
     """
 
     system: tuple[Act, ...]
@@ -43,6 +45,8 @@ class Turn:
     transcript: str = ""
     recognised: tuple[tuple[str, float], ...] = ()
     rating: float | None = None
+    probability: float | None = None
+    override: str = ""
 
     def lines(self) -> tuple[str, str]:
         """What the system and the user said: in words where there are any, else in acts."""

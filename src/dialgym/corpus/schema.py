@@ -11,8 +11,8 @@ from dialgym.corpus.records import Dialogue, Episode, Turn, Vote
 from dialgym.domain import Hypothesis, format_acts, parse_acts
 from dialgym.errors import DialgymError
 
-#: Version 2 adds `caller_kind`; version 3 adds tags, votes' chances, turns' ratings and kinds of
-#: act in quotes. Each line is written in the lowest version that can hold it.
+#: Version 2 adds `caller_kind`. Version 3 adds tags, a vote's chance, kinds of act in quotes, and a
+#: turn's rating, probability and override. Each line is written in the lowest that can hold it.
 VERSIONS = (1, 2, 3)
 MAX_CONFIDENCE = 1.001  # A sum of probabilities may pass 1 by a rounding error.
 
@@ -36,6 +36,8 @@ class TurnLine(_Object):
     transcript: str = ""
     recognised: tuple[tuple[str, float], ...] = ()
     rating: float | None = None
+    probability: float | None = None
+    override: str = ""
 
     @classmethod
     def of(cls, turn: Turn) -> "TurnLine":
@@ -50,7 +52,13 @@ class TurnLine(_Object):
             transcript=turn.transcript,
             recognised=tuple(turn.recognised),
             rating=turn.rating,
+            probability=turn.probability,
+            override=turn.override,
         )
+
+    @property
+    def annotated(self) -> bool:
+        return self.rating is not None or self.probability is not None or bool(self.override)
 
     def n_best(self) -> list[tuple[str, float]]:
         if isinstance(self.user, str):
@@ -67,6 +75,8 @@ class TurnLine(_Object):
             self.transcript,
             self.recognised,
             self.rating,
+            self.probability,
+            self.override,
         )
 
 

@@ -50,6 +50,8 @@ class Turns:
         speech: For each turn, the transcript and the recogniser's N-best list, packed likewise.
             No learner may read them.
         ratings: Each turn's mean rating or NaN, if any turn is rated.
+        probabilities: The probability of each turn's action or NaN, if any was logged.
+        overrides: The rule that overrode the policy in each turn or "", if any ever did.
     """
 
     vocabulary: Vocabulary
@@ -64,6 +66,8 @@ class Turns:
     text: Array | None = None
     speech: Array | None = None
     ratings: Floats | None = None
+    probabilities: Floats | None = None
+    overrides: Array | None = None
 
     def __len__(self) -> int:
         return len(self.system)
@@ -88,6 +92,7 @@ class Turns:
     def take(self, dialogues: Ints) -> "Turns":
         rows, offsets = take_groups(self.offsets, dialogues)
         hypotheses, n_best = take_groups(self.n_best, rows)
+        optional = self.text, self.speech, self.ratings, self.probabilities, self.overrides
         return Turns(
             self.vocabulary,
             offsets,
@@ -98,9 +103,7 @@ class Turns:
             self.said.take(rows),
             self.transcribed[rows],
             self.goals.take(dialogues),
-            None if self.text is None else self.text[rows],
-            None if self.speech is None else self.speech[rows],
-            None if self.ratings is None else self.ratings[rows],
+            *(None if column is None else column[rows] for column in optional),
         )
 
     def visible(self) -> "Turns":

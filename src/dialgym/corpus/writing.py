@@ -63,7 +63,7 @@ def lines_of(batches: Iterable[Columns]) -> Iterator[Line]:
 
 def _lowest_version(line: Line, quotes_kinds: bool) -> int:
     chances = [vote for vote in line.votes if vote.chance is not None]
-    if line.tags or chances or [turn for turn in line.turns if turn.rating is not None]:
+    if line.tags or chances or [turn for turn in line.turns if turn.annotated]:
         return 3
     if quotes_kinds and any('"(' in acts for acts in _utterances(line)):
         return 3
@@ -122,6 +122,12 @@ def _turn_lines(turns: Turns, notation: _Notation) -> Iterator[list[TurnLine]]:
     if turns.ratings is not None:
         for line, rating in zip(lines, _or_none(turns.ratings), strict=True):
             line.rating = rating
+    if turns.probabilities is not None:
+        for line, probability in zip(lines, _or_none(turns.probabilities), strict=True):
+            line.probability = probability
+    if turns.overrides is not None:
+        for line, override in zip(lines, turns.overrides.tolist(), strict=True):
+            line.override = override
     return _grouped(lines, turns.offsets)
 
 

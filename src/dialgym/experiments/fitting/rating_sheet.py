@@ -1,16 +1,18 @@
 """Sheets for people to fill in: dialogues to rate, and pairs that they have compared."""
 
+import math
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from dialgym.arrays import Ints
+from dialgym.arrays import Floats, Ints
 from dialgym.corpus import Corpus
 from dialgym.corpus.ids import IdFinder
-from dialgym.corpus.ratings import SHEET_COLUMNS
+from dialgym.corpus.ratings import NOT_RANDOM, SHEET_COLUMNS
 from dialgym.errors import DialgymError
 from dialgym.files import PathLike, new_file, write_csv
 from dialgym.tables.reading import open_table
@@ -20,7 +22,7 @@ _WORSE = ("worse", "worse id", "loser", "rejected")
 _MOST_PAIRS = 1_000_000
 _LONGEST_CELL = 32_000  # Excel's limit is 32,767.
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-_WIDTHS = {"A": 36, "B": 10, "C": 14, "D": 110}
+_WIDTHS = {"A": 36, "B": 10, "C": 14, "D": 110, "E": 14}
 
 
 def write_rating_sheet(
@@ -29,17 +31,23 @@ def write_rating_sheet(
     path: PathLike,
     overwrite: bool = False,
     words: Mapping[str, float] | None = None,
+    chances: ArrayLike = 0.0,
 ) -> None:
     """Write the picked dialogues, each with its transcript and an empty rating, as CSV or xlsx.
 
     The ratings that the corpus has follow them, since a sheet replaces a corpus's own.
     They are written as the `words` that they were read from, so that the sheet keeps one scale.
+
+    Args:
+        chances: The chance with which each pick was drawn; 0 for picks that are no random draw.
     """
     suffix = Path(path).suffix.lower()
     if suffix not in (".csv", ".xlsx"):
         raise DialgymError(f"{path}: a sheet's name must end in .csv or .xlsx")
     write = write_csv if suffix == ".csv" else _write_workbook
-    rows = (dict(zip(SHEET_COLUMNS, row, strict=True)) for row in _rows(corpus, picks, words or {}))
+    drawn = np.broadcast_to(np.asarray(chances, dtype=np.float64), len(picks))
+    cells = _rows(corpus, picks, drawn, words or {})
+    rows = (dict(zip(SHEET_COLUMNS, row, strict=True)) for row in cells)
     with new_file(path, overwrite) as draft:
         write(draft, rows)
 
@@ -69,15 +77,25 @@ def read_pairs(
     return np.array(pairs, dtype=np.int64)
 
 
-def _rows(corpus: Corpus, picks: Ints, words: Mapping[str, float]) -> Iterator[tuple[object, ...]]:
-    for position in picks:
+def _rows(
+    corpus: Corpus, picks: Ints, chances: Floats, words: Mapping[str, float]
+) -> Iterator[tuple[object, ...]]:
+    for position, chance in zip(picks, chances.tolist(), strict=True):
         transcript = _within_a_cell("\n".join(corpus.transcript(position)))
-        yield str(corpus.ids[position]), None, None, transcript
+        yield str(corpus.ids[position]), None, None, transcript, _chance_cell(chance)
     votes, spelt = corpus.votes, {number: word for word, number in words.items()}
-    for name, rating, rater in zip(
-        corpus.ids[votes.dialogues], votes.values.tolist(), votes.raters, strict=True
+    for name, rating, rater, chance in zip(
+        corpus.ids[votes.dialogues],
+        votes.values.tolist(),
+        votes.raters,
+        votes.chances.tolist(),
+        strict=True,
     ):
-        yield str(name), spelt.get(rating, rating), rater, None
+        yield str(name), spelt.get(rating, rating), rater, None, _chance_cell(chance)
+
+
+def _chance_cell(chance: float) -> float | str | None:
+    return None if math.isnan(chance) else chance or NOT_RANDOM
 
 
 def _within_a_cell(text: str) -> str:
