@@ -1,6 +1,10 @@
 import csv
 import io
+import signal
 import stat
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from hypothesis import given
@@ -81,3 +85,25 @@ def test_a_result_is_as_private_as_its_source(tmp_path, cli, mode, others_may):
     usual = (tmp_path / "later").stat().st_mode
     assert (tmp_path / "out").stat().st_mode & 0o047 == usual & others_may
     assert usual == before
+
+
+@pytest.mark.parametrize("writer", ["new_file", "new_folder"])
+def test_sigterm_leaves_no_draft(writer, tmp_path):
+    program = (
+        f"import signal; from dialgym.files import {writer}\n"
+        f"with {writer}('result'): signal.raise_signal(signal.SIGTERM)"
+    )
+    assert subprocess.run([sys.executable, "-c", program], cwd=tmp_path).returncode == 143
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("handler", [signal.SIG_DFL, signal.SIG_IGN, signal.default_int_handler])
+def test_writing_from_any_thread_leaves_sigterm_as_it_was(handler, tmp_path):
+    before = signal.signal(signal.SIGTERM, handler)
+    try:
+        with new_folder(tmp_path / "result"), ThreadPoolExecutor() as threads:
+            threads.submit(check_free, tmp_path / "other").result()
+            assert (signal.getsignal(signal.SIGTERM) == handler) == (handler != signal.SIG_DFL)
+        assert signal.getsignal(signal.SIGTERM) == handler
+    finally:
+        signal.signal(signal.SIGTERM, before)

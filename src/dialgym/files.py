@@ -6,8 +6,11 @@ import io
 import os
 import re
 import shutil
+import signal
 import stat
+import sys
 import tempfile
+import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -61,19 +64,39 @@ def _is_taken(target: Path) -> bool:
 
 
 @contextmanager
+def _tidy_on_sigterm() -> Iterator[None]:
+    """Have SIGTERM end the process through an exception, so that `with` blocks clean up.
+
+    A program's own handler stays, and only the main thread can set one.
+    """
+    in_main = threading.current_thread() is threading.main_thread()
+    if not in_main or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+        yield
+        return
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
+@contextmanager
 def _scratch(folder: Path, target: Path) -> Iterator[Path]:
     """A path with the target's name, in a hidden folder that goes when the block ends."""
-    try:
-        scratch = tempfile.TemporaryDirectory(prefix=_DRAFT, dir=folder)
-    except OSError as error:
-        raise DialgymError(f"{target} cannot be written in {folder}: {error.strerror}") from None
-    with scratch:
+    with _tidy_on_sigterm(), _hidden_folder(folder, target) as scratch:
         try:
-            yield Path(scratch.name, target.name)
+            yield Path(scratch, target.name)
         except OSError as error:
             if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
                 raise
             raise DialgymError(f"{target} was not written: {os.strerror(error.errno)}") from None
+
+
+def _hidden_folder(folder: Path, target: Path) -> tempfile.TemporaryDirectory[str]:
+    try:
+        return tempfile.TemporaryDirectory(prefix=_DRAFT, dir=folder)
+    except OSError as error:
+        raise DialgymError(f"{target} cannot be written in {folder}: {error.strerror}") from None
 
 
 @contextmanager

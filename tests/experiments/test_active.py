@@ -54,6 +54,8 @@ def test_reproduce(cli, tmp_path, monkeypatch):
     printed = cli("reproduce", "active", "--seeds", 1, "--workers", 1, "--out", tmp_path / "out")
     rows = {(row["reward"], row["rater"]): row for row in printed["rows"]}
     assert len(rows) == 27
+    noisy = {reward: row["success"] for (reward, rater), row in rows.items() if rater == "noisy"}
+    assert f"{max(noisy, key=noisy.get)} teaches the best policy" in printed["verdict"]
     assert rows["subjective", "honest"]["success"] == rows["true", None]["success"] > 0.8
     assert [rows[reward, None]["queries"] for reward in ("rnn", "unrated", "priority")] == [0] * 3
     assert rows["agreed", "noisy"]["queries"] == 850

@@ -116,7 +116,7 @@ def test_every_corpus_reward_is_fitted_and_reported(town, reward, cli, tmp_path)
     found = cli("fit-reward", tmp_path / "town.jsonl", "--reward", reward, "--out", tmp_path / "r")
     assert found["spearman"] > found["baselines"][0]["spearman"] + 0.1
     assert RewardModel.load(tmp_path / "r" / "reward.npz").name == reward
-    assert (tmp_path / "r" / "report.html").read_text().count('src="data:image/png') == 3
+    assert (tmp_path / "r" / "report.html").read_text().count("<picture>") == 3
 
 
 def test_a_model_that_draws_at_random_repeats_with_the_seed(town):

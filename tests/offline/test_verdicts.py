@@ -2,6 +2,7 @@
 
 import html
 import json
+import re
 import shlex
 from dataclasses import replace
 from pathlib import Path
@@ -49,7 +50,7 @@ def test_a_good_user_opens_the_terminal_and_the_page(restaurants, capsys, tmp_pa
     opening = capsys.readouterr().out.partition("\n\n")[0]
     assert opening.startswith("This user is good enough to train on.")
     command = opening.splitlines()[-1].strip()
-    page = html.unescape((tmp_path / "my user/report.html").read_text())
+    page = html.unescape(re.sub("</?span>", "", (tmp_path / "my user/report.html").read_text()))
     assert page.index("</h1>") < page.index(command) < page.index("Fitted to")
     assert main([*shlex.split(command)[1:], "--dialogues", "20", "--test-dialogues", "20"]) == 0
 
@@ -80,6 +81,7 @@ def test_a_good_reward_stands_beside_its_controls_and_leads_to_training(town, cl
     assert [row["model"] for row in found["baselines"]] == ["turn count", "act counts"]
     assert [row["model"] for row in found["controls"]] == ["shuffled", "unrated"]
     assert found["controls"][0]["lead_low"] > 0.3
+    assert "the best simpler method, act counts" in found["verdict"]
     assert found["next"].startswith("dialgym train TownInfo-v0")
     assert follow(cli, found, "--practice", 20, "--test-dialogues", 20)["ratings"] == 200
 

@@ -1,5 +1,9 @@
 """What a comparison concludes: its winner, its controls and its curves."""
 
+import csv
+import shlex
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
@@ -13,14 +17,73 @@ from dialgym.experiments.run.spec import Result, Run
 TOWN = "TownInfo-v0"
 
 
-def verdict_on(scores):
-    """The fields of a verdict on scores [conditions, agents, seeds]."""
-    results = [
-        Result(Run(TOWN, f"agent{a}", "true", seed, rated=c), {"score": score, "ratings": 0})
-        for (c, a, seed), score in np.ndenumerate(scores)
+def cells_scoring(scores):
+    outcomes = {"ratings": 0, "success": 0.5}
+    return cells_of(
+        [
+            Result(Run(TOWN, f"agent{a}", "true", seed, rated=c), outcomes | {"score": score})
+            for (c, a, seed), score in np.ndenumerate(scores)
+        ]
+    )[0]
+
+
+def verdict_on(scores, **controls):
+    """The fields of a verdict on scores [conditions, agents, seeds], and controls' likewise."""
+    beside = [
+        replace(cell, method={"control": name})
+        for name, theirs in controls.items()
+        for cell in cells_scoring(theirs)
     ]
-    add_verdict(report := Report(""), cells_of(results)[0], [])
+    add_verdict(report := Report(""), cells_scoring(scores), beside)
     return report.fields
+
+
+def test_the_verdict_says_whether_the_result_is_good():
+    noise = np.random.default_rng(0).normal(0, 0.1, (3, 2, 1, 8))
+    ours, same, worse = noise[0], noise[1], noise[2] - 1
+
+    def said(count, **controls):
+        return verdict_on(ours[:count], **{k: v[:count] for k, v in controls.items()})["verdict"]
+
+    for count in 1, 2:
+        assert "No control was run" in said(count)
+        assert "The result is good" in said(count, unrated=worse, priority=worse)
+        assert "The result is not yet good" in said(count, unrated=same, priority=same)
+        mixed = said(count, unrated=worse, priority=same)
+        assert "beats training with no ratings, but not the best fixed order" in mixed
+    assert "no ratings in 1 of 2" in said(2, unrated=np.array([worse[0], same[1]]))
+
+
+def test_two_seeds_give_no_impossible_interval():
+    grid = Grid(TOWN, "lspi", ["distance", "bayesian"], 2, rated=50)
+    fields = compare(grid, workers=1, controls=False).fields
+    assert max(row["success_high"] for row in fields["rows"]) == 1
+    assert min(row["turns_low"] for row in fields["rows"]) == 0
+    (gap,) = fields["differences"]
+    assert (gap["success_low"], gap["success_high"]) == (-1, 1)
+
+
+def test_the_next_command_adds_seeds_to_the_same_grid_until_it_can_train_the_winner(
+    cli, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    grid = Grid(
+        *(TOWN, ["handcrafted", "lspi"], "distance", 1, 5),
+        dialogues=100,
+        choose=False,
+        test_dialogues=200,
+        env_settings={"max_turns": [20, 30], "channel": "perfect"},
+        agent_settings={"lspi": {"gamma": 0.01}},
+    )
+    first = compare(grid, "my results", workers=1, controls=False).fields
+    more = cli(*shlex.split(first["next"])[1:], "--workers", 1)
+    assert (more["runs"], more["reused"]) == (40, 4)
+    assert more["controls"] == []
+    assert all(winner["clear"] for winner in more["winners"])
+    trained = cli(*shlex.split(more["next"])[1:])
+    with (tmp_path / "my results" / "runs.csv").open() as file:
+        first_seed = [float(row["score"]) for row in csv.DictReader(file) if row["seed"] == "5"]
+    assert trained["score"] == max(first_seed)
 
 
 def test_a_winner_must_beat_every_rival_seed_by_seed():
@@ -50,7 +113,7 @@ def test_curves_are_drawn_over_settings_of_the_run_the_env_and_a_plugin():
         agent_settings={"lspi": {"gamma": [0.9, 0.99]}},
     )
     report = compare(grid, workers=1, controls=False)
-    drawings = {part.name: part.content[0] for part in report.parts if part.kind == "figure"}
+    drawings = {part.name: part.content for part in report.parts if part.kind == "figure"}
     assert drawings.keys() == {"means", "by-dialogues", "by-env-max_turns", "by-agent-gamma"}
     drawings["by-agent-gamma"](figure := Figure())
     first = [r for r in report.fields["rows"] if (r["dialogues"], r["env.max_turns"]) == (100, 10)]
@@ -77,7 +140,7 @@ def test_controls_stand_beneath_the_rows_and_change_no_other_result(tmp_path):
     row = controls["shuffled", 100]
     shuffled = [Run(TOWN, "lspi", row["reward"], seed, 300, 100, "shuffled") for seed in range(3)]
     assert row["score"] == pytest.approx(np.mean([train(run).result["score"] for run in shuffled]))
-    assert str(report).startswith("Of the 2 conditions, ")
+    assert str(report).startswith(("The winner is", "No clear winner in any condition."))
     lines = {
         name: (tmp_path / name).read_text().splitlines() for name in ("summary.csv", "runs.csv")
     }

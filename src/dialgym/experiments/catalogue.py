@@ -20,8 +20,8 @@ def catalogue() -> Report:
     fields = {"environments": envs, "agents": agents, "rewards": rewards, "raters": list(RATERS)}
     report = Report("Installed", fields)
     report.text(f"Environments: {', '.join(envs)}")
-    report.table("", agents, "Agents")
-    report.table("", rewards, "Rewards")
+    report.table("", agents, "Name one with --agent.", title="Agents")
+    report.table("", rewards, "Name one with --reward.", title="Rewards")
     report.text(f"Raters: {', '.join(RATERS)}")
     return report
 

@@ -7,10 +7,10 @@ import numpy as np
 from dialgym.arrays import Ints
 from dialgym.corpus import Corpus
 from dialgym.errors import DialgymError, check_choice
+from dialgym.experiments.fitting.examples import add_examples
 from dialgym.experiments.fitting.reward_quality import Trial
 from dialgym.experiments.fitting.reward_report import (
     add_agreement,
-    add_examples,
     add_growth,
     add_influences,
     add_quality,
@@ -81,7 +81,7 @@ def fit_reward(
     if model.env_reward == "replaced":
         add_quality(report, model, fit, trial, measures)
         add_influences(report, model, corpus)
-        report.heading("Quality against the number of ratings", printed=False)
+        report.heading("Would more ratings help?", printed=False)
         add_growth(report, fit, trial, measures[0])
     else:
         report.fields |= dict.fromkeys([*measures, "usable"])

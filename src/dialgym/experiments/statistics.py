@@ -32,10 +32,14 @@ class Estimate(NamedTuple):
 
     def within(self, least: float, most: float) -> "Estimate":
         """With its interval cut off at the values that are possible."""
-        return Estimate(*np.clip(self, least, most).tolist())
+        return Estimate(self.mean, *np.clip(self[1:], least, most).tolist())
 
     def as_share(self) -> "Estimate":
         return self.within(0.0, 1.0)
+
+    def alone(self) -> str:
+        """The value without its interval, for a sentence."""
+        return format(self.mean, decimals_for(self.mean))
 
     def __str__(self) -> str:
         return format(self)

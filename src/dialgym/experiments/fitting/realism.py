@@ -11,7 +11,7 @@ from dialgym.domain import DomainLike
 from dialgym.envs.collection import collect
 from dialgym.envs.restaurants import RestaurantsEnv
 from dialgym.errors import DialgymError
-from dialgym.experiments.reports.plots import COLOURS
+from dialgym.experiments.reports.plots import COLOURS, legend, on_phone, panels, percent, wrapped
 from dialgym.plugins import Agent
 from dialgym.rewards.inference.values import greedy
 from dialgym.simulation.channel import Channel
@@ -25,6 +25,38 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _DIALOGUES = 5000  # Simulated, and at most imitated.
+
+#: What the caller does in each kind of act, of the network and of the channel.
+ACT_WORDS = {
+    "inform": "states a wish",
+    "affirm": "says yes",
+    "negate": "says no",
+    "request": "asks a question",
+    "alternative": "wants another venue",
+    "reqalts": "wants another venue",
+    "bye": "says goodbye",
+    "silence": "says nothing useful",
+}
+NODE_WORDS = {
+    "wish_count": "how many wishes the caller has",
+    "question_count": "how many questions they will ask",
+    "impossible_wish": "whether they start with a wish that no venue meets",
+    "system_act": "what the system has just done",
+    "conflict": "whether it has just got a wish wrong",
+    "venue": "whether the offered venue fits their wishes",
+    "questions": "whether they have questions left, or unanswered",
+    "undecided": "whether they may still change a wish",
+    "repeats": "how often the system has repeated itself",
+    "act": "the kind of reply that they give",
+    "two_questions": "whether they ask two questions at once",
+    "hang_up": "whether they hang up",
+    "role": "what the system has just said about the slot",
+    "wish": "whether they have a wish for it",
+    "grounding": "whether they think that the system knows that wish",
+    "so_far": "whether the reply has named another slot already",
+    "mention": "whether the reply names the slot",
+    "change": "whether they change their wish for it",
+}
 
 
 class Side(NamedTuple):
@@ -94,43 +126,46 @@ def _kinds(layout: Layout) -> Ints:
 
 
 def draw_side_by_side(sides: Mapping[str, Side], figure: "Figure") -> None:
-    lengths, acts = figure.subplots(1, 2)
+    lengths, acts = panels(figure, 2, 2)
     longest = int(max(np.quantile(side.lengths, 0.99) for side in sides.values()))
     for place, (name, side) in enumerate(sides.items()):
         shares = np.bincount(side.lengths, minlength=longest + 1) / len(side.lengths)
         lengths.plot(np.arange(1, longest + 1), shares[1 : longest + 1], "o-", label=name)
         acts.barh(np.arange(len(side.acts)) + 0.4 * place - 0.2, list(side.acts.values()), 0.4)
-    lengths.set(title="Length", xlabel="system turns", ylabel="share of dialogues")
-    lengths.legend()
-    acts.set(title="User acts", xlabel="share of turns")
-    acts.set_yticks(range(len(STATES["act"])), STATES["act"])
+    lengths.set(xlabel="system turns", ylabel="share of dialogues")
+    lengths.locator_params("x", integer=True)
+    percent(lengths.yaxis)
+    acts.set_xlabel("share of turns")
+    acts.set_yticks(
+        range(len(STATES["act"])), [wrapped(ACT_WORDS[act], 1) for act in STATES["act"]]
+    )
     acts.invert_yaxis()
+    percent(acts.xaxis)
+    legend(figure, dict(zip(sides, lengths.lines, strict=True)))
 
 
 def draw_network(nodes: Sequence[Node], figure: "Figure") -> None:
     """Inputs on the left and what is drawn on their right, in a band for each level."""
+    figure.set_figheight(5)
     axes = figure.subplots()
-    axes.set(xlim=(0, 10), ylim=(12.6, -0.4))
+    axes.set(xlim=(0, 10), ylim=(13.9, -1))
     axes.axis("off")
     on_slots = SLOT_INPUTS | SLOT_OUTPUTS
-    places = {name: (2.6 + 2.8 * k, 0.5) for k, name in enumerate(GOAL_OUTPUTS)}
-    places |= {name: (2.6, 2.1 + k + 0.6 * (name in on_slots)) for k, name in enumerate(INPUTS)}
-    places |= {"act": (5.8, 3.4), "two_questions": (8.6, 2.6), "hang_up": (8.6, 6.4)}
-    places |= {"mention": (5.8, 9.2), "change": (8.6, 11)}
-    bands = {
-        "once a\ndialogue": (-0.3, 1.3),
-        "each\nturn": (1.5, 7.8),
-        "each slot,\neach turn": (8, 12.5),
-    }
+    places = {name: (1.7 + 3.3 * k, 0.6) for k, name in enumerate(GOAL_OUTPUTS)}
+    places |= {name: (1.7, 2.9 + k + 1.2 * (name in on_slots)) for k, name in enumerate(INPUTS)}
+    places |= {"act": (5.4, 4.6), "two_questions": (8.4, 3), "hang_up": (8.4, 7.4)}
+    places |= {"mention": (5.4, 10.4), "change": (8.4, 12.4)}
+    bands = {"once a dialogue": (-1, 1.4), "each turn": (1.6, 8.6), "each slot": (8.8, 13.9)}
     for label, (top, bottom) in bands.items():
         axes.axhspan(top, bottom, color="#f3f3f3", linewidth=0)
-        axes.text(0.15, (top + bottom) / 2, label, va="center", color="#555555")
+        axes.text(0.15, top + 0.15, label, va="top", color="#555555", style="italic")
     boxes: dict[str, Any] = {}
     for name, place in places.items():
         face, ink = ("white", "black") if name in INPUTS else (COLOURS[0], "white")
         box = {"boxstyle": "round,pad=0.35", "facecolor": face, "edgecolor": COLOURS[0]}
+        words = name.replace("_", "\n" if on_phone(figure) and name not in INPUTS else " ")
         boxes[name] = axes.text(
-            *place, name, ha="center", va="center", color=ink, bbox=box, zorder=3
+            *place, words, ha="center", va="center", color=ink, bbox=box, zorder=3
         )
     for node in nodes:
         for parent in node.parents:

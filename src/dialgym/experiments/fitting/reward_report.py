@@ -1,18 +1,23 @@
 """What `fit-reward` tells: how good a fitted reward is, and what it pays for."""
 
 from functools import partial
-from itertools import chain, repeat
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from dialgym.arrays import Floats, Ints
-from dialgym.corpus import UNMAPPED, Corpus
+from dialgym.corpus import Corpus
+from dialgym.experiments.fitting.examples import sample_of
 from dialgym.experiments.fitting.folds import FOLDS
-from dialgym.experiments.fitting.reward_quality import Fit, Trial, pair_agreement, sample_rated
-from dialgym.experiments.fitting.verdicts import MEASURE_NAMES, judge_agreement, judge_reward
+from dialgym.experiments.fitting.reward_quality import Fit, Trial, pair_agreement
+from dialgym.experiments.fitting.verdicts import (
+    MEASURE_NAMES,
+    judge_agreement,
+    judge_reward,
+    scale_of,
+)
 from dialgym.experiments.reports.plots import COLOURS, band, forest, log_axis
-from dialgym.experiments.reports.report import Report
+from dialgym.experiments.reports.report import Report, listed
 from dialgym.experiments.reports.tables import Row, flatten
 from dialgym.experiments.statistics import Estimate, mean_interval, paired
 from dialgym.rewards.inference.ratings import MOST_LEVELS
@@ -23,11 +28,14 @@ from dialgym.rewards.offline.paradise import Paradise
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_INFLUENCES, _EXAMPLES, _LONGEST_LINE = 14, 3, 300
-_CONTROLS = (
-    "Of the controls, shuffled is the same model with ratings dealt to the wrong dialogues, and "
-    "unrated reads no rating."
-)
+_INFLUENCES = 10
+_RIVALS = {
+    "turn count": "goes by length alone",
+    "act counts": "is a regression on how often each kind of act occurs",
+    "shuffled": "is the same model with its ratings dealt to the wrong dialogues",
+    "unrated": "reads no rating",
+}
+_HEADINGS = {"model": "method", "spearman": "correlation", "auc": "AUC"}
 
 
 def add_quality(
@@ -49,21 +57,35 @@ def add_quality(
     report.fields |= flatten(own) | {"method": trial.method}
     report.fields |= {"baselines": [*map(flatten, baselines)], "controls": [*map(flatten, beneath)]}
     # Ratings of yes and no are judged by the AUC: if one is rare, it caps Spearman's correlation.
-    judge_reward(report, measures[-1], own[measures[-1]], {r["model"]: r["lead"] for r in beneath})
-    caption = (
-        f"Held out: {trial.method}. The 95% intervals resample callers, where they are known; "
-        f"the lead is that of {model.name} over the row. {_CONTROLS}"
+    judge_reward(report, measures[-1], own[measures[-1]], baselines, beneath)
+    report.heading("How well it predicts ratings", printed=False)
+    report.table(
+        "quality",
+        [{"model": model.name} | own, *baselines],
+        f"Each method predicts ratings that it was not fitted to ({trial.method}). "
+        + "".join(f"The {MEASURE_NAMES[measure]} is {scale_of(measure)}. " for measure in measures)
+        + f"The lead is how far {model.name} is ahead of the row in {_HEADINGS[measures[0]]}, and "
+        f"brackets hold 95% intervals. {_explained(baselines + beneath)}",
+        controls=beneath,
+        title="The reward beside simpler methods",
+        headings=_HEADINGS,
     )
-    report.heading("Quality on held-out dialogues", printed=False)
-    report.table("quality", [{"model": model.name} | own, *baselines], caption, controls=beneath)
     given = trial.held_out.ratings
     ids = map(str, trial.held_out.ids)
     columns = zip(ids, given.tolist(), predictions.tolist(), strict=True)
     report.data("predictions", ({"id": i, "given": g, "predicted": p} for i, g, p in columns))
-    caption = (
-        "Predicted against given ratings. A prediction is a sum, so it may pass the scale's ends."
+    report.figure(
+        "predictions",
+        partial(_draw_predictions, given, predictions),
+        "Each dot is a dialogue that the reward was not fitted to. With a good reward, the dots "
+        "rise from left to right. A prediction is a sum, so it may pass the scale's ends.",
+        title="Predicted and given ratings",
     )
-    report.figure("predictions", partial(_draw_predictions, given, predictions), caption)
+
+
+def _explained(rivals: list[Row]) -> str:
+    names = [row["model"] for row in rivals if row["model"] in _RIVALS]
+    return f"Of the other rows, {listed([f'“{name}” {_RIVALS[name]}' for name in names])}."
 
 
 def add_agreement(report: Report, corpus: Corpus, pairs: Ints, gamma: float, seed: int) -> None:
@@ -74,18 +96,28 @@ def add_agreement(report: Report, corpus: Corpus, pairs: Ints, gamma: float, see
     report.fields |= flatten({"agreement": own["agreement"]})
     report.fields |= {"baselines": [flatten(baseline)], "controls": [*map(flatten, controls)]}
     judge_agreement(report, shares["preference"])
-    caption = f"The share of pairs put in the right order, in {FOLDS} folds. {_CONTROLS}"
-    report.heading("Quality on held-out pairs", printed=False)
-    report.table("quality", [own, baseline], caption, controls=controls)
+    report.heading("How well it orders pairs", printed=False)
+    report.table(
+        "quality",
+        [own, baseline],
+        f"Each method orders pairs that it was not fitted to ({FOLDS} folds). Chance gives 50%, "
+        f"and brackets hold 95% intervals. {_explained([baseline, *controls])}",
+        {"agreement": ".0%"},
+        controls=controls,
+        title="The reward beside simpler methods",
+        headings=_HEADINGS | {"agreement": "in the right order"},
+    )
 
 
 def add_influences(report: Report, model: RewardModel, corpus: Corpus) -> None:
     """The terms that move the reward most."""
     caption = (
-        "The change in predicted rating when a term grows by its usual spread, all else equal."
+        "Each dot shows how the predicted rating changes when a dialogue has more of that thing "
+        "(by one standard deviation), and all else stays the same. Its line is the 95% interval: "
+        "where that crosses 0, the ratings leave the direction in doubt."
     )
     if not isinstance(model, LinearReward):
-        sample = _sample(corpus)
+        sample = sample_of(corpus)
         predictions = model.predict(sample)
         if not np.ptp(predictions):
             return
@@ -94,42 +126,8 @@ def add_influences(report: Report, model: RewardModel, corpus: Corpus) -> None:
     influences = model.influences()
     report.heading("What raises and lowers the reward", printed=False)
     draw = partial(_draw_influences, influences[:_INFLUENCES])
-    report.figure("influences", draw, caption + " Lines are 95% credible intervals.", (7.5, 4))
+    report.figure("influences", draw, caption, title="The things that matter most")
     report.data("influences", (influence._asdict() for influence in influences))
-
-
-def add_examples(report: Report, model: RewardModel, corpus: Corpus) -> None:
-    """The best and worst dialogues, with each turn's reward."""
-    sample = _sample(corpus)
-    predictions, rewards = model.predict(sample), model.rewards(sample)
-    order = np.argsort(predictions)[: np.count_nonzero(~np.isnan(predictions))]
-    steps = sample.require_steps()
-    for title, positions in ("best", order[::-1][:_EXAMPLES]), ("worst", order[:_EXAMPLES]):
-        report.heading(f"The {title} dialogues, by this reward", printed=False)
-        if title == "best" and isinstance(model, LinearReward):
-            start = f"A predicted rating is {model.baseline:.2f} plus the sum of the rewards."
-            report.text(start, printed=False)
-        for position in positions:
-            span = slice(*steps.offsets[position : position + 2])
-            actions = [
-                "(unmapped)" if action == UNMAPPED else steps.layout.actions[action]
-                for action in steps.actions[span]
-            ]
-            rows = [{"action": a, "reward": r} for a, r in zip(actions, rewards[span], strict=True)]
-            if turns := sample.dialogue(position).turns:
-                # An opening greeting is no action, and a goodbye that a log leaves out is one.
-                if len(turns) > 1 and {act.kind for act in turns[0].system} <= {"hello"}:
-                    rows.insert(0, {"action": "", "reward": None})
-                lines = ([line[:_LONGEST_LINE] for line in turn.lines()] for turn in turns)
-                rows = [
-                    {"system": system, "user": user} | row
-                    for row, (system, user) in zip(
-                        rows, chain(lines, repeat(("", ""))), strict=False
-                    )
-                ]
-            rating = f"rated {sample.ratings[position]:g}" if sample.rated[position] else "unrated"
-            caption = f"{sample.ids[position]}: predicted {predictions[position]:.2f}, {rating}."
-            report.table("", rows, caption, {"reward": "+z.2f"}, printed=False)
 
 
 def add_growth(report: Report, fit: Fit, trial: Trial, measure: str, choosing: int = 0) -> None:
@@ -146,22 +144,25 @@ def add_growth(report: Report, fit: Fit, trial: Trial, measure: str, choosing: i
         gain = {"gain": paired(curves["chosen picks"][budget], random)} if choosing else {}
         rows.append(row | gain)
     report.fields["growth"] = [flatten(row) for row in rows]
-    caption = f"Held-out {MEASURE_NAMES[measure]} when the fit may use only some of the ratings."
+    caption = (
+        f"The {MEASURE_NAMES[measure]} on held-out dialogues, when the fit may use only so many "
+        "of the ratings."
+    )
     if len(rows) > 1:
-        report.figure("growth", partial(_draw_growth, curves, measure), caption, (7.5, 3))
+        advice = " If the line still rises at its right end, more ratings are likely to help."
+        draw = partial(_draw_growth, curves, measure)
+        report.figure("growth", draw, caption + advice, title="Quality by the number of ratings")
     if rows:
-        report.table("growth", rows, caption if choosing else "", printed=bool(choosing))
+        title, folded = "The quality at each number of ratings", not choosing and len(rows) > 1
+        report.table("growth", rows, caption, printed=bool(choosing), title=title, folded=folded)
     else:
         report.text("The ratings are too few to try fewer.", printed=False)
-
-
-def _sample(corpus: Corpus) -> Corpus:
-    return corpus.take(np.concatenate(sample_rated(corpus, np.random.default_rng(0))))
 
 
 def _draw_predictions(given: Floats, predictions: Floats, figure: "Figure") -> None:
     axes, levels = figure.subplots(), np.unique(given)
     dots: dict[str, Any] = {"s": 7, "alpha": min(0.7, 0.1 + 200 / len(given)), "linewidths": 0}
+    dots["rasterized"] = True  # Thousands of shapes would make the page heavy.
     if len(levels) > MOST_LEVELS:
         axes.scatter(given, predictions, **dots)
         axes.axline((given.mean(), given.mean()), slope=1, color=COLOURS[1], label="equal")
@@ -178,11 +179,14 @@ def _draw_predictions(given: Floats, predictions: Floats, figure: "Figure") -> N
 def _draw_influences(influences: list[Influence], figure: "Figure") -> None:
     estimates = {}
     for name, _, swing, deviation in sorted(influences, key=lambda found: -found.swing):
-        estimates[name[:60]] = Estimate.around(swing, deviation)
+        estimates[name] = Estimate.around(swing, deviation)
     axes = figure.subplots()
     axes.axvline(0, color=COLOURS[-1], linewidth=1)
     forest(axes, estimates)
-    axes.set_xlabel("lowers the reward  ←   →  raises it")
+    # The arrows are centred, so they part at 0 only if the axis reaches as far to each side.
+    reach = np.abs(axes.get_xlim()).max()
+    axes.set_xlim(-reach, reach)
+    axes.set_xlabel("← lowers the rating | raises the rating →")
 
 
 def _draw_growth(curves: dict[str, dict[int, Floats]], measure: str, figure: "Figure") -> None:

@@ -12,6 +12,8 @@ from dialgym.envs.logs import track_with_report
 from dialgym.errors import DialgymError
 from dialgym.experiments.fitting.folds import FOLDS, caller_numbers, deal
 from dialgym.experiments.fitting.realism import (
+    ACT_WORDS,
+    NODE_WORDS,
     Side,
     draw_network,
     draw_side_by_side,
@@ -88,22 +90,61 @@ def fit_and_report(
 
     caveats = _caveats(corpus)
     fields = {"dialogues": len(corpus), "slots": slots, "not_estimated": caveats}
-    report = Report("Fitted user", tracking.fields() | fields)
+    report = Report("The fitted user", tracking.fields() | fields)
     offers = np.count_nonzero(columns_of(seen)[1]["venue"] != Venue.NONE)
     judge_user(report, real, simulated, likelihoods["gain"], int(offers))
     where = "the test corpus" if test is not None else f"{FOLDS} folds that share no caller"
     report.text(
-        f"Fitted to {len(corpus):,} dialogues, and judged on {len(callers):,} turns of {where}.\n"
-        f"{tracking}"
+        f"Fitted to {len(corpus):,} dialogues, and judged on {len(callers):,} turns that it had "
+        f"not seen ({where}).\n{tracking}"
     )
     for caveat in caveats:
         report.text(caveat)
-    _add_likelihoods(report, likelihoods)
     _add_realism(report, {"real": real, "simulated": simulated}, agreement)
+    _add_likelihoods(report, likelihoods)
     if channel is not None:
-        report.table("channel", _error_rates(channel), "Errors of the best hypothesis.")
-    report.figure("network", partial(draw_network, nodes), "The user network.", (7.5, 4.6))
+        _add_errors(report, channel)
+    _add_network(report, nodes)
     return FittedUser(nodes, channel, report)
+
+
+def _add_realism(report: Report, sides: dict[str, Side], agreement: list[Row]) -> None:
+    report.fields |= {
+        "precision": agreement[-1]["precision"],
+        "recall": agreement[-1]["recall"],
+        "turns": {name: float(side.lengths.mean()) for name, side in sides.items()},
+        "acts": {name: side.acts for name, side in sides.items()},
+    }
+    report.heading("Are the simulated dialogues like the real ones?", printed=False)
+    report.figure(
+        "realism",
+        partial(draw_side_by_side, sides),
+        "How long the dialogues are, and what the callers do in them. The closer the two colours, "
+        "the better. The simulated callers talked to an imitation of the system in the logs.",
+        title="Real and simulated dialogues",
+    )
+    report.table(
+        "lengths",
+        [{"dialogues": name, "turns": mean_interval(side.lengths)} for name, side in sides.items()],
+        "The mean number of system turns in a dialogue, with its 95% interval in brackets.",
+        title="Length of the dialogues",
+    )
+    words = ACT_WORDS | {"slot mentions": "names a given slot", "all": "all of these"}
+    report.table(
+        "acts",
+        [
+            {"act": row["act"], "the caller": words[row["act"]]}
+            | {name: side.acts.get(row["act"]) for name, side in sides.items()}
+            | dict(row)
+            for row in agreement
+        ],
+        "Real and simulated are each reply's share of the turns. For the other two, the user "
+        "replied in a real caller's place. Precision is how often the caller did what the user "
+        "did, and recall is how often the user did what the caller did.",
+        dict.fromkeys([*sides, "precision", "recall"], ".0%"),
+        title="What the callers do",
+        headings={"act": None},
+    )
 
 
 def _add_likelihoods(report: Report, likelihoods: dict[str, Estimate]) -> None:
@@ -114,32 +155,40 @@ def _add_likelihoods(report: Report, likelihoods: dict[str, Estimate]) -> None:
     report.table(
         "likelihood",
         [{"model": name, "log-likelihood": value} for name, value in likelihoods.items()],
-        "Nats a turn for the main act and the slots mentioned, with 95% intervals over callers.",
+        "The mean logarithm of the chance that each model gave to the real reply: nearer to 0 is "
+        "better. The bigram sees only the system's last turn, and the gain is the fitted user's "
+        "lead over it. Brackets hold 95% intervals.",
+        title="How well the callers' replies are predicted",
     )
 
 
-def _add_realism(report: Report, sides: dict[str, Side], agreement: list[Row]) -> None:
-    report.fields |= {
-        "precision": agreement[-1]["precision"],
-        "recall": agreement[-1]["recall"],
-        "turns": {name: float(side.lengths.mean()) for name, side in sides.items()},
-        "acts": {name: side.acts for name, side in sides.items()},
-    }
+def _add_errors(report: Report, channel: Channel) -> None:
+    rates = {"deleted": "lost", "substituted": "misheard", "inserted a turn": "made up"}
+    report.heading("What does the system mishear?", printed=False)
     report.table(
-        "acts",
-        [
-            {**row, **{n: side.acts.get(row["act"]) for n, side in sides.items()}}
-            for row in agreement
-        ],
-        "Precision and recall of a reply drawn in each real context; and each act's share of "
-        "turns, real and simulated.",
+        "channel",
+        _error_rates(channel),
+        "How often the system's best guess loses what the caller did, or takes it for something "
+        "else. Made up is the share of turns in which it hears a wish that nobody stated. The "
+        "simulator makes the same errors.",
+        dict.fromkeys(rates, ".1%"),
+        title="Errors of understanding",
+        headings={"act": None, **rates},
     )
-    report.table(
-        "lengths",
-        [{"dialogues": name, "turns": mean_interval(side.lengths)} for name, side in sides.items()],
-        "System turns a dialogue. Simulated users talk to an imitation of the logged system.",
+
+
+def _add_network(report: Report, nodes: list[Node]) -> None:
+    report.heading("How does the user decide?", printed=False)
+    report.figure(
+        "network",
+        partial(draw_network, nodes),
+        "The simulator sets the white nodes from the dialogue so far. It draws each blue node at "
+        "random, with chances that were fitted to the logs and depend on the arrows into it.",
+        title="The user network",
     )
-    report.figure("realism", partial(draw_side_by_side, sides), "Real beside simulated.")
+    rows = [{"node": name, "meaning": meaning} for name, meaning in NODE_WORDS.items()]
+    caption = f"The nodes have these names in {USER_FILE}."
+    report.table("", rows, caption, title="What each node means", folded=True)
 
 
 def _held_out_quality(
@@ -195,6 +244,7 @@ def _error_rates(channel: Channel) -> list[Row]:
     return [
         {
             "act": kind,
+            "the caller": ACT_WORDS[kind],
             "deleted": errors.deletion[kind],
             "substituted": errors.substitution.get(kind),
             "inserted a turn": errors.insertion if kind == "inform" else None,

@@ -1,9 +1,10 @@
 """Whether a fitted user or reward is good enough to train on, in plain words."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 
-from dialgym.experiments.fitting.realism import Side
-from dialgym.experiments.reports.report import Report
+from dialgym.experiments.fitting.realism import ACT_WORDS, Side
+from dialgym.experiments.reports.report import Report, listed
+from dialgym.experiments.reports.tables import Row
 from dialgym.experiments.statistics import Estimate
 
 # These limits are chosen, not derived. DSTC2's fits lie well within all of them.
@@ -11,8 +12,13 @@ _MOST_LENGTH_RATIO = 1.3  # Between simulated and real dialogues, either way.
 _MOST_ACTS_APART = 0.15  # The total variation distance between their shares of acts.
 _LEAST_QUALITY = {"spearman": 0.2, "auc": 0.6}
 
+_BIGRAM = "a simple model that sees only the system's last turn"
 _CHANCE = {"spearman": 0.0, "auc": 0.5}
-MEASURE_NAMES = {"spearman": "Spearman correlation", "auc": "area under the ROC curve"}
+MEASURE_NAMES = {"spearman": "Spearman correlation", "auc": "area under the ROC curve (AUC)"}
+
+
+def scale_of(measure: str) -> str:
+    return f"{_CHANCE[measure]:g} by chance and 1 at best"
 
 
 def judge_user(report: Report, real: Side, simulated: Side, gain: Estimate, offers: int) -> None:
@@ -33,46 +39,67 @@ def judge_user(report: Report, real: Side, simulated: Side, gain: Estimate, offe
         faults.append(lengths)
     if sum(map(abs, gaps.values())) / 2 > _MOST_ACTS_APART:
         faults.append(
-            f"The act '{worst}' makes up {simulated.acts[worst]:.0%} of simulated turns, and "
-            f"{real.acts[worst]:.0%} of real ones."
+            f"The caller {ACT_WORDS[worst]} in {simulated.acts[worst]:.0%} of simulated turns, and "
+            f"in {real.acts[worst]:.0%} of real ones."
         )
     if gain.high < 0:
-        faults.append("A bigram predicts held-out callers better.")
+        faults.append(f"It predicts real callers' replies worse than {_BIGRAM}.")
     if faults and offers and not real.acts["bye"]:
         faults.append("No caller in the logs says bye(): mark their goodbyes so, and fit again.")
-    _open(report, "user", faults, lengths)
+    better = "better than" if gain.low > 0 else "about as well as"
+    _open(
+        report, "user", faults, f"{lengths} It predicts real callers' replies {better} {_BIGRAM}."
+    )
 
 
 def judge_reward(
-    report: Report, measure: str, quality: Estimate, leads: Mapping[str, Estimate]
+    report: Report,
+    measure: str,
+    quality: Estimate,
+    baselines: Sequence[Row],
+    controls: Sequence[Row],
 ) -> None:
     """Open the report with a verdict.
 
     Args:
         quality: On held-out dialogues.
-        leads: Over the controls, by their names.
+        baselines, controls: Each has a `model`, its own measure, and the reward's `lead` over it.
     """
-    found = f"On held-out dialogues its {MEASURE_NAMES[measure]} is {quality:.2f}"
-    faults, merits = [], f"{found}, where chance is {_CHANCE[measure]:g}."
+    found = (
+        f"On dialogues that it was not fitted to, its {MEASURE_NAMES[measure]} is "
+        f"{quality.mean:z.2f} ({scale_of(measure)})."
+    )
+    faults = []
     if not quality.low > _CHANCE[measure]:
-        faults.append(f"{found}, which is not clearly better than chance.")
+        faults.append(f"{found} That is not clearly better than chance.")
     elif quality.mean < _LEAST_QUALITY[measure]:
-        faults.append(f"{found}, and should be at least {_LEAST_QUALITY[measure]}.")
-    if leads["unrated"].high < 0:
-        merits += " But the control unrated, which reads no rating, predicts them better."
-    elif unbeaten := [name for name, lead in leads.items() if not lead.low > 0]:
+        faults.append(f"{found} It should be at least {_LEAST_QUALITY[measure]}.")
+    merits = f"{found} {_on_baselines(baselines, measure)}"
+    if better := [row["model"] for row in controls if row["lead"].high < 0]:
+        merits += f" But the control {listed(better)} predicts the ratings better."
+    elif unbeaten := [row["model"] for row in controls if not row["lead"].low > 0]:
         merits += (
-            f" That is not clearly better than the control {' or '.join(unbeaten)}, so these "
-            "ratings may have added little."
+            f" It does not clearly beat the control {listed(unbeaten, 'or')}, so these ratings "
+            "may have added little."
         )
     _open(report, "reward", faults, merits)
 
 
+def _on_baselines(baselines: Sequence[Row], measure: str) -> str:
+    rival = min(baselines, key=lambda row: row["lead"].mean)
+    named = f"the best simpler method, {rival['model']} ({rival[measure].mean:z.2f})"
+    if rival["lead"].low > 0:
+        return f"It clearly beats {named}."
+    return f"It loses to {named}." if rival["lead"].high < 0 else f"It is level with {named}."
+
+
 def judge_agreement(report: Report, agreement: Estimate) -> None:
     """Open the report on a reward that was fitted to pairs with a verdict."""
-    found = f"It puts {agreement:.0%} of held-out pairs in the right order"
+    found = (
+        f"It puts {agreement.mean:.0%} of the pairs that it was not fitted to in the right order"
+    )
     faults = [] if agreement.low > 0.5 else [f"{found}, which is not clearly better than chance."]
-    _open(report, "reward", faults, f"{found}.")
+    _open(report, "reward", faults, f"{found}, where chance gives 50%.")
 
 
 def _open(report: Report, what: str, faults: list[str], merits: str) -> None:

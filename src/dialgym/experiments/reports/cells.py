@@ -1,5 +1,6 @@
 """A grid's results, gathered over seeds into one cell for each method and condition."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -10,10 +11,17 @@ import msgspec
 from dialgym.arrays import Array
 from dialgym.experiments.grid import column
 from dialgym.experiments.run.spec import Result, Run
-from dialgym.experiments.statistics import Estimate, mean_interval
+from dialgym.experiments.statistics import Estimate, mean_interval, paired
 
 Item = TypeVar("Item")
 Key = TypeVar("Key")
+
+_POSSIBLE = {"success": (0.0, 1.0), "turns": (0.0, math.inf), "ratings": (0.0, math.inf)}
+
+
+def possible(outcome: str) -> tuple[float, float]:
+    """The least and the most that an outcome can be. No interval is shown to reach past them."""
+    return _POSSIBLE.get(outcome, (-math.inf, math.inf))
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +45,12 @@ class Cell:
         return float(column(self.results, outcome).mean())
 
     def estimate(self, outcome: str) -> Estimate:
-        estimate = mean_interval(column(self.results, outcome))
-        return estimate.as_share() if outcome == "success" else estimate
+        return mean_interval(column(self.results, outcome)).within(*possible(outcome))
+
+    def lead(self, other: "Cell", outcome: str) -> Estimate:
+        """How far its outcome lies above another cell's, seed by seed."""
+        least, most = possible(outcome)
+        return paired(*self.beside(other, outcome)).within(least - most, most - least)
 
     def beside(self, other: "Cell", outcome: str) -> tuple[Array, Array]:
         """Its outcomes and another cell's, in the seeds that both finished."""

@@ -13,14 +13,21 @@ from dialgym.experiments.reports.cells import Cell, by_condition, cells_of, labe
 from dialgym.experiments.reports.controls import MEANINGS, once_each, run_controls
 from dialgym.experiments.reports.curves import add_axis_curves, add_learning_curves, add_means
 from dialgym.experiments.reports.publishing import check_resumable, publish
-from dialgym.experiments.reports.report import Report
+from dialgym.experiments.reports.report import Report, listed
 from dialgym.experiments.reports.tables import Row, flatten
-from dialgym.experiments.reports.verdict import add_verdict
-from dialgym.experiments.statistics import holm, paired, paired_p_value
+from dialgym.experiments.reports.verdict import add_next_step, add_verdict
+from dialgym.experiments.statistics import holm, paired_p_value
 from dialgym.files import PathLike
 
 _FORMATS = {"success": "z.1%", "ratings": ",.0f"}
 _SIGNED = {"score": "+z.3f", "success": "+z.1%", "score_p": ".3f", "success_p": ".3f"}
+_HEADINGS: dict[str, str | None] = {
+    "rated": "ratings allowed",
+    "ratings": "ratings used",
+    "baseline": "compared with",
+    "score_p": "p-value",
+    "success_p": "p-value",
+}
 
 
 def compare(
@@ -53,6 +60,9 @@ def compare(
     # A runner of their own keeps the controls out of the grid's counts, and out of runs.csv.
     beside = run_controls(cells, Runner(out, workers, scheduler)) if controls else ([], {})
     _fill(report, cells, *beside)
+    options: list[object] = [] if controls else ["--no-controls"]
+    options += ["--scheduler", scheduler] if scheduler else []
+    add_next_step(report, cells, grid, [*options, "--out", out or "results"])
     if runner.folder is not None:
         publish(report, runner, msgspec.to_builtins(grid), keep_earlier=not overwrite)
     return report
@@ -73,20 +83,23 @@ def _fill(report: Report, cells: list[Cell], controls: list[Cell], absent: dict[
     differences = _differences(cells, outcomes)
     report.fields["differences"] = list(map(flatten, differences))
     if differences:
-        caption = (
-            "Each row minus its baseline, seed by seed, with 95% intervals. The p-values are those "
-            "of paired t tests, with Holm's correction for all the rows of their column."
+        report.table(
+            "differences",
+            differences,
+            "Each row minus what it is compared with, seed by seed, with 95% intervals. Success "
+            "differs in percentage points. A p-value under 0.05 means that the gap is unlikely to "
+            "be chance (a paired t test, with Holm's correction for the number of rows).",
+            exact | _SIGNED,
+            title="Paired differences",
+            headings=_HEADINGS,
         )
-        report.heading("Paired differences", printed=False)
-        report.table("differences", differences, caption, exact | _SIGNED)
     add_learning_curves(report, cells, outcomes)
     if failures := report.fields["failed"]:
         caption = "These are left out above, and are tried again next time."
-        report.heading("Failed runs")
-        report.table("failures", failures, caption, exact)
-    report.heading("Time", printed=False)
+        report.table("failures", failures, caption, exact, title="Failed runs", headings=_HEADINGS)
     times = [c.settings | {"seconds": np.median([r.seconds for r in c.results])} for c in cells]
-    report.table("", times, "Of the median run, where and when it was done.", exact, printed=False)
+    caption = "How long the median run took, on the machine that did it."
+    report.table("", times, caption, exact, title="Running time", headings=_HEADINGS, folded=True)
 
 
 def _add_summary(
@@ -107,16 +120,29 @@ def _add_summary(
 
     rows, beneath = list(map(row, cells)), [row(cell) | cell.method for cell in controls]
     report.fields |= {"rows": list(map(flatten, rows)), "controls": list(map(flatten, beneath))}
+    seeds = {row["seeds"] for row in rows + beneath}
+    # A column that only repeats the caption, or another column, is not shown.
+    idle = {
+        "seeds": len(seeds) == 1,
+        "ratings": all(row["ratings"] == (row.get("rated") or 0) for row in rows + beneath),
+    }
+    headings = _HEADINGS | {name: None for name in idle if idle[name]}
     caption = (
-        f"True outcomes on {cells[0].results[0].run.test_dialogues:,} fresh dialogues a run: "
-        "means over seeds, with 95% intervals."
+        f"Each trained policy held {cells[0].results[0].run.test_dialogues:,} new dialogues. The "
+        "score is the task's own measure of a dialogue, and higher is better. Each figure is a "
+        f"mean over the seeds ({listed([*map(str, sorted(seeds))], 'or')} of them), with its 95% "
+        "interval in brackets."
     )
     if shown := dict.fromkeys(cell.method["control"] for cell in controls):
-        caption += f" Controls: {'; '.join(f'{name} is {MEANINGS[name]}' for name in shown)}."
+        meanings = listed([f"{name} is {MEANINGS[name]}" for name in shown])
+        caption += f" The last rows are controls, which a good method should beat: {meanings}."
     for control in beneath:
         if control["control"] == "shuffled":
             control["reward"] += ", shuffled"
-    report.table("summary", rows, caption, formats, controls=beneath)
+    title = "How each method did"
+    report.table(
+        "summary", rows, caption, formats, controls=beneath, title=title, headings=headings
+    )
 
 
 def _differences(cells: list[Cell], outcomes: list[str]) -> list[Row]:
@@ -129,8 +155,7 @@ def _differences(cells: list[Cell], outcomes: list[str]) -> list[Row]:
         for cell, baseline in pairs
     ]
     for outcome in outcomes:
-        samples = [cell.beside(baseline, outcome) for cell, baseline in pairs]
-        p_values = holm([paired_p_value(*sample) for sample in samples])
-        for row, sample, p in zip(rows, samples, p_values.tolist(), strict=True):
-            row |= {outcome: paired(*sample), f"{outcome}_p": p}
+        p_values = holm([paired_p_value(*cell.beside(other, outcome)) for cell, other in pairs])
+        for row, (cell, baseline), p in zip(rows, pairs, p_values.tolist(), strict=True):
+            row |= {outcome: cell.lead(baseline, outcome), f"{outcome}_p": p}
     return list(rows)

@@ -17,9 +17,9 @@ from dialgym.experiments.run.spec import Result, Run
 
 #: What each control is, as a report says it.
 MEANINGS = {
-    "unrated": "the same agent on the best reward that reads no rating",
-    "priority": "the best fixed order of allowed actions, found on the true reward",
-    "shuffled": "the same agent and reward, with ratings dealt to the wrong dialogues",
+    "unrated": "training with no ratings",
+    "priority": "the best fixed order of actions",
+    "shuffled": "training on ratings dealt to the wrong dialogues",
 }
 # More would slow a large grid, and tell little more about a control.
 _MOST_SEEDS = 30

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -11,21 +12,34 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dialgym.arrays import Floats
-from dialgym.experiments.reports.cells import Cell, by_condition, grouped, label
-from dialgym.experiments.reports.plots import band, forest, line_style, log_axis
+from dialgym.experiments.reports.cells import Cell, by_condition, grouped, label, possible
+from dialgym.experiments.reports.plots import (
+    PHONE,
+    Drawing,
+    band,
+    forest,
+    legend,
+    line_style,
+    log_axis,
+    panels,
+    percent,
+    wrapped,
+)
 from dialgym.experiments.reports.report import Report
 from dialgym.experiments.run.spec import Curve
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
     from matplotlib.figure import Figure
     from matplotlib.lines import Line2D
 
 _SMOOTHED_OVER = 50  # Dialogues.
 # More than this cannot be read in a figure; the tables and CSV files have them all.
-_MOST_ROWS, _MOST_PANELS, _MOST_LINES = 80, 12, 24
+_MOST_ROWS, _MOST_GROUPS, _MOST_LINES = 80, 12, 24
 _NUMBERED = {"env.taste"}  # Its numbers are names, with no order.
 _CONTROL_DASHES = {"unrated": "--", "shuffled": ":", "priority": "-."}
+_AXIS_NAMES = {"rated": "ratings allowed", "practice": "practice dialogues"}
 
 #: Plots one outcome of one method's cells, in a given style.
 Plot = Callable[["Axes", list[Cell], str, dict[str, Any]], "Line2D"]
@@ -33,13 +47,20 @@ Plot = Callable[["Axes", list[Cell], str, dict[str, Any]], "Line2D"]
 
 def add_means(report: Report, cells: list[Cell], outcomes: list[str]) -> None:
     def draw(figure: "Figure") -> None:
-        panels = figure.subplots(1, len(outcomes), sharey=True, squeeze=False)[0]
-        for axes, outcome in zip(panels, outcomes, strict=True):
+        row = panels(figure, len(outcomes), len(outcomes), sharey=True)
+        for axes, outcome in zip(row, outcomes, strict=True):
             forest(axes, {label(cell.settings): cell.estimate(outcome) for cell in cells})
-            axes.set_xlabel(outcome)
+            _name(axes.xaxis, outcome)
 
     if len(cells) <= _MOST_ROWS:
-        report.figure("means", draw, "Means and intervals.", (7.5, 0.9 + 0.25 * len(cells)))
+        caption = "Each dot is a mean, and its line is the 95% interval. Further right is better."
+        report.figure("means", draw, caption, title="The methods side by side")
+
+
+def _name(axis: "Axis", outcome: str) -> None:
+    axis.set_label_text("ratings used" if outcome == "ratings" else outcome)
+    if outcome == "success":
+        percent(axis)
 
 
 def add_axis_curves(
@@ -50,10 +71,12 @@ def add_axis_curves(
         values = {cell.settings[axis] for cell in cells} - {None}
         if len(values) < 2 or axis in _NUMBERED or {*map(type, values)} - {int, float}:
             continue
-        panels = grouped(cells + controls, lambda cell: label(cell.condition, axis))  # noqa: B023
-        draw, size = _panels(panels, outcomes, partial(_plot_over, axis, sorted(values)), axis)
-        name = "by-" + re.sub(r"\W", "-", axis)
-        report.figure(name, draw, f"Means against {axis}, with 95% intervals over seeds.", size)
+        groups = grouped(cells + controls, lambda cell: label(cell.condition, axis))  # noqa: B023
+        draw = _drawing(groups, outcomes, partial(_plot_over, axis, sorted(values)), axis)
+        caption = "Each line is a method's mean over the seeds, and its band is the 95% interval."
+        caption += " The grey lines are the controls." if controls else ""
+        title = f"The effect of {_in_words(axis)}"
+        report.figure("by-" + re.sub(r"\W", "-", axis), draw, caption, title=title)
 
 
 def add_learning_curves(report: Report, cells: list[Cell], outcomes: list[str]) -> None:
@@ -73,23 +96,22 @@ def add_learning_curves(report: Report, cells: list[Cell], outcomes: list[str]) 
     )
     if any(cell.mean("ratings") for cell in learners):
         outcomes = [*outcomes, "ratings"]
-    draw, size = _panels(by_condition(learners), outcomes, _plot_learning)
     caption = (
-        "True outcomes of the training dialogues themselves, exploration included, over at least "
-        f"the last {_SMOOTHED_OVER}, with 95% intervals over seeds. Agents that do not interact "
-        "have none. All are in curves.csv."
+        "How well the training dialogues themselves went, exploration included. Each point "
+        f"averages at least the last {_SMOOTHED_OVER}, and bands are 95% intervals over the seeds. "
+        "Agents that learn from a fixed corpus have no curve."
     )
-    report.heading("Learning curves", printed=False)
-    report.figure("curves", draw, caption, size)
+    draw = _drawing(by_condition(learners), outcomes, _plot_learning)
+    report.figure("curves", draw, caption, title="Learning curves")
 
 
-def _panels(
-    panels: dict[str, list[Cell]], outcomes: list[str], plot: Plot, axis: str = ""
-) -> tuple[Callable[["Figure"], None], tuple[float, float]]:
-    """A drawing and its size: a row for each panel, a column an outcome, and a line a method."""
+def _drawing(
+    groups: dict[str, list[Cell]], outcomes: list[str], plot: Plot, axis: str = ""
+) -> Drawing:
+    """A row of panels for each group, a column for each outcome, and a line for each method."""
     lines = {
         title: grouped(cells, lambda cell: label(cell.method, axis))
-        for title, cells in list(panels.items())[:_MOST_PANELS]
+        for title, cells in list(groups.items())[:_MOST_GROUPS]
     }
     methods = list(dict.fromkeys(method for panel in lines.values() for method in panel))
     styles: dict[str, dict[str, Any]] = {}
@@ -100,17 +122,20 @@ def _panels(
             styles[method] = line_style(number)
 
     def draw(figure: "Figure") -> None:
-        rows = figure.subplots(len(lines), len(outcomes), sharey="col", squeeze=False)
-        legend = {}
-        for row, (title, panel) in zip(rows, lines.items(), strict=True):
-            row[0].set_title(title)
-            for axes, outcome in zip(row, outcomes, strict=True):
-                for method in filter(panel.__contains__, styles):
-                    legend[method] = plot(axes, panel[method], outcome, styles[method])
-                axes.set_ylabel(outcome)
-        figure.legend(legend.values(), legend.keys(), loc="outside lower center", ncols=3)
+        grid = panels(figure, len(lines) * len(outcomes), len(outcomes), height=2.5)
+        drawn = {}
+        for place, (title, outcome) in enumerate(product(lines, outcomes)):
+            axes, column = grid[place], place % len(outcomes)
+            if place != column:
+                axes.sharey(grid[column])
+            if not column:
+                axes.set_title(wrapped(title, PHONE - 1))
+            for method in filter(lines[title].__contains__, styles):
+                drawn[method] = plot(axes, lines[title][method], outcome, styles[method])
+            _name(axes.yaxis, outcome)
+        legend(figure, drawn)
 
-    return draw, (7.5, 0.4 + 2.3 * len(lines) + 0.07 * len(styles))
+    return draw
 
 
 def _plot_over(
@@ -122,18 +147,25 @@ def _plot_over(
     style: dict[str, Any],
 ) -> "Line2D":
     points = {cell.settings[axis]: cell for cell in cells if cell.settings.get(axis) is not None}
-    marker = "o" if points and "control" not in cells[0].method else ""
+    control = "control" in cells[0].method
+    marker = "o" if points and not control else ""
     points = points or dict.fromkeys(values, cells[0])  # A method without this setting is level.
     x = sorted(points)
     runs = np.full((max(len(cell.results) for cell in cells), len(x)), np.nan)
     for place, value in enumerate(x):
         results = points[value].results
         runs[: len(results), place] = [result[outcome] for result in results]
-    line = band(axes, x, runs, marker=marker, **style)
+    if control:  # Its band would hide the methods'.
+        runs = np.nanmean(runs, axis=0, keepdims=True)
+    line = band(axes, x, runs, possible(outcome), marker=marker, **style)
     if values[0] > 0 and _unevenness(np.log(values)) < _unevenness(values) - 0.1:
         log_axis(axes, values)
-    axes.set_xlabel(axis)
+    axes.set_xlabel(_in_words(axis))
     return line
+
+
+def _in_words(setting: str) -> str:
+    return _AXIS_NAMES.get(setting, setting.rpartition(".")[2].replace("_", " "))
 
 
 def _unevenness(values: ArrayLike) -> float:
@@ -149,8 +181,8 @@ def _plot_learning(
     # An agent that stops by its own rule has other stretches in each seed.
     x = min((curve.dialogues for curve in curves), key=lambda held: held[-1])
     runs = [np.interp(x, curve.dialogues, _smoothed(curve, outcome)) for curve in curves]
-    axes.set_xlabel("dialogues")
-    return band(axes, x, runs, **style)
+    axes.set_xlabel("training dialogues")
+    return band(axes, x, runs, possible(outcome), **style)
 
 
 def _smoothed(curve: Curve, outcome: str) -> Floats:

@@ -38,13 +38,14 @@ def publish(
     assert folder is not None
     versions = {"python": platform.python_version()} | library_versions()
     report.data("runs", map(_run_row, runner.results))
-    report.heading("Settings and versions", printed=False)
     facts = (
         {name: msgspec.json.encode(value).decode() for name, value in settings.items()}
         | versions
         | {f"source of {package}": digest for package, digest in code.items()}
     )
-    report.table("", [{"name": k, "value": v} for k, v in facts.items()], printed=False)
+    rows = [{"name": name, "value": value} for name, value in facts.items()]
+    caption = f"What is needed to repeat these runs. It is also in {_RECORD}."
+    report.table("", rows, caption, title="Settings and versions", folded=True)
     with new_folder(folder, overwrite=True) as draft:
         report.write(draft, for_papers=True)
         files = sorted(file.name for file in draft.iterdir())

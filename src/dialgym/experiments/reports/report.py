@@ -3,30 +3,53 @@
 import shlex
 import textwrap
 from base64 import b64encode
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
-from dialgym.experiments.reports.plots import Drawing, images
+from dialgym.experiments.reports.plots import DESK, PHONE, Drawing, images
 from dialgym.experiments.reports.tables import Row, Table, flatten
 from dialgym.files import write_csv
 
 PAGE = "report.html"
 
 
+class Exchange(NamedTuple):
+    """One turn of a transcript: what each side said, and a note such as the turn's reward."""
+
+    system: str
+    user: str
+    note: str = ""
+
+
+class Transcript(NamedTuple):
+    """A dialogue, laid out as a conversation.
+
+    Attributes:
+        marked: The turn to draw the eye to. Those far from it are folded away.
+    """
+
+    turns: list[Exchange]
+    marked: int | None = None
+
+
 @dataclass
 class _Part:
-    kind: Literal["verdict", "heading", "text", "table", "figure", "data"]
+    kind: Literal["verdict", "heading", "text", "table", "figure", "transcript", "data"]
     content: Any
     name: str = ""
+    title: str = ""
     caption: str = ""
-    printed: bool = True
+    printed: bool = False
+    folded: bool = False
 
 
 @dataclass
 class Report:
     """An experiment's findings, in reading order. Parts with `printed=False` are on the page only.
+
+    Every table and figure has a title that names it, and a caption that says how to read it.
 
     Attributes:
         fields: What `--json` prints.
@@ -39,7 +62,7 @@ class Report:
     def verdict(self, words: str) -> None:
         """Open the report with its conclusion, whatever has been added already."""
         self.fields["verdict"] = words
-        self.parts.insert(0, _Part("verdict", words))
+        self.parts.insert(0, _Part("verdict", words, printed=True))
 
     def next_step(self, words: str, *command: object) -> None:
         """Follow the verdict with what to do next, and the arguments of dialgym that do it."""
@@ -56,33 +79,46 @@ class Report:
         self,
         name: str,
         rows: Iterable[Row],
-        caption: str = "",
+        caption: str,
         formats: Mapping[str, str] | None = None,
         printed: bool = True,
         controls: Iterable[Row] = (),
+        *,
+        title: str,
+        headings: Mapping[str, str | None] | None = None,
+        folded: bool = False,
     ) -> None:
-        """Add a table. Unless its name is empty it is also NAME.csv, and NAME-controls.csv."""
-        table = Table(list(rows), formats or {}, list(controls))
-        self.parts.append(_Part("table", table, name, caption, printed))
+        """Add a table. Unless its name is empty it is also NAME.csv, and NAME-controls.csv.
+
+        Args:
+            headings: The words that a reader sees, for columns whose keys are not plain words.
+                None keeps a column for the CSV file alone.
+            folded: Show only its title until it is opened, and do not print it.
+        """
+        table = Table(list(rows), formats or {}, list(controls), headings or {})
+        printed = printed and not folded
+        self.parts.append(_Part("table", table, name, title, caption, printed, folded))
 
     def data(self, name: str, rows: Iterable[Row]) -> None:
         """Add rows that are too many to read, and are only written as NAME.csv."""
-        self.parts.append(_Part("data", Table(list(rows)), name, printed=False))
+        self.parts.append(_Part("data", Table(list(rows)), name))
 
-    def figure(
-        self, name: str, draw: Drawing, caption: str, size: tuple[float, float] = (7.5, 3.6)
-    ) -> None:
+    def figure(self, name: str, draw: Drawing, caption: str, *, title: str) -> None:
         """Add a figure. It is drawn only if the report is written, and is also NAME.png."""
-        self.parts.append(_Part("figure", (draw, size), name, caption, printed=False))
+        self.parts.append(_Part("figure", draw, name, title, caption))
+
+    def transcript(
+        self, transcript: Transcript, caption: str, *, title: str, folded: bool = False
+    ) -> None:
+        self.parts.append(_Part("transcript", transcript, "", title, caption, folded=folded))
 
     def __str__(self) -> str:
         blocks = []
         for part in self.parts:
             if part.printed and part.kind == "table":
-                blocks.append(f"{textwrap.fill(part.caption, 100)}\n{part.content}".lstrip("\n"))
+                blocks.append(f"{part.title}\n{_wrapped(part.caption)}\n{part.content}")
             elif part.printed:
-                lines = part.content.splitlines()
-                blocks.append("\n".join(map(_wrapped, lines)))
+                blocks.append("\n".join(map(_wrapped, part.content.splitlines())))
         return "\n\n".join(blocks)
 
     def write(self, folder: Path, for_papers: bool = False) -> None:
@@ -91,14 +127,14 @@ class Report:
         Args:
             for_papers: Also write each figure as SVG and PDF, and each table as LaTeX.
         """
-        kinds, pngs = ("png", "svg", "pdf") if for_papers else ("png",), {}
+        kinds, pictures = ("png", "svg", "pdf") if for_papers else ("png",), {}
         for part in self.parts:
             if part.kind == "figure":
-                draw, size = part.content
-                drawn = images(draw, size, kinds)
-                pngs[part.name] = b64encode(drawn["png"]).decode()
-                for kind, image in drawn.items():
-                    (folder / f"{part.name}.{kind}").write_bytes(image)
+                wide = images(part.content, DESK, dict.fromkeys(["svg", *kinds]))
+                narrow = images(part.content, PHONE, ["svg"])
+                pictures[part.name] = [b64encode(drawn["svg"]).decode() for drawn in (wide, narrow)]
+                for kind in kinds:
+                    (folder / f"{part.name}.{kind}").write_bytes(wide[kind])
             elif part.name:
                 table = part.content
                 write_csv(folder / f"{part.name}.csv", map(flatten, table.rows))
@@ -106,8 +142,13 @@ class Report:
                     write_csv(folder / f"{part.name}-controls.csv", map(flatten, table.controls))
                 if for_papers and part.kind == "table":
                     (folder / f"{part.name}.tex").write_text(table.latex(), encoding="utf-8")
-        page = _page(title=self.title, parts=self.parts, pngs=pngs)
-        (folder / PAGE).write_text(page, encoding="utf-8")
+        page = _page(title=self.title, parts=self.parts, pictures=pictures)
+        (folder / PAGE).write_text(page, encoding="utf-8", errors="replace")
+
+
+def listed(items: Sequence[str], conjunction: str = "and") -> str:
+    """Such as `a, b and c`."""
+    return f" {conjunction} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
 def _wrapped(line: str) -> str:

@@ -1,6 +1,7 @@
 """A report's table, as terminal text, as flat rows for CSV and JSON, and as LaTeX."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from numbers import Integral
@@ -9,6 +10,9 @@ from typing import Any, TypeAlias
 from dialgym.experiments.statistics import Estimate, decimals_for
 
 Row: TypeAlias = Mapping[str, Any]
+
+_PHONE_CHARACTERS, _LONG_CELLS = 42, 20
+_UNBROKEN = re.compile(r"\[[^\]]*\]|\S+")
 
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "#$%&_{}"}
@@ -27,18 +31,25 @@ class Table:
     Attributes:
         formats: Format specs by column, such as ".1%".
         controls: Rows that are shown beneath the others, and stored apart from them.
+        headings: What is shown above a column, where that is not its key. One whose heading is
+            None is stored, but not shown.
     """
 
     rows: list[Row]
     formats: Mapping[str, str] = field(default_factory=dict)
     controls: list[Row] = field(default_factory=list)
+    headings: Mapping[str, str | None] = field(default_factory=dict)
 
     @property
     def columns(self) -> dict[str, bool]:
-        """Whether each column holds numbers alone."""
+        """Whether each column that is shown holds numbers alone."""
         rows = self.rows + self.controls
-        names = dict.fromkeys(name for row in self.rows for name in row)
+        names = dict.fromkeys(n for row in self.rows for n in row if self.headings.get(n, n))
         return {name: not any(isinstance(row.get(name), str) for row in rows) for name in names}
+
+    @property
+    def header(self) -> list[str]:
+        return [self.headings.get(name) or name for name in self.columns]
 
     @property
     def cells(self) -> list[list[str]]:
@@ -48,9 +59,20 @@ class Table:
             for row in self.rows + self.controls
         ]
 
+    @property
+    def fits_a_phone(self) -> bool:
+        """Whether its columns fit side by side, with every word and every interval unbroken."""
+        width = 0
+        for column in zip(self.header, *self.cells, strict=True):
+            pieces = [piece for cell in column for piece in _UNBROKEN.findall(cell)]
+            if sum(map(len, column)) > _LONG_CELLS * len(column):
+                pieces.append(" " * _LONG_CELLS)  # Sentences need more room than their words.
+            width += 1 + max(map(len, pieces), default=0)
+        return width <= _PHONE_CHARACTERS
+
     def __str__(self) -> str:
         columns = self.columns
-        lines = [list(columns), *self.cells]
+        lines = [self.header, *self.cells]
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         template = "  ".join(
             f"{{:{'>' if numeric else '<'}{width}}}"
@@ -73,7 +95,7 @@ class Table:
         if self.controls:
             body.insert(len(self.rows), r"\midrule")
         aligns = "".join("r" if numeric else "l" for numeric in columns.values())
-        head = [rf"\begin{{tabular}}{{{aligns}}}", r"\toprule", line(list(columns)), r"\midrule"]
+        head = [rf"\begin{{tabular}}{{{aligns}}}", r"\toprule", line(self.header), r"\midrule"]
         foot = [r"\bottomrule", r"\end{tabular}", ""]
         return "\n".join([r"% Needs \usepackage{booktabs}.", *head, *body, *foot])
 

@@ -1,14 +1,22 @@
-"""Which method won each condition of a comparison, and whether it beat the controls."""
+"""Which method won each condition of a comparison, whether that is good, and what to run next."""
 
+import math
 from collections import Counter
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from dialgym.experiments.reports.cells import Cell, best, by_condition, label
-from dialgym.experiments.reports.controls import subject
-from dialgym.experiments.reports.report import Report
-from dialgym.experiments.statistics import ALPHA, Estimate, holm, paired, paired_p_value
+from msgspec.structs import replace
 
-_MOST_LINES = 8
+from dialgym.experiments.axes import Grid
+from dialgym.experiments.reports.cells import Cell, best, by_condition, grouped, label
+from dialgym.experiments.reports.commands import compare_command, train_command
+from dialgym.experiments.reports.controls import MEANINGS, subject
+from dialgym.experiments.reports.report import Report, listed
+from dialgym.experiments.statistics import ALPHA, Estimate, holm, paired_p_value
+
+_MOST_LINES = 4
+# Methods that this many seeds cannot tell apart are so close that either will do.
+_ENOUGH_SEEDS = 30
 
 
 class _Lead(NamedTuple):
@@ -25,19 +33,41 @@ def add_verdict(report: Report, cells: list[Cell], controls: list[Cell]) -> None
     leaders = {name: best(methods) for name, methods in conditions.items()}
     subjects = {name: subject(methods) for name, methods in conditions.items()}
     rivals, checks = _leads(leaders, conditions), _leads(subjects, by_condition(controls))
-    lines = []
-    for name, leader in leaders.items():
-        who = "It" if subjects[name] is leader else _name(subjects[name])
-        words = _on_rivals(leader, rivals[name]) + _on_controls(who, checks[name])
-        lines.append(f"{name}: {words}" if name else words)
-    if len(lines) > _MOST_LINES:
-        lines = []
-    if len(leaders) > 1:
-        lines.insert(0, _tally(leaders, rivals, checks))
+    if len(leaders) == 1:
+        ((name, leader),) = leaders.items()
+        who = "it" if subjects[name] is leader else _name(subjects[name])
+        opening = "" if _all_clear(rivals[name]) or not rivals[name] else "No clear winner: "
+        words = _on_rivals(leader, rivals[name])
+        lines = [opening + words if opening else words[0].upper() + words[1:]]
+        lines.append(_on_controls(who, checks[name]))
+    else:
+        lines = [_on_winners(leaders, rivals), _on_all_controls(checks)]
+        if len(leaders) <= _MOST_LINES:
+            lines += [f"With {name}, {_on_rivals(leaders[name], rivals[name])}" for name in leaders]
     report.verdict("\n".join(lines))
     report.fields["winners"] = [
         leader.settings | {"clear": _all_clear(rivals[name])} for name, leader in leaders.items()
     ]
+
+
+def add_next_step(report: Report, cells: list[Cell], grid: Grid, options: list[object]) -> None:
+    """More seeds while they might settle a doubt, and otherwise training the best method.
+
+    Args:
+        options: Those of `dialgym compare` that are no part of the grid.
+    """
+    contested = len(cells) > len(by_condition(cells))
+    undecided = contested and not all(winner["clear"] for winner in report.fields["winners"])
+    if report.fields["failed"]:
+        words = "Some runs failed, as listed below. Mend the cause, then try those runs again:"
+        report.next_step(words, *compare_command(grid), *options)
+    elif undecided and grid.seeds < _ENOUGH_SEEDS:
+        more = replace(grid, seeds=min(max(3 * grid.seeds, 10), _ENOUGH_SEEDS))
+        words = "Next, run more seeds, which may tell the methods apart:"
+        report.next_step(words, *compare_command(more), *options)
+    else:
+        words = "Next, train a policy with the settings that scored best, and keep it:"
+        report.next_step(words, *train_command(best(cells).results[0].run), "--out", "policy")
 
 
 def _leads(leaders: dict[str, Cell], others: dict[str, list[Cell]]) -> dict[str, list[_Lead]]:
@@ -50,8 +80,8 @@ def _leads(leaders: dict[str, Cell], others: dict[str, list[Cell]]) -> dict[str,
     ]
     leads: dict[str, list[_Lead]] = {name: [] for name in leaders}
     p_values = holm([paired_p_value(*scores) for _, _, scores in pairs])
-    for (name, other, scores), p in zip(pairs, p_values, strict=True):
-        gap = paired(*scores)
+    for (name, other, _), p in zip(pairs, p_values, strict=True):
+        gap = leaders[name].lead(other, "score")
         leads[name].append(_Lead(other, gap, bool(p < ALPHA and gap.mean > 0)))
     return leads
 
@@ -68,35 +98,59 @@ def _name(cell: Cell) -> str:
 
 
 def _on_rivals(leader: Cell, leads: list[_Lead]) -> str:
+    scores = f"scores {leader.estimate('score').alone()}"
+    if not math.isnan(success := leader.mean("success")):
+        scores += f" and succeeds in {success:.0%} of dialogues"
     if not leads:
-        return f"{_name(leader)} scores {leader.estimate('score')}."
+        return f"the method {_name(leader)} {scores}."
     unclear = [lead for lead in leads if not lead.clear]
     over, gap, _ = min(unclear or leads, key=lambda lead: lead.gap.mean)
+    rival = f"{_name(over)} by {gap.alone()} in score"
     if not unclear:
-        return f"The winner is {_name(leader)}, ahead of {_name(over)} by {gap}."
+        return f"the winner is {_name(leader)}, ahead of {rival}. It {scores}."
     chance = "which may be chance, among so many tests" if gap.low > 0 else "which may be chance"
-    return f"No clear winner. {_name(leader)} leads {_name(over)} by {gap}, {chance}."
+    return f"{_name(leader)} leads {rival}, {chance}. It {scores}."
+
+
+def _controls(leads: Iterable[_Lead], conjunction: str) -> str:
+    names = dict.fromkeys(MEANINGS[lead.over.method["control"]] for lead in leads)
+    return listed(list(names), conjunction)
 
 
 def _on_controls(who: str, leads: list[_Lead]) -> str:
-    unbeaten = [lead.over.method["control"] for lead in leads if not lead.clear]
+    beaten = _controls((lead for lead in leads if lead.clear), "and")
+    unbeaten = _controls((lead for lead in leads if not lead.clear), "or")
+    if not leads:
+        return "No control was run, so nothing here tells whether that is good."
     if not unbeaten:
-        return f" {who} beats every control." if leads else ""
-    if len(unbeaten) == len(leads) > 1:
-        return f" {who} clearly beats no control."
-    return f" {who} does not clearly beat the control {' or '.join(unbeaten)}."
+        return f"The result is good: {who} clearly beats {beaten}."
+    if not beaten:
+        return f"The result is not yet good: {who} does not clearly beat {unbeaten}."
+    return f"The result is mixed: {who} clearly beats {beaten}, but not {unbeaten}."
 
 
-def _tally(
-    leaders: dict[str, Cell], rivals: dict[str, list[_Lead]], checks: dict[str, list[_Lead]]
-) -> str:
+def _among(count: int, total: int) -> str:
+    return "every condition" if count == total else f"{count} of the {total} conditions"
+
+
+def _on_winners(leaders: dict[str, Cell], rivals: dict[str, list[_Lead]]) -> str:
     wins = Counter(_name(cell) for name, cell in leaders.items() if _all_clear(rivals[name]))
-    found = [f"{name} wins in {count}" for name, count in wins.most_common()]
-    if not any(rivals.values()):
-        top = best(leaders.values())
-        found.append(f"{_name(top)} scores most with {label(top.condition)}")
-    elif undecided := len(leaders) - wins.total():
-        found.append(f"there is no clear winner in {undecided}")
-    if any(checks.values()):
-        found.append(f"every control is beaten in {sum(map(_all_clear, checks.values()))}")
-    return f"Of the {len(leaders)} conditions, {'; '.join(found)}."
+    if wins:
+        winners = [f"{name} in {_among(n, len(leaders))}" for name, n in wins.most_common()]
+        return f"The winner is {listed(winners)}."
+    top = best(leaders.values())
+    words = f"The best score is that of {_name(top)}, with {label(top.condition)}."
+    return f"No clear winner in any condition. {words}" if any(rivals.values()) else words
+
+
+def _on_all_controls(checks: dict[str, list[_Lead]]) -> str:
+    """One sentence for all conditions, which counts those in which each control is beaten."""
+    leads = [lead for condition in checks.values() for lead in condition]
+    by_control = grouped(leads, lambda lead: lead.over.method["control"]).values()
+    if all(len({lead.clear for lead in group}) == 1 for group in by_control):
+        return _on_controls("in each condition, the best method", leads)
+    counts = [
+        f"{_controls(group, 'and')} in {sum(lead.clear for lead in group)} of {len(group)}"
+        for group in by_control
+    ]
+    return f"The result depends on the condition: the best method clearly beats {listed(counts)}."

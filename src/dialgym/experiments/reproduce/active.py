@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from dialgym.experiments.grid import Runner, column
-from dialgym.experiments.reports.plots import band, line_style
+from dialgym.experiments.reports.cells import possible
+from dialgym.experiments.reports.plots import band, legend, line_style, panels, percent
 from dialgym.experiments.reports.report import Report
 from dialgym.experiments.reports.tables import Row
 from dialgym.experiments.reproduce.active_dstc2 import report_streaming
 from dialgym.experiments.reproduce.active_embeddings import report_embeddings
-from dialgym.experiments.reproduce.results import add_table, best_order, run_cells
+from dialgym.experiments.reproduce.results import add_table, best_order, run_cells, winner
 from dialgym.experiments.run.controls import controls_of
 from dialgym.experiments.run.spec import Result, Run
 from dialgym.experiments.run.training import Trained
@@ -54,6 +55,7 @@ def reproduce(runner: Runner, seeds: range, dstc2: PathLike | None = None) -> Re
         report_streaming(real, dstc2, seeds)  # First, so that a wrong path fails at once.
     order = best_order(runner, ENV)
     results = run_cells(runner, (_runs(seed, order) for seed in seeds), _late_dialogues)
+    _conclude(report, results)
     _report_policies(report, results, len(seeds))
     _report_contests(report, results)
     report_embeddings(report, networks, ENV, seeds[0])
@@ -83,6 +85,19 @@ def _late_dialogues(trained: Trained) -> dict[str, Any]:
     return {"late": history.successes[_LATE].mean(), "late_score": history.scores[_LATE].mean()}
 
 
+def _conclude(report: Report, results: Results) -> None:
+    late = {name: column(results[name, "noisy"], "late") for name in _ASKING}
+    top, words = winner(late, column(results["unrated", None], "late"), "{:.1%} success")
+    asked = column(results[top, "noisy"], "ratings").mean()
+    report.verdict(
+        f"With a noisy rater, {words} It asks for {asked:.0f} ratings in {DIALOGUES} dialogues."
+    )
+    method = "--agent", "gp-sarsa", "--reward", top.removesuffix("-supervised")
+    report.next_step(
+        "Next, train a policy on that reward:", "train", ENV, *method, "--out", "policy"
+    )
+
+
 def _report_policies(report: Report, results: Results, seeds: int) -> None:
     rows: list[Row] = [
         {
@@ -90,7 +105,7 @@ def _report_policies(report: Report, results: Results, seeds: int) -> None:
             "rater": rater,
             "success": mean_interval(column(runs, "late")).as_share(),
             "score": mean_interval(column(runs, "late_score")),
-            "queries": mean_interval(column(runs, "ratings")),
+            "queries": mean_interval(column(runs, "ratings")).within(0, DIALOGUES),
             "collapses": int((column(runs, "late") < _COLLAPSE).sum()),
         }
         for (method, rater), runs in results.items()
@@ -99,30 +114,32 @@ def _report_policies(report: Report, results: Results, seeds: int) -> None:
         report,
         "rows",
         rows,
-        f"True success and return over dialogues 500-850, exploration included, with 95% intervals "
+        f"True success and score over dialogues 500-850, exploration included, with 95% intervals "
         f"over {seeds} seeds. A collapse is a seed under 70%. The controls are unrated, the "
         "shuffled rater and priority, which is scored on fresh dialogues.",
         {"success": ".1%", "score": ".1f", "queries": ".0f"},
+        title="How each reward did",
+        headings={"queries": "ratings asked"},
     )
-    size = (9.0, 5.6)
-    report.figure("success", partial(_draw, results, "success"), "True success in training.", size)
-    report.figure("queries", partial(_draw, results, "ratings"), "Ratings asked so far.", size)
+    caption = "Each panel is one kind of rater. Lines are means over seeds, in their 95% intervals."
+    draw = partial(_draw, results)
+    report.figure("success", partial(draw, "success"), caption, title="Success during training")
+    report.figure("queries", partial(draw, "ratings"), caption, title="Ratings asked for so far")
 
 
 def _draw(results: Results, what: str, figure: "Figure") -> None:
-    panels = figure.subplots(2, 2, sharex=True, sharey=True)
-    for axes, rater in zip(panels.flat, _RATERS, strict=True):
+    lines = {}
+    for axes, rater in zip(panels(figure, 4, 2, sharey=True), _RATERS, strict=True):
         for number, method in enumerate((*_ASKING, *_BLIND)):
             curves = [done.curve for done in results[method, None if method in _BLIND else rater]]
             x, y = np.array(curves[0].dialogues), np.array([getattr(c, what) for c in curves])
             if what == "success":  # Stretches of 17 dialogues are too noisy to read.
-                x, y = x.reshape(-1, 5).mean(axis=1), 100 * y.reshape(len(y), -1, 5).mean(axis=2)
+                x, y = x.reshape(-1, 5).mean(axis=1), y.reshape(len(y), -1, 5).mean(axis=2)
+                percent(axes.yaxis)
             if y.any():
-                band(axes, x, y, label=method, **line_style(number))
-        axes.set_title(f"{rater} rater")
-    figure.supxlabel("dialogues", size="medium")
-    figure.supylabel("true success (%)" if what == "success" else what, size="medium")
-    figure.legend(*panels[0, 0].get_legend_handles_labels(), loc="outside right center")
+                lines[method] = band(axes, x, y, possible(what), **line_style(number))
+        axes.set(title=f"{rater} rater", xlabel="training dialogues", ylabel=what)
+    legend(figure, lines)
 
 
 def _report_contests(report: Report, results: Results) -> None:
@@ -131,12 +148,20 @@ def _report_contests(report: Report, results: Results) -> None:
             "reward": method,
             "against": rival,
             "rater": rater,
-            "points": paired(*(100 * column(runs, "late") for runs in sides)),
+            "points": paired(*(100 * column(runs, "late") for runs in sides)).within(-100, 100),
             "score": paired(*(column(runs, "late_score") for runs in sides)),
         }
         for method, rival in _CONTESTS
         for rater in _RATERS
         for sides in [(results[method, rater], results[rival, rater])]
     ]
-    caption = "Differences in success and return, paired by seed."
-    add_table(report, "differences", rows, caption, {"points": "+.1f", "score": "+.2f"})
+    caption = "How far each reward is ahead of its rival, seed by seed, with 95% intervals."
+    add_table(
+        report,
+        "differences",
+        rows,
+        caption,
+        {"points": "+.1f", "score": "+.2f"},
+        title="Paired differences",
+        headings={"points": "success (points)"},
+    )

@@ -32,9 +32,9 @@ def report_streaming(report: Report, path: PathLike, seeds: range) -> None:
         shown = tqdm(seeds, f"streaming DSTC2 through {name}", leave=False, disable=None)
         aucs, queries = np.transpose([stream(make(), train, dev, seed) for seed in shown])
         scores = {
-            "auc": mean_interval(aucs),
+            "auc": mean_interval(aucs).as_share(),
             "worst_auc": aucs.min(),
-            "queries": mean_interval(queries),
+            "queries": mean_interval(queries).within(0, len(train)),
         }
         rows.append({"reward": name, **scores})
     add_table(
@@ -45,6 +45,8 @@ def report_streaming(report: Report, path: PathLike, seeds: range) -> None:
         f"own verdict is had only if asked for. AUC is on the {len(dev)} dev dialogues. Intervals "
         "are over orders, not callers.",
         {"queries": ".0f"},
+        title="Real callers' ratings",
+        headings={"auc": "AUC", "worst_auc": "lowest AUC", "queries": "ratings asked"},
     )
 
 

@@ -1,13 +1,13 @@
 """How well the dialogue embeddings hold success and length, apart from any policy."""
 
-from collections.abc import Mapping
-from functools import partial
+from collections.abc import Callable, Mapping
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from dialgym.arrays import Bools, Floats, Ints
-from dialgym.experiments.reports.plots import COLOURS
+from dialgym.experiments.reports.plots import COLOURS, legend, panels
 from dialgym.experiments.reports.report import Report
 from dialgym.experiments.reports.tables import Row
 from dialgym.experiments.reproduce.results import add_table
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _DIALOGUES, _NEIGHBOURS = 1000, 10
+_KINDS = "success", "failure"
 
 
 def report_embeddings(
@@ -45,9 +46,21 @@ def report_embeddings(
         f"On {_DIALOGUES:,} fresh dialogues, {successes.mean():.0%} of them successes: five-fold "
         f"linear probes for success and for length, and the share of each dialogue's {_NEIGHBOURS} "
         "nearest neighbours that ended as it did, with both outcomes weighted alike.",
+        title="What the embeddings know of a dialogue",
+        headings={
+            "success_auc": "AUC for success",
+            "length_r2": "R² for length",
+            "purity": "neighbours alike",
+        },
     )
-    draw = partial(_draw, {name: vectors[name] for name in networks}, successes, steps.lengths)
-    report.figure("embeddings", draw, "t-SNE of the embeddings.", (7.5, 6.0))
+    maps = {name: cache(partial(_flattened, vectors[name])) for name in networks}
+    report.figure(
+        "embeddings",
+        partial(_draw, maps, successes, steps.lengths),
+        "Each dot is a dialogue, placed by t-SNE so that those with like embeddings lie together. "
+        "In a useful embedding, the colours keep apart.",
+        title="Maps of the embeddings",
+    )
 
 
 def embedding_scores(points: Floats, successes: Bools, lengths: Ints) -> dict[str, float]:
@@ -67,18 +80,23 @@ def embedding_scores(points: Floats, successes: Bools, lengths: Ints) -> dict[st
     }
 
 
-def _draw(vectors: Mapping[str, Floats], successes: Bools, lengths: Ints, figure: "Figure") -> None:
+def _flattened(points: Floats) -> Floats:
     from sklearn.manifold import TSNE
 
-    panels = figure.subplots(len(vectors), 2, subplot_kw={"xticks": [], "yticks": []})
-    for (left, right), (name, points) in zip(panels, vectors.items(), strict=True):
-        flat = TSNE(max_iter=500, random_state=0).fit_transform(points)
-        left.scatter(*flat[successes].T, s=5, color=COLOURS[0], label="success")
-        left.scatter(*flat[~successes].T, s=5, color=COLOURS[1], label="failure")
-        dots = right.scatter(*flat.T, s=5, c=lengths)
+    return np.asarray(TSNE(max_iter=500, random_state=0).fit_transform(points))
+
+
+def _draw(
+    maps: Mapping[str, Callable[[], Floats]], successes: Bools, lengths: Ints, figure: "Figure"
+) -> None:
+    grid = panels(figure, 2 * len(maps), 2, subplot_kw={"xticks": [], "yticks": []})
+    for left, right, name in zip(grid[::2], grid[1::2], maps, strict=True):
+        x, y = maps[name]().T
+        kinds = {
+            kind: left.scatter(x[which], y[which], 5, colour, rasterized=True)
+            for kind, which, colour in zip(_KINDS, (successes, ~successes), COLOURS, strict=False)
+        }
+        figure.colorbar(right.scatter(x, y, 5, lengths, rasterized=True), label="turns")
         left.set_title(f"{name}, by success")
         right.set_title(f"{name}, by length")
-    figure.legend(
-        *left.get_legend_handles_labels(), loc="outside lower left", ncols=2, markerscale=2
-    )
-    figure.colorbar(dots, ax=panels[:, 1], label="turns", shrink=0.5)
+    legend(figure, kinds)

@@ -11,7 +11,7 @@ import numpy as np
 from dialgym.corpus.dstc2 import read_dstc2
 from dialgym.envs.logs import track
 from dialgym.experiments.grid import Runner
-from dialgym.experiments.reports.plots import COLOURS, log_axis
+from dialgym.experiments.reports import plots
 from dialgym.experiments.reports.report import Report
 from dialgym.experiments.reports.tables import Row, flatten
 from dialgym.experiments.reproduce import ratings_checks as checks
@@ -43,7 +43,7 @@ _SMALL = {
     "restaurants": (9, ["bayesian", "distance"]),
     "online": (9, ["frugal", "subjective"]),
 }
-_BLUE, _RED, _GREEN, _PINK, _ORANGE, _SKY, _BLACK, _GREY = COLOURS
+_BLUE, _RED, _GREEN, _PINK, _ORANGE, _SKY, _BLACK, _GREY = plots.COLOURS
 # The methods that are drawn, beside a third party's. Ours are blue.
 _COLOURS = {
     "bayesian": _BLUE,
@@ -54,7 +54,7 @@ _COLOURS = {
     **{"gp": _RED, "subjective": _ORANGE, "agreed": _GREY},
 }
 _LOWEST = -1.0
-_LEVELS = {-1: "−1", -0.5: "−0.5", 0: "no ratings  0", 0.5: "0.5", 1: "true reward  1"}
+_LEVELS = {-1: "−1", -0.5: "−0.5", 0: "no\nratings", 0.5: "0.5", 1: "true\nreward"}
 
 
 def reproduce(
@@ -76,8 +76,11 @@ def reproduce(
     panels = [measure(runner, panel.joined_by(rewards), seeds) for panel in chosen]
     report = report_on(panels)
     if small:
-        report.text("So few tastes give wide intervals. Leave out --small for the whole benchmark.")
+        words = "So few tastes give wide intervals. Next, run the whole benchmark:"
+        report.next_step(words, "reproduce", "ratings", "--out", "benchmark")
     else:
+        words = "Next, put a reward of your own beside these:"
+        report.next_step(words, "reproduce", "ratings", "--small", "--rewards", "YOUR_REWARD")
         checks.add_soundness(report, runner, panels, seeds)
         checks.add_safety(report, runner, seeds)
     if logs is not None:
@@ -102,7 +105,9 @@ def report_on(panels: Sequence[Scores]) -> Report:
         "correlation with the true score, on the trained policy's own dialogues."
     )
     caption = f"Bands are our rewards' 95% intervals. A triangle is a value below {_LOWEST:.0f}."
-    report.figure("ratings", partial(_draw, panels), caption, (3.5 * len(panels), 4.2))
+    report.figure(
+        "ratings", partial(_draw, panels), caption, title="Value by the number of ratings"
+    )
     for scores in panels:
         panel, rows = scores.panel, scores.rows()
         learning = "on-line" if panel.dialogues else "off-line"
@@ -118,6 +123,7 @@ def report_on(panels: Sequence[Scores]) -> Report:
             dict.fromkeys(("value", "score", "accuracy"), "z.2f")
             | {"success": ".0%", "asked": ".0f"},
             controls=[row for row in rows if not row["ratings"]],
+            title="How each reward did",
         )
     report.data("values", report.fields["rows"])
     _add_novel_tastes(report, panels)
@@ -142,7 +148,7 @@ def _conclusion(scores: Scores) -> str:
     if rivals:
         name, budget = max(rivals, key=lambda cell: float(scores(*cell).mean()))
         value = scores.value(name, budget).mean
-        words += f" Its best rival, unaltered, is {name}: {value:z.0%} with {budget} ratings."
+        words += f" Its best rival is {name}, which gains {value:z.0%} with {budget} ratings."
     return words
 
 
@@ -163,7 +169,14 @@ def _add_novel_tastes(report: Report, panels: Sequence[Scores]) -> None:
             "The value on tastes like those that the prior was fitted to, and on the third that "
             "also mind a thing that no outcome measures. Only the remainder can learn that."
         )
-        add_table(report, "novel", rows, caption, dict.fromkeys(("familiar", "novel"), "z.2f"))
+        add_table(
+            report,
+            "novel",
+            rows,
+            caption,
+            dict.fromkeys(("familiar", "novel"), "z.2f"),
+            title="Value on familiar and novel tastes",
+        )
 
 
 def _add_steps(report: Report, panels: Sequence[Scores]) -> None:
@@ -179,7 +192,7 @@ def _add_steps(report: Report, panels: Sequence[Scores]) -> None:
                 )
     report.heading("Do more ratings ever hurt?")
     caption = "The gain in value, paired by taste. A step hurts if it clearly lowers the score."
-    add_table(report, "steps", rows, caption, {"gain": "z.2f"})
+    add_table(report, "steps", rows, caption, {"gain": "z.2f"}, title="The gain from more ratings")
 
 
 def _add_shortfalls(report: Report, panels: Sequence[Scores]) -> None:
@@ -202,11 +215,11 @@ def _add_shortfalls(report: Report, panels: Sequence[Scores]) -> None:
             f"published reward with {_MANY}."
         )
         formats = dict.fromkeys(("ours", "theirs", "ratio", "lead"), "z.2f")
-        add_table(report, "shortfalls", rows, caption, formats)
+        add_table(report, "shortfalls", rows, caption, formats, title="What is left to learn")
 
 
 def _draw(panels: Sequence[Scores], figure: "Figure") -> None:
-    grid = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]
+    grid = plots.panels(figure, len(panels), 2, height=3.8, sharey=True)
     known = {method.name for panel in PANELS.values() for method in panel.methods}
     for axes, scores in zip(grid, panels, strict=True):
         methods = [
@@ -218,10 +231,16 @@ def _draw(panels: Sequence[Scores], figure: "Figure") -> None:
             _line(axes, scores, method, ours=method is methods[0])
         for level in 0, 1:
             axes.axhline(level, color=_BLACK, linewidth=0.9, linestyle="--", zorder=1)
-        log_axis(axes, sorted({budget for method in methods for budget in method.budgets}))
+        plots.log_axis(axes, sorted({budget for method in methods for budget in method.budgets}))
         axes.set_title(scores.panel.title, fontweight="bold")
         axes.set_xlabel("ratings")
-        axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.15), ncols=2, columnspacing=1)
+        axes.legend(
+            loc="upper center",
+            bbox_to_anchor=(0.4, -0.2),
+            ncols=2,
+            columnspacing=0.8,
+            handlelength=1.2,
+        )
     highest = max(np.nanmax(line.get_ydata(), initial=1) for axes in grid for line in axes.lines)
     grid[0].set_yticks(list(_LEVELS), list(_LEVELS.values()))
     grid[0].set(ylabel="value of the ratings", ylim=(_LOWEST, highest + 0.25))

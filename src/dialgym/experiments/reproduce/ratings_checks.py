@@ -66,6 +66,7 @@ def add_soundness(report: Report, runner: Runner, panels: Sequence[Scores], seed
         f"The first four are on {RESTAURANTS} with its default taste. The AUC is that of guessing "
         "success from who said goodbye: 0.5 means that the ending gives nothing away. The rest are "
         "differences in score.",
+        title="Checks on the benchmark",
     )
 
 
@@ -106,6 +107,8 @@ def add_safety(report: Report, runner: Runner, seeds: range) -> None:
         f"over {len(learnt)} seeds. Worst is the seed that fell furthest below the true reward. "
         "Touchy callers say goodbye at any confirmation.",
         dict.fromkeys(("frugal", "true", "difference", "worst"), "z.1f") | {"asked": ".0f"},
+        title="Success beside that of the true reward",
+        headings={"true": "true reward", "asked": "ratings asked"},
     )
 
 

@@ -10,10 +10,10 @@ from dialgym.arrays import Ints
 from dialgym.corpus import Layout
 from dialgym.envs.collection import collect
 from dialgym.experiments.grid import Runner, column
-from dialgym.experiments.reports.plots import COLOURS
+from dialgym.experiments.reports.plots import COLOURS, legend, panels
 from dialgym.experiments.reports.report import Report
 from dialgym.experiments.reports.tables import Row, flatten
-from dialgym.experiments.reproduce.results import best_order, run_cells
+from dialgym.experiments.reproduce.results import best_order, run_cells, winner
 from dialgym.experiments.run.controls import controls_of
 from dialgym.experiments.run.evaluation import evaluate
 from dialgym.experiments.run.spec import Result, Run
@@ -64,6 +64,7 @@ def reproduce(runner: Runner, seeds: range) -> Report:
         "best summary policy": _yardstick(best, env, seeds[0] + 1),
         "ask, then close": _yardstick(plain, env, seeds[0] + 1),
     }
+    _conclude(report, groups)
     _report_scores(report, groups, yardsticks, len(seeds))
     _report_policies(report, groups, best)
     return report
@@ -77,6 +78,15 @@ def _runs(seed: int, order: list[str]) -> dict[tuple[str, int | None], Run]:
     }
     controls = controls_of(runs["distance", _ALL], order)
     return runs | {(name, None): control for name, control in controls.items()}
+
+
+def _conclude(report: Report, groups: Groups) -> None:
+    scores = {reward: column(groups[reward, _FEW], "score") for reward in _REWARDS}
+    top, words = winner(scores, column(groups["unrated", None], "score"), "a score of {:z.2f}")
+    report.verdict(f"From {_FEW} rated dialogues, {words} In the paper, shaping came first.")
+    methods = "--agents", "lspi", "--rewards", f"{top},bayesian", "--rated", "50,200"
+    words = "Next, compare it with the default reward on fewer ratings:"
+    report.next_step(words, "compare", _ENV, *methods, "--out", "results")
 
 
 def _report_spearman(report: Report, seeds: range) -> None:
@@ -93,6 +103,8 @@ def _report_spearman(report: Report, seeds: range) -> None:
         f"Spearman's correlation on {_ALL - _FEW:,} dialogues after fitting to {_FEW} others, over "
         f"{len(seeds)} draws from one corpus. Brackets hold 95% intervals.",
         {"paper": ".2f"},
+        title="Correlation with the true score",
+        headings={"spearman": "ours", "uniform exploration": "ours, with uniform exploration"},
     )
     for key, way in ("spearman", "balanced"), ("spearman_uniform", "uniform"):
         report.fields[key] = {name: estimate.mean for name, estimate in found[way].items()}
@@ -111,7 +123,7 @@ def _spearman(exploration: str, seeds: range) -> dict[str, Estimate]:
             predicted = model.fit(drawn).predict(corpus).round(9)
             correlation = spearmanr(predicted[~rated], corpus.ratings[~rated]).statistic
             found[model.name].append(float(correlation))
-    return {name: mean_interval(values) for name, values in found.items()}
+    return {name: mean_interval(values).within(-1, 1) for name, values in found.items()}
 
 
 def _yardstick(policy: Agent, env: gymnasium.Env[Any, Any], seed: int) -> Row:
@@ -145,6 +157,12 @@ def _report_scores(report: Report, groups: Groups, yardsticks: dict[str, Row], s
         "corpus, each ± 0.1. The controls are unrated, priority, and distance on shuffled ratings.",
         formats,
         controls=controls,
+        title="The policies' scores",
+        headings={
+            "empty": "empty slots",
+            "confirmed": "confirmed slots",
+            "paper confirmed": "paper confirmed slots",
+        },
     )
     gaps = [
         {"dialogues": dialogues}
@@ -156,11 +174,17 @@ def _report_scores(report: Report, groups: Groups, yardsticks: dict[str, Row], s
         }
         for dialogues in (_FEW, _ALL)
     ]
-    report.table("differences", gaps, "Differences in score, paired by corpus.")
+    report.table(
+        "differences",
+        gaps,
+        "How far one reward's score is above another's, corpus by corpus, with 95% intervals.",
+        title="Paired differences",
+    )
     report.figure(
         "scores",
         partial(_draw, groups, yardsticks),
         "The true score of each reward's policy: every corpus, their mean, and the paper's figure.",
+        title="Our scores beside the paper's",
     )
     report.fields["rows"] = [_keyed(row) for row in rows]
     report.fields["controls"] = [_keyed(row) for row in controls]
@@ -172,8 +196,7 @@ def _keyed(row: Row) -> dict[str, Any]:
 
 
 def _draw(groups: Groups, yardsticks: dict[str, Row], figure: "Figure") -> None:
-    panels = figure.subplots(1, 2, sharey=True)
-    for axes, dialogues in zip(panels, (_FEW, _ALL), strict=True):
+    for axes, dialogues in zip(panels(figure, 2, 2, sharey=True), (_FEW, _ALL), strict=True):
         for place, reward in enumerate(_REWARDS):
             scores = column(groups[reward, dialogues], "score")
             spread = place + np.linspace(-0.3, 0.0, len(scores))
@@ -188,10 +211,9 @@ def _draw(groups: Groups, yardsticks: dict[str, Row], figure: "Figure") -> None:
             for row, dashes in zip(yardsticks.values(), ("--", ":"), strict=True)
         ]
         axes.set_xticks(range(len(_REWARDS)), _REWARDS)
-        axes.set_title(f"{dialogues:,} rated dialogues")
-    panels[0].set_ylabel("true score")
+        axes.set(title=f"{dialogues:,} rated dialogues", ylabel="true score")
     labels = ["mean over corpora", "the paper", *yardsticks]
-    figure.legend([ours, theirs, *lines], labels, loc="outside lower center", ncols=len(labels))
+    legend(figure, dict(zip(labels, [ours, theirs, *lines], strict=True)))
 
 
 def _policy(trained: Trained) -> dict[str, Any]:
@@ -222,9 +244,10 @@ def _report_policies(report: Report, groups: Groups, best: Agent) -> None:
         "",
         [{"policy": name, "turns": turns} for name, turns in words.items()],
         "What each says to a caller who is always understood, and gives one value at a time.",
+        title="What each policy says",
     )
     caption = "The commonest action in each state, and the share of corpora that taught it."
-    report.table("policies", rows, caption, printed=False)
+    report.table("policies", rows, caption, title="Each policy, state by state", folded=True)
     report.fields["policies"] = words
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from dialgym.arrays import Array, Floats, Ints
 from dialgym.compiled import inlined
 from dialgym.corpus import Layout, Steps
+from dialgym.rewards.features.wording import action_words, signal_words
 
 ANY = -1
 Number: TypeAlias = np.float32
@@ -86,22 +87,24 @@ class TermTable(NamedTuple):
         """What each term's total counts, in words."""
         return [
             _NAMES[form].format(
-                action=layout.actions[action], signal=layout.features[signal], threshold=threshold
+                action=action_words(layout, action),
+                signal=signal_words(layout, signal),
+                threshold=threshold,
             )
             for form, action, signal, threshold in zip(*self, strict=True)
         ]
 
 
 _NAMES = {
-    Form.FINAL: "at the end: {signal}",
-    Form.REACHED: "at the end: {signal} above {threshold:.2g}",
+    Form.FINAL: "at the end, {signal.holds}",
+    Form.REACHED: "at the end, {signal.holds} (above {threshold:.2g})",
     Form.TURNS: "number of turns",
     Form.LENGTH: "logarithm of the number of turns",
-    Form.ACTIONS: "turns with the action {action}",
-    Form.SEEN: "over all turns: {signal}",
-    Form.EARLY: "early on: {signal}",
-    Form.RISES: "after {action}, a rise in {signal}",
-    Form.FALLS: "after {action}, a fall in {signal}",
+    Form.ACTIONS: "turns spent on {action}",
+    Form.SEEN: "turns in which {signal.holds}",
+    Form.EARLY: "early in the dialogue, {signal.holds}",
+    Form.RISES: "on {action}, {signal.rises}",
+    Form.FALLS: "on {action}, {signal.falls}",
 }
 
 
