@@ -55,10 +55,11 @@ def test_the_verdict_says_whether_the_result_is_good():
 
 
 def test_two_seeds_give_no_impossible_interval():
-    grid = Grid(TOWN, "lspi", ["distance", "bayesian"], 2, rated=50)
+    grid = Grid(TOWN, "lspi", ["distance", "bayesian"], 2, rated=50, env_settings={"max_turns": 40})
     fields = compare(grid, workers=1, controls=False).fields
     assert max(row["success_high"] for row in fields["rows"]) == 1
     assert min(row["turns_low"] for row in fields["rows"]) == 0
+    assert max(row["turns_high"] for row in fields["rows"]) == 40
     (gap,) = fields["differences"]
     assert (gap["success_low"], gap["success_high"]) == (-1, 1)
 

@@ -34,7 +34,16 @@ def wordy_logs():
 @pytest.fixture(scope="module")
 def folders(tmp_path_factory):
     root = tmp_path_factory.mktemp("reports")
-    grid = Grid("TownInfo-v0", ["lspi", "gp-sarsa"], "distance", 2, 0, 200, [50, 100], practice=60)
+    grid = Grid(
+        "TownInfo-v0",
+        ["lspi", "gp-sarsa"],
+        "distance",
+        2,
+        0,
+        200,
+        practice=60,
+        env_settings={"max_turns": [10, 20]},
+    )
     compare(grid, root / "compare", workers=1, controls=False)
     fit_and_report(dialgym.collect("Restaurants-v0", 200, seed=0)).save(root / "fit-user")
     fit_reward(dialgym.track(wordy_logs())).save(root / "fit-reward")

@@ -17,6 +17,7 @@ Item = TypeVar("Item")
 Key = TypeVar("Key")
 
 _POSSIBLE = {"success": (0.0, 1.0), "turns": (0.0, math.inf), "ratings": (0.0, math.inf)}
+_WORDS = {"rated": "ratings allowed", "ratings": "ratings used", "practice": "practice dialogues"}
 
 
 def possible(outcome: str) -> tuple[float, float]:
@@ -45,7 +46,10 @@ class Cell:
         return float(column(self.results, outcome).mean())
 
     def estimate(self, outcome: str) -> Estimate:
-        return mean_interval(column(self.results, outcome)).within(*possible(outcome))
+        least, most = possible(outcome)
+        if outcome == "turns":
+            most = self.results[0].run.env_settings.get("max_turns", most)
+        return mean_interval(column(self.results, outcome)).within(least, most)
 
     def lead(self, other: "Cell", outcome: str) -> Estimate:
         """How far its outcome lies above another cell's, seed by seed."""
@@ -91,6 +95,11 @@ def settings_of(run: Run) -> dict[str, Any]:
 
 def all_but_the_seed(run: Run) -> bytes:
     return msgspec.json.encode(settings_of(run))
+
+
+def in_words(name: str) -> str:
+    """A setting or an outcome as a reader sees it: `env.max_turns` is "max turns"."""
+    return _WORDS.get(name, name.rpartition(".")[2].replace("_", " "))
 
 
 def label(settings: dict[str, Any], without: str = "") -> str:

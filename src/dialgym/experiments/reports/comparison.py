@@ -1,6 +1,7 @@
 """`compare`: run a grid, and report its winner, means, paired differences and curves."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
@@ -9,7 +10,14 @@ import numpy as np
 from dialgym.errors import DialgymError
 from dialgym.experiments.axes import Grid
 from dialgym.experiments.grid import Runner
-from dialgym.experiments.reports.cells import Cell, by_condition, cells_of, label, settings_of
+from dialgym.experiments.reports.cells import (
+    Cell,
+    by_condition,
+    cells_of,
+    in_words,
+    label,
+    settings_of,
+)
 from dialgym.experiments.reports.controls import MEANINGS, once_each, run_controls
 from dialgym.experiments.reports.curves import add_axis_curves, add_learning_curves, add_means
 from dialgym.experiments.reports.publishing import check_resumable, publish
@@ -21,13 +29,7 @@ from dialgym.files import PathLike
 
 _FORMATS = {"success": "z.1%", "ratings": ",.0f"}
 _SIGNED = {"score": "+z.3f", "success": "+z.1%", "score_p": ".3f", "success_p": ".3f"}
-_HEADINGS: dict[str, str | None] = {
-    "rated": "ratings allowed",
-    "ratings": "ratings used",
-    "baseline": "compared with",
-    "score_p": "p-value",
-    "success_p": "p-value",
-}
+_HEADINGS = {"baseline": "compared with", "score_p": "p-value", "success_p": "p-value"}
 
 
 def compare(
@@ -73,9 +75,10 @@ def _fill(report: Report, cells: list[Cell], controls: list[Cell], absent: dict[
     outcomes = ["score", "success"] if judged else ["score"]
     # A setting such as a learning rate is shown as it was given.
     exact = {k: "g" for cell in cells for k, v in cell.settings.items() if isinstance(v, float)}
+    headings = _HEADINGS | {name: in_words(name) for name in [*cells[0].settings, "ratings"]}
     add_verdict(report, cells, controls)
     distinct = once_each(controls)
-    _add_summary(report, cells, distinct, [*outcomes, "turns"], exact | _FORMATS)
+    _add_summary(report, cells, distinct, [*outcomes, "turns"], exact | _FORMATS, headings)
     for name, error in absent.items():
         report.text(f"The control {name} cannot run here: {error}")
     add_means(report, cells + distinct, outcomes)
@@ -91,15 +94,15 @@ def _fill(report: Report, cells: list[Cell], controls: list[Cell], absent: dict[
             "be chance (a paired t test, with Holm's correction for the number of rows).",
             exact | _SIGNED,
             title="Paired differences",
-            headings=_HEADINGS,
+            headings=headings,
         )
     add_learning_curves(report, cells, outcomes)
     if failures := report.fields["failed"]:
         caption = "These are left out above, and are tried again next time."
-        report.table("failures", failures, caption, exact, title="Failed runs", headings=_HEADINGS)
+        report.table("failures", failures, caption, exact, title="Failed runs", headings=headings)
     times = [c.settings | {"seconds": np.median([r.seconds for r in c.results])} for c in cells]
     caption = "How long the median run took, on the machine that did it."
-    report.table("", times, caption, exact, title="Running time", headings=_HEADINGS, folded=True)
+    report.table("", times, caption, exact, title="Running time", headings=headings, folded=True)
 
 
 def _add_summary(
@@ -108,6 +111,7 @@ def _add_summary(
     controls: list[Cell],
     outcomes: list[str],
     formats: dict[str, str],
+    headings: Mapping[str, str | None],
 ) -> None:
     def row(cell: Cell) -> dict[str, Any]:
         own = settings_of(cell.results[0].run)
@@ -126,13 +130,14 @@ def _add_summary(
         "seeds": len(seeds) == 1,
         "ratings": all(row["ratings"] == (row.get("rated") or 0) for row in rows + beneath),
     }
-    headings = _HEADINGS | {name: None for name in idle if idle[name]}
+    headings = {**headings, **{name: None for name in idle if idle[name]}}
     caption = (
         f"Each trained policy held {cells[0].results[0].run.test_dialogues:,} new dialogues. The "
-        "score is the task's own measure of a dialogue, and higher is better. Each figure is a "
-        f"mean over the seeds ({listed([*map(str, sorted(seeds))], 'or')} of them), with its 95% "
-        "interval in brackets."
+        "score is the task's own measure of a dialogue, and higher is better."
     )
+    if max(seeds) > 1:
+        over = listed([*map(str, sorted(seeds))], "or")
+        caption += f" Each figure is a mean over {over} seeds, with its 95% interval in brackets."
     if shown := dict.fromkeys(cell.method["control"] for cell in controls):
         meanings = listed([f"{name} is {MEANINGS[name]}" for name in shown])
         caption += f" The last rows are controls, which a good method should beat: {meanings}."

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dialgym.arrays import Floats
-from dialgym.experiments.reports.cells import Cell, by_condition, grouped, label, possible
+from dialgym.experiments.reports.cells import Cell, by_condition, grouped, in_words, label, possible
 from dialgym.experiments.reports.plots import (
     PHONE,
     Drawing,
@@ -39,7 +39,6 @@ _SMOOTHED_OVER = 50  # Dialogues.
 _MOST_ROWS, _MOST_GROUPS, _MOST_LINES = 80, 12, 24
 _NUMBERED = {"env.taste"}  # Its numbers are names, with no order.
 _CONTROL_DASHES = {"unrated": "--", "shuffled": ":", "priority": "-."}
-_AXIS_NAMES = {"rated": "ratings allowed", "practice": "practice dialogues"}
 
 #: Plots one outcome of one method's cells, in a given style.
 Plot = Callable[["Axes", list[Cell], str, dict[str, Any]], "Line2D"]
@@ -58,7 +57,7 @@ def add_means(report: Report, cells: list[Cell], outcomes: list[str]) -> None:
 
 
 def _name(axis: "Axis", outcome: str) -> None:
-    axis.set_label_text("ratings used" if outcome == "ratings" else outcome)
+    axis.set_label_text(in_words(outcome))
     if outcome == "success":
         percent(axis)
 
@@ -75,7 +74,7 @@ def add_axis_curves(
         draw = _drawing(groups, outcomes, partial(_plot_over, axis, sorted(values)), axis)
         caption = "Each line is a method's mean over the seeds, and its band is the 95% interval."
         caption += " The grey lines are the controls." if controls else ""
-        title = f"The effect of {_in_words(axis)}"
+        title = f"The effect of {in_words(axis)}"
         report.figure("by-" + re.sub(r"\W", "-", axis), draw, caption, title=title)
 
 
@@ -160,12 +159,8 @@ def _plot_over(
     line = band(axes, x, runs, possible(outcome), marker=marker, **style)
     if values[0] > 0 and _unevenness(np.log(values)) < _unevenness(values) - 0.1:
         log_axis(axes, values)
-    axes.set_xlabel(_in_words(axis))
+    axes.set_xlabel(in_words(axis))
     return line
-
-
-def _in_words(setting: str) -> str:
-    return _AXIS_NAMES.get(setting, setting.rpartition(".")[2].replace("_", " "))
 
 
 def _unevenness(values: ArrayLike) -> float:

@@ -15,6 +15,7 @@ from dialgym.experiments.reports.report import Report, listed
 from dialgym.experiments.statistics import ALPHA, Estimate, holm, paired_p_value
 
 _MOST_LINES = 4
+_LEAST_SEEDS = 3
 # Methods that this many seeds cannot tell apart are so close that either will do.
 _ENOUGH_SEEDS = 30
 
@@ -41,7 +42,8 @@ def add_verdict(report: Report, cells: list[Cell], controls: list[Cell]) -> None
         lines = [opening + words if opening else words[0].upper() + words[1:]]
         lines.append(_on_controls(who, checks[name]))
     else:
-        lines = [_on_winners(leaders, rivals), _on_all_controls(checks)]
+        who = "the best method" if subjects == leaders else "the best method that reads ratings"
+        lines = [_on_winners(leaders, rivals), _on_all_controls(who, checks)]
         if len(leaders) <= _MOST_LINES:
             lines += [f"With {name}, {_on_rivals(leaders[name], rivals[name])}" for name in leaders]
     report.verdict("\n".join(lines))
@@ -61,9 +63,9 @@ def add_next_step(report: Report, cells: list[Cell], grid: Grid, options: list[o
     if report.fields["failed"]:
         words = "Some runs failed, as listed below. Mend the cause, then try those runs again:"
         report.next_step(words, *compare_command(grid), *options)
-    elif undecided and grid.seeds < _ENOUGH_SEEDS:
+    elif grid.seeds < (_ENOUGH_SEEDS if undecided else _LEAST_SEEDS):
         more = replace(grid, seeds=min(max(3 * grid.seeds, 10), _ENOUGH_SEEDS))
-        words = "Next, run more seeds, which may tell the methods apart:"
+        words = "Next, run more seeds, to tell real differences from chance:"
         report.next_step(words, *compare_command(more), *options)
     else:
         words = "Next, train a policy with the settings that scored best, and keep it:"
@@ -143,14 +145,14 @@ def _on_winners(leaders: dict[str, Cell], rivals: dict[str, list[_Lead]]) -> str
     return f"No clear winner in any condition. {words}" if any(rivals.values()) else words
 
 
-def _on_all_controls(checks: dict[str, list[_Lead]]) -> str:
+def _on_all_controls(who: str, checks: dict[str, list[_Lead]]) -> str:
     """One sentence for all conditions, which counts those in which each control is beaten."""
     leads = [lead for condition in checks.values() for lead in condition]
     by_control = grouped(leads, lambda lead: lead.over.method["control"]).values()
     if all(len({lead.clear for lead in group}) == 1 for group in by_control):
-        return _on_controls("in each condition, the best method", leads)
+        return _on_controls(f"in each condition, {who}", leads)
     counts = [
         f"{_controls(group, 'and')} in {sum(lead.clear for lead in group)} of {len(group)}"
         for group in by_control
     ]
-    return f"The result depends on the condition: the best method clearly beats {listed(counts)}."
+    return f"The result depends on the condition: {who} clearly beats {listed(counts)}."

@@ -54,7 +54,7 @@ _COLOURS = {
     **{"gp": _RED, "subjective": _ORANGE, "agreed": _GREY},
 }
 _LOWEST = -1.0
-_LEVELS = {-1: "−1", -0.5: "−0.5", 0: "no\nratings", 0.5: "0.5", 1: "true\nreward"}
+_LEVELS = {-1: "−1", -0.5: "−0.5", 0: "0: no\nratings", 0.5: "0.5", 1: "1: true\nreward"}
 
 
 def reproduce(
@@ -219,7 +219,7 @@ def _add_shortfalls(report: Report, panels: Sequence[Scores]) -> None:
 
 
 def _draw(panels: Sequence[Scores], figure: "Figure") -> None:
-    grid = plots.panels(figure, len(panels), 2, height=3.8, sharey=True)
+    grid = plots.panels(figure, len(panels), 3, height=4.2, sharey=True)
     known = {method.name for panel in PANELS.values() for method in panel.methods}
     for axes, scores in zip(grid, panels, strict=True):
         methods = [
@@ -234,13 +234,7 @@ def _draw(panels: Sequence[Scores], figure: "Figure") -> None:
         plots.log_axis(axes, sorted({budget for method in methods for budget in method.budgets}))
         axes.set_title(scores.panel.title, fontweight="bold")
         axes.set_xlabel("ratings")
-        axes.legend(
-            loc="upper center",
-            bbox_to_anchor=(0.4, -0.2),
-            ncols=2,
-            columnspacing=0.8,
-            handlelength=1.2,
-        )
+        axes.legend(loc="upper left", bbox_to_anchor=(0, -0.2), borderaxespad=0)
     highest = max(np.nanmax(line.get_ydata(), initial=1) for axes in grid for line in axes.lines)
     grid[0].set_yticks(list(_LEVELS), list(_LEVELS.values()))
     grid[0].set(ylabel="value of the ratings", ylim=(_LOWEST, highest + 0.25))
