@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -13,7 +14,9 @@ from dialgym import Corpus, DialgymError
 from dialgym.corpus import Dialogue, Episode, Layout, Turn, Vote
 from dialgym.corpus.layout import numbered
 from dialgym.domain import Act, Hypothesis
+from dialgym.envs.logs import can_track
 
+INPUTS = Path(__file__).with_name("inputs")
 LINE = {"id": "a", "turns": [{"system": "request(food)", "user": "inform(food=thai)"}]}
 STEPS = {
     "layout": {"actions": 2, "features": 3, "type": "index"},
@@ -241,3 +244,38 @@ def test_only_the_picked_dialogues_keep_their_votes(picks):
     kept = corpus.keep_ratings(picks)
     assert [kept.dialogue(n).votes for n in range(3)] == [votes[0], (), votes[2]]
     assert not corpus.keep_ratings([]).rated.any()
+
+
+def test_a_corpus_needs_neither_slots_nor_acts(tmp_path):
+    intents, text = (Corpus.load(INPUTS / f"{name}.jsonl") for name in ("no-slots", "text-only"))
+    assert (intents.turns.has_acts, intents.turns.has_text) == (True, False)
+    assert (text.turns.has_acts, text.turns.has_text) == (False, True)
+    assert not can_track(intents)
+    turns = [{"user_text": "Hi"}, {"system_text": "Yes?", "user": ""}, {"system_text": "Bye"}]
+    lines = load(tmp_path, {"id": "a", "turns": turns}).transcript(0)
+    assert lines == ["User: Hi", "System: Yes?", "System: Bye"]
+
+
+def test_a_learner_sees_the_recognised_words_and_tracking_keeps_them(tmp_path):
+    turn = LINE["turns"][0] | {"user_text": "tie", "transcript": "thai", "rating": 2}
+    corpus = load(tmp_path, LINE | {"turns": [turn], "tags": {"bot": 2}})
+    assert can_track(corpus)
+    seen = dialgym.track(corpus).visible().dialogue(0)
+    assert (seen.turns[0].user_text, seen.turns[0].transcript) == ("tie", "")
+    assert (seen.tags, seen.turns[0].rating) == ({"bot": "2"}, 2)
+
+
+def test_only_a_line_that_needs_it_has_version_3(tmp_path):
+    turn = LINE["turns"][0]
+    news = [{}, {"tags": {"a": "b"}}, {"votes": [{"rating": 1, "chance": 0}]}, {}]
+    news += [{"turns": [turn | new]} for new in ({"rating": 0}, {"user": '"hi"()'}, {"user": "hi"})]
+    load(tmp_path, *(LINE | {"id": n} | new for n, new in enumerate(news))).save(tmp_path / "out")
+    lines = (tmp_path / "out").read_bytes().splitlines()
+    assert [json.loads(line)["version"] for line in lines] == [1, 3, 3, 1, 3, 3, 1]
+
+
+def test_a_stream_has_the_same_dialogues_in_parts():
+    whole, parts = Corpus.load(path := INPUTS / "text-only.jsonl"), list(Corpus.stream(path, 15))
+    assert list(map(len, parts)) == [15, 15, 10]
+    streamed = [part.dialogue(n) for part in parts for n in range(len(part))]
+    assert streamed == list(map(whole.dialogue, range(40)))

@@ -1,3 +1,6 @@
+from dataclasses import replace
+from pathlib import Path
+
 import pytest
 
 from dialgym import Corpus, DialgymError
@@ -5,6 +8,7 @@ from dialgym.corpus import Dialogue, Turn, Vote
 from dialgym.corpus.flat import read_flat_log
 from dialgym.domain import Hypothesis, parse_acts
 
+INPUTS = Path(__file__).with_name("inputs")
 CLEAN = """\
 id,turn,system,user,confidence,rating,success,caller
 a,1,hello(),inform(food=thai),0.75,,,
@@ -45,14 +49,17 @@ EXPECTED = [
 
 
 def write(tmp_path, text):
-    (tmp_path / "log.csv").write_text(text)
+    (tmp_path / "log.csv").write_text(text, encoding="utf-8")
     return tmp_path / "log.csv"
 
 
-@pytest.mark.parametrize("text", [CLEAN, SHUFFLED], ids=["clean", "shuffled"])
-def test_rows_become_dialogues(tmp_path, text):
+@pytest.mark.parametrize(
+    ("text", "tags"), [(CLEAN, {}), (SHUFFLED, {"User": ["x", "y"]})], ids=["clean", "shuffled"]
+)
+def test_rows_become_dialogues(tmp_path, text, tags):
     corpus = read_flat_log(write(tmp_path, text))
-    assert [corpus.dialogue(position) for position in range(len(corpus))] == EXPECTED
+    assert [replace(corpus.dialogue(n), tags={}) for n in range(len(corpus))] == EXPECTED
+    assert {tag: list(values) for tag, values in corpus.tags.items()} == tags
 
 
 def test_the_command_takes_other_column_names(tmp_path, cli, refused):
@@ -80,3 +87,72 @@ def test_the_command_takes_other_column_names(tmp_path, cli, refused):
 def test_a_bad_row_is_named(tmp_path, old, new, message):
     with pytest.raises(DialgymError, match=message):
         read_flat_log(write(tmp_path, CLEAN.replace(old, new)))
+
+
+def test_text_alone():
+    corpus = read_flat_log(INPUTS / "text-only.csv")
+    assert corpus.transcript(0)[2:4] == ["System: Which area", "User: No idea"]
+    assert not corpus.turns.has_acts
+
+
+def test_intents_keep_their_names():
+    turns = read_flat_log(INPUTS / "intents.csv").dialogue(0).turns
+    assert turns == (
+        turn("utter_greet", ('"greet"()', 1)),
+        turn("utter_ask_cuisine", ("inform(cuisine=thai)", 1)),
+    )
+
+
+SAME_CHAT = {
+    "a row a message": "id,role,content,bot\na,system,Be brief,B\na,user,Hi?,\n"
+    "a,assistant,Yes (1),B\na,user,你好,B\n",
+    "the bot as system": "id,speaker,text,bot\na,USER,Hi?,B\na,SYSTEM,Yes (1),B\na,USER,你好,B\n",
+    "numbered": "id,turn,from,message,bot\na,2,human,你好,B\na,1,human,Hi?,B\na,1,bot,Yes (1),B\n",
+    "newest first": "id,timestamp,sender,text,bot\na,2024-05-02 00:00,user,你好,B\n"
+    "a,2024-05-01 23:59,bot,Yes (1),B\na,2024-05-01 23:59,user,Hi?,B\n",
+    "the user first": "id,user,assistant\na,Hi?,Yes (1)\na,你好,\n",
+    "the system first": "id,bot_text,user_text\na,,Hi?\na,Yes (1),你好\n",
+}
+
+
+@pytest.mark.parametrize("text", SAME_CHAT.values(), ids=SAME_CHAT)
+def test_each_layout_of_text_gives_the_same_turns(tmp_path, text):
+    corpus = read_flat_log(write(tmp_path, text))
+    assert corpus.turns.words() == (["", "Yes (1)"], ["Hi?", "你好"])
+    assert not corpus.turns.has_acts
+    tags = {"bot": "B"} if ",B" in text else {}
+    assert corpus.dialogue(0).tags == tags | ({"date": "2024-05-01"} if "2024" in text else {})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,user,intent,bot,action\na,Shut it,close account,It is done,Close\n",
+        "id,speaker,text,intent\na,user,Shut it,close account\na,bot,It is done,Close\n",
+        "id,speaker,text,intent,action\na,user,Shut it,close account,\na,bot,It is done,,Close\n",
+    ],
+)
+def test_text_beside_intents(tmp_path, text):
+    first, second = read_flat_log(write(tmp_path, text)).dialogue(0).turns
+    assert (first.user_text, first.heard[0].acts[0].kind) == ("Shut it", "close account")
+    assert (second.system_text, second.system[0].kind) == ("It is done", "Close")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,speaker,text,rating\na,user,Hi,good\na,bot,Yes,\na,user,No,bad\n",
+        "id,speaker,text,turn rating\na,user,Hi,4\na,bot,Yes,1\na,user,No,3\n",
+        "id,bot_text,user_text,turn_rating\na,,Hi,4\na,Yes,No,2\n",
+    ],
+)
+def test_ratings_of_single_turns(tmp_path, text):
+    corpus = read_flat_log(write(tmp_path, text))
+    assert (corpus.turns.ratings.tolist(), corpus.rated.tolist()) == ([4, 2], [False])
+
+
+def test_a_tables_own_speakers(tmp_path, cli, refused):
+    log = write(tmp_path, f"id,speaker,text\na,bot,Hallo\na,Kunde,{'x' * 200_000}\n")
+    words = "import", "table", log, "--out", tmp_path / "out"
+    assert "line 3: unknown role 'Kunde'" in refused(*words)
+    assert cli(*words, "--role", "Kunde=user")["turns"] == 1

@@ -174,7 +174,7 @@ def test_a_column_of_lists_is_split_throughout(caplog):
 def test_whatever_is_dropped_or_guessed_is_reported(tmp_path, cli):
     text = (
         "Our calls\nsession,turn,system,user,stars,channel\n,,,,(1-5),\na,1,hello(),hello(),,web\n"
-        "session,turn,system,user,stars,channel\n,2,bye(),bye(),good,web\nTotal,,,,4,\nBy Ann\n"
+        "session,turn,system,user,stars,channel\n,2,bye(),bye(),good,app\nTotal,,,,4,\nBy Ann\n"
     )
     log = write(tmp_path, "log.csv", text)
     notes = cli("import", "table", log, "--out", tmp_path / "out")["notes"]

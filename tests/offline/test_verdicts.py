@@ -9,10 +9,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from camrest import camrest_domain, read_camrest
+from camrest import camrest_domain
 
 from dialgym import Corpus
 from dialgym.cli import main
+from dialgym.corpus.convlab import read_convlab
 from dialgym.domain import Hypothesis, parse_acts
 from dialgym.experiments.fitting.user_fitting import fit_and_report
 
@@ -28,7 +29,7 @@ def follow(cli, found, *more):
 
 def test_camrests_user_is_too_poor_until_its_goodbyes_are_marked(public_data, tmp_path):
     archive = public_data / "convlab" / "camrest.zip"
-    corpus, domain = read_camrest(archive), camrest_domain(archive, tmp_path)
+    corpus, domain = read_convlab(archive), camrest_domain(archive, tmp_path)
     fields = fit_and_report(corpus, domain=domain).report.fields
     assert not fields["usable"]
     assert all(words in fields["verdict"] for words in ("too poor", "real ones 4.1", "bye()"))

@@ -1,6 +1,6 @@
 """The corpus: dialogues, of which some are rated."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 
 from dialgym.arrays import Bools, Floats, Ints, offsets_of
 from dialgym.corpus.building import build_from_records
+from dialgym.corpus.chats.building import Chat, build_from_chats
 from dialgym.corpus.columns import Columns, Votes
 from dialgym.corpus.jsonl import read_columns, read_parts, write_lines
-from dialgym.corpus.messages import Conversation, build_from_messages
 from dialgym.corpus.records import Dialogue
 from dialgym.corpus.steps import Steps
 from dialgym.corpus.turns import Turns
@@ -41,13 +41,19 @@ class Corpus(Columns):
         return Corpus(**vars(build_from_records(dialogues)))
 
     @staticmethod
-    def from_messages(dialogues: Iterable[Conversation]) -> "Corpus":
+    def from_messages(
+        dialogues: Iterable[Chat], roles: Mapping[str, str] | None = None
+    ) -> "Corpus":
         """Build a corpus from chats.
 
         Each is a list of messages such as `{"role": "user", "content": "Hi"}`, or a dictionary
         that has such a list under `messages`, and perhaps an `id`, a `rating` and tags.
+
+        Args:
+            roles: Who the chats' own roles are, such as {"Kunde": "user", "Berater": "bot"}.
         """
-        return Corpus(**vars(build_from_messages(dialogues)))
+        chats = ((f"dialogue {number}", chat) for number, chat in enumerate(dialogues, 1))
+        return Corpus(**vars(build_from_chats(chats, "messages", "chat", roles=roles)))
 
     @staticmethod
     def load(path: PathLike, recognised: bool = True, strict: bool = False) -> "Corpus":

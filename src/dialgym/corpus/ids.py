@@ -8,6 +8,7 @@ from dialgym.tables.cells import fold, read_number
 _THINGS = ("dialogue", "dialog", "conversation", "session", "call", "chat")
 #: What a column of dialogues' ids may be called. A plain "id" beside these numbers the rows.
 ID_COLUMNS = (*(f"{thing} id" for thing in _THINGS), "id", *_THINGS)
+CALLER_COLUMNS = ("caller", "caller id", "user id", "customer id")
 
 
 class IdFinder:

@@ -1,40 +1,51 @@
-"""Chats as lists of messages, each with a role and its content."""
+"""Files of chats: lists of messages, each with a role and its content."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Iterator, Mapping
+from pathlib import Path
 
-from dialgym.corpus.building import CorpusBuilder
-from dialgym.corpus.columns import Columns
-from dialgym.corpus.pairing import Message, pair_up
-from dialgym.corpus.schema import Line
+from dialgym.corpus.chats.building import build_from_chats
+from dialgym.corpus.chats.contents import is_message
+from dialgym.corpus.corpus import Corpus
+from dialgym.corpus.documents import Record, read_records, with_progress
 from dialgym.errors import DialgymError
-from dialgym.tables.formats import as_text
-
-Conversation: TypeAlias = Sequence[Mapping[str, Any]] | Mapping[str, Any]
+from dialgym.files import PathLike
 
 
-def build_from_messages(dialogues: Iterable[Conversation]) -> Columns:
-    builder = CorpusBuilder()
-    for number, dialogue in enumerate(dialogues, 1):
-        try:
-            builder.add(_line(dialogue, number))
-        except DialgymError as error:
-            raise DialgymError(f"dialogue {number}: {error}") from None
-    return builder.finish()
+def read_messages(
+    path: PathLike,
+    keys: Mapping[str, str] | None = None,
+    roles: Mapping[str, str] | None = None,
+    encoding: str | None = None,
+) -> Corpus:
+    """Read chats from JSON Lines, a JSON array, or a folder of such files.
+
+    Each chat is as `Corpus.from_messages` takes it.
+
+    Args:
+        keys: The file's own name for `messages`, `id`, `caller`, `rating` or `success`, such as
+            {"rating": "feedback.score"}.
+        roles: Who the file's own roles are, such as {"Kunde": "user", "Berater": "bot"}.
+    """
+    chats = with_progress(_unwrapped(read_records(Path(path), encoding, is_message)))
+    columns = build_from_chats(chats, str(path), Path(path).stem, keys, roles)
+    if not len(columns):
+        raise DialgymError(f"{path}: there are no chats here")
+    return Corpus(**vars(columns))
 
 
-def _line(dialogue: Conversation, number: int) -> Line:
-    fields = dict(dialogue) if isinstance(dialogue, Mapping) else {"messages": dialogue}
-    messages = [
-        Message(m["role"] == "user", m["content"] or "", rating=m.get("rating"))
-        for m in fields.pop("messages")
-        if m["role"] in ("user", "assistant")
-    ]
-    return Line(
-        id=as_text(fields.pop("id", number)),
-        caller=as_text(fields.pop("caller", "")),
-        rating=fields.pop("rating", None),
-        success=fields.pop("success", None),
-        tags={name: as_text(value) for name, value in fields.items()},
-        turns=pair_up(messages),
-    )
+def _unwrapped(records: Iterator[Record]) -> Iterator[Record]:
+    """An export may hold all its chats under one key: {"data": [{"messages": ...}, ...]}."""
+    for place, record in records:
+        lists = (
+            [v for v in record.values() if isinstance(v, list)] if isinstance(record, dict) else []
+        )
+        if len(lists) == 1 and lists[0] and _is_chat(lists[0][0]):
+            yield from ((f"{place} (item {n})", chat) for n, chat in enumerate(lists[0], 1))
+        else:
+            yield place, record
+
+
+def _is_chat(value: object) -> bool:
+    if not isinstance(value, dict) or is_message(value):
+        return False
+    return any(isinstance(inner, list) and any(map(is_message, inner)) for inner in value.values())

@@ -10,8 +10,8 @@ import msgspec
 
 from dialgym.corpus.archives import File, files_in
 from dialgym.corpus.building import Placed, build_from_lines
+from dialgym.corpus.chats.pairing import Message, pair_up
 from dialgym.corpus.corpus import Corpus
-from dialgym.corpus.pairing import Message, pair_up
 from dialgym.corpus.schema import Line, VoteLine
 from dialgym.domain.spelling import named_acts
 from dialgym.errors import DialgymError, check_choice

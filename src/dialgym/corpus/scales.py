@@ -18,6 +18,7 @@ _VERDICTS = {
     **dict.fromkeys(["yes", "y", "true", "t", "success", "successful", "pass", "passed"], 1),
     **dict.fromkeys(["no", "n", "false", "f", "failure", "unsuccessful", "fail", "failed"], 0),
     **{"thumbs up": 1, "👍": 1, "✓": 1, "✔": 1, "thumbs down": 0, "👎": 0, "✗": 0, "✘": 0},
+    **{"up": 1, "like": 1, "upvote": 1, "down": 0, "dislike": 0, "downvote": 0},
 }
 _QUALITIES = {
     **dict.fromkeys(["terrible", "awful", "very poor", "very bad"], 1),

@@ -15,6 +15,7 @@ from dialgym.errors import DialgymError
 #: turn's rating, probability and override. Each line is written in the lowest that can hold it.
 VERSIONS = (1, 2, 3)
 MAX_CONFIDENCE = 1.001  # A sum of probabilities may pass 1 by a rounding error.
+LONGEST_TAG = 200  # A longer value in a log is a prompt or a comment, and names no group.
 
 Confidence = Annotated[float, msgspec.Meta(ge=0, le=MAX_CONFIDENCE)]
 Count = Annotated[int, msgspec.Meta(ge=1, le=1_000_000)]

@@ -62,8 +62,8 @@ def lines_of(batches: Iterable[Columns]) -> Iterator[Line]:
 
 
 def _lowest_version(line: Line, quotes_kinds: bool) -> int:
-    chances = [vote for vote in line.votes if vote.chance is not None]
-    if line.tags or chances or [turn for turn in line.turns if turn.annotated]:
+    drawn = any(vote.chance is not None for vote in line.votes)
+    if line.tags or drawn or any(turn.annotated for turn in line.turns):
         return 3
     if quotes_kinds and any('"(' in acts for acts in _utterances(line)):
         return 3

@@ -3,11 +3,12 @@
 import csv
 import io
 import json
+import re
 import sqlite3
 import zipfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, TextIO, TypeAlias
@@ -27,6 +28,7 @@ MAX_JSON_OBJECTS = 2_000_000
 MAX_NESTING = 20
 MAX_WORKBOOK_BYTES = 100_000_000
 _LAST_EXCEL_ROW = 1_048_576
+_HALF_CHARACTER = re.compile(r"[\ud800-\udfff]")
 _LITERAL = "read a stray quote as text"
 _JOINED = "read lines that look like rows as one cell, since they are within quotes"
 
@@ -35,9 +37,10 @@ def text_sheet(
     path: Path, encoding: str, separator: str, asides: Asides | None = None
 ) -> Iterator[Row]:
     """Rows of delimited text. Without `asides` it is a trial, which passes over errors."""
-    with _open_text(path, encoding) as file:
+    with open_text(path, encoding) as file:
         spanned: list[str] = []
         lines = _lines(file, path, spanned)
+        csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
         number, width = 1, 0
         while True:
@@ -143,7 +146,7 @@ def json_sheets(path: Path, encoding: str) -> dict[str, Sheet]:
 def _read_json(path: Path, encoding: str) -> Any:
     if path.stat().st_size > MAX_JSON_BYTES:
         raise DialgymError(f"{path}: over the limit of {MAX_JSON_BYTES:,} bytes; save it as CSV")
-    with _open_text(path, encoding) as file:
+    with open_text(path, encoding) as file:
         text = file.read()
     if text.count("{") + text.count("[") > MAX_JSON_OBJECTS:
         raise DialgymError(f"{path}: over the limit of {MAX_JSON_OBJECTS:,} objects and lists")
@@ -209,8 +212,7 @@ def _nested_text(path: Path, value: object, depth: int) -> str:
         return ", ".join(f"{k}: {_nested_text(path, v, depth + 1)}" for k, v in value.items())
     if isinstance(value, list):
         return json.dumps([_nested_text(path, v, depth + 1) for v in value], ensure_ascii=False)
-    # JSON can spell half a character, which no file can hold.
-    return as_text(value).encode(errors="replace").decode()
+    return whole_text(value)
 
 
 def _too_deep(path: Path) -> DialgymError:
@@ -225,7 +227,27 @@ def as_text(cell: object) -> str:
     return "" if cell is None or isinstance(cell, bytes) else str(cell)
 
 
-def _open_text(path: Path, encoding: str) -> TextIO:
+def whole_text(value: object) -> str:
+    """`as_text` for a value from JSON, which can spell half a character. No file can hold that."""
+    text = value if type(value) is str else as_text(value)
+    return text if text.isascii() else _HALF_CHARACTER.sub("\ufffd", text)
+
+
+@contextmanager
+def reading(path: Path, encoding: str | None = None) -> Iterator[None]:
+    """Name the file and the cause, if it cannot be opened or decoded within the block."""
+    try:
+        yield
+    except UnicodeError:
+        raise DialgymError(
+            f"{path}: this is not {encoding or 'UTF-8'} text: save it as UTF-8, or name its "
+            "encoding, such as --encoding cp1252 or --encoding utf-16"
+        ) from None
+    except OSError as error:
+        raise DialgymError(f"{path}: {error.strerror}") from None
+
+
+def open_text(path: Path, encoding: str) -> TextIO:
     try:
         return path.open(encoding=encoding, newline="")
     except LookupError:

@@ -85,32 +85,24 @@ def open_table(
     source, text_encoding = Path(path), encoding or "utf-8-sig"
     keys = [set(map(name_key, names)) for names in expected]
     asides: Asides = defaultdict(list)
-    try:
-        with ExitStack() as stack:
-            sheets, unit = _sheets(source, text_encoding, stack)
-            if unit == "line":
-                headers = {mark: _find_header(rows, keys) for mark, rows in sheets.items()}
-                name = max(headers, key=lambda mark: headers[mark].quality)
-                header = headers[name]
-                rows = formats.text_sheet(source, text_encoding, name, asides)
-            else:
-                name, header = _choose_sheet(source, sheets, sheet, keys)
-                rows = sheets[name]()
-                if sheet is None and len(sheets) > 1:
-                    asides[f"read {name!r}, of {len(sheets)} tables; --sheet picks another"] = []
-            if not header.columns:
-                raise DialgymError(f"{source}: the table is empty")
-            if len(header.columns) > MAX_COLUMNS:
-                raise DialgymError(f"{source}: over the limit of {MAX_COLUMNS:,} columns")
-            body = _body(rows, header, f"{source}, {unit}", unit == "line", asides)
-            yield InputTable(source, header.columns, body, unit, name == ";", asides)
-    except UnicodeError:
-        raise DialgymError(
-            f"{source}: this is not {encoding or 'UTF-8'} text: save it as UTF-8, or name its "
-            "encoding, such as --encoding cp1252 or --encoding utf-16"
-        ) from None
-    except OSError as error:
-        raise DialgymError(f"{source}: {error.strerror}") from None
+    with formats.reading(source, encoding), ExitStack() as stack:
+        sheets, unit = _sheets(source, text_encoding, stack)
+        if unit == "line":
+            headers = {mark: _find_header(rows, keys) for mark, rows in sheets.items()}
+            name = max(headers, key=lambda mark: headers[mark].quality)
+            header = headers[name]
+            rows = formats.text_sheet(source, text_encoding, name, asides)
+        else:
+            name, header = _choose_sheet(source, sheets, sheet, keys)
+            rows = sheets[name]()
+            if sheet is None and len(sheets) > 1:
+                asides[f"read {name!r}, of {len(sheets)} tables; --sheet picks another"] = []
+        if not header.columns:
+            raise DialgymError(f"{source}: the table is empty")
+        if len(header.columns) > MAX_COLUMNS:
+            raise DialgymError(f"{source}: over the limit of {MAX_COLUMNS:,} columns")
+        body = _body(rows, header, f"{source}, {unit}", unit == "line", asides)
+        yield InputTable(source, header.columns, body, unit, name == ";", asides)
     for what, numbers in asides.items():
         several = "s" if len(listed := sorted(set(numbers))) > 1 else ""
         note(f"{source}: {what}" + (f" ({unit}{several} {a_few(listed)})" if listed else ""))

@@ -1,11 +1,12 @@
 """From what each speaker said, in order, to turns in which the system speaks and then the user."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean
 
 import msgspec
 
 from dialgym.corpus.schema import TurnLine
+from dialgym.corpus.utterances import MAX_UTTERANCE
 
 
 class Message(msgspec.Struct, gc=False):
@@ -19,19 +20,30 @@ class Message(msgspec.Struct, gc=False):
 
 
 def pair_up(messages: Sequence[Message]) -> list[TurnLine]:
-    """Join each run of one speaker's messages, and pair the system's with the user's reply.
-
-    Where only one side was logged, each message is a turn of its own.
-    """
-    one_sided = len({message.by_user for message in messages}) == 1
-    turns: list[list[Message]] = []
-    replied = True
-    for message in messages:
-        if not turns or one_sided or (replied and not message.by_user):
+    """The turns of a dialogue. Without any message it has one turn, which is empty."""
+    turns: list[list[Message]] = [[]]
+    for number, message in zip(turn_numbers(messages), messages, strict=True):
+        if number == len(turns):
             turns.append([])
         turns[-1].append(message)
-        replied = message.by_user
     return list(map(_turn, turns))
+
+
+def turn_numbers(messages: Sequence[Message]) -> Iterator[int]:
+    """Each message's turn: a run of the system's messages, with the run of the user's after it.
+
+    Where only one side was logged, each message with text begins a turn.
+    """
+    one_sided = len({message.by_user for message in messages}) == 1
+    number, replied, acts, spoken = 0, False, 0, False
+    for message in messages:
+        acts += len(message.acts) + 1
+        # An agent may call more tools between two replies than one utterance can hold.
+        overlong = acts > MAX_UTTERANCE > len(message.acts)
+        if (replied and not message.by_user) or (one_sided and spoken and message.text) or overlong:
+            number, acts = number + 1, len(message.acts) + 1
+        replied, spoken = message.by_user, spoken or bool(message.text)
+        yield number
 
 
 def _turn(messages: Iterable[Message]) -> TurnLine:

@@ -1,0 +1,1 @@
+"""Chats: from the messages of each speaker, in order, to turns."""
