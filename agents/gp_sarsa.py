@@ -16,6 +16,7 @@ from dialgym.rewards.model import check_gamma
 from dialgym.stored import Fields, Format
 
 from . import gp_regression as regression
+from .thompson import chance_of_greatest
 
 if TYPE_CHECKING:
     from dialgym.rewards.online.active import Corrections
@@ -112,6 +113,15 @@ class GPSarsa(Agent):
         draws = np.zeros(shape) if deterministic else self.rng.standard_normal(shape)
         boldness = 0.0 if deterministic else self.exploration * self._unit
         return regression.best_actions(self.weights, self.covariance, x, masks, draws, boldness)
+
+    def action_probability(
+        self, observation: Array, mask: Bools, action: int, deterministic: bool
+    ) -> float:
+        if deterministic or not self.exploration:
+            return 1.0
+        x, boldness = self._encode(observation[None])[0], self.exploration * self._unit
+        mu, sigma = self.weights[mask] @ x, boldness * np.sqrt(self.covariance[mask] @ x @ x)
+        return chance_of_greatest(mu, sigma, np.count_nonzero(mask[:action]))
 
     def train(self, task: Task) -> None:
         self.learn(task.env(), task.dialogues, task.seed)

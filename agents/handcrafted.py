@@ -34,6 +34,7 @@ class Handcrafted(Agent):
         {"layout": Layout, "trusted": float, "enough": int},
         {1: _with_a_layout},
     )
+    is_greedy = True
 
     def __init__(self, layout: Layout, trusted: float = 0.4, enough: int = 3) -> None:
         self.layout, self.trusted, self.enough = layout, trusted, enough

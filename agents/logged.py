@@ -82,6 +82,11 @@ class Logged(Agent):
         actions: Ints = (passed > passed[:, -1:] * self._rng.random((len(masks), 1))).argmax(axis=1)
         return actions
 
+    def action_probability(
+        self, observation: Array, mask: Bools, action: int, deterministic: bool
+    ) -> float:
+        return float(self._chances(observation[None], mask[None])[0, action])
+
     def to_fields(self) -> Fields:
         self._fitted_layout()
         return super().to_fields()

@@ -77,6 +77,7 @@ class LSPI(Agent):
         | {"settings": dict, "basis": dict},
         {1: _with_its_parts_apart},
     )
+    is_greedy = True
     basis: Basis
     weights: Floats
 

@@ -40,6 +40,7 @@ class Priority(Agent):
     file_format = Format("priority agent", 1, {"layout": Layout, "order": tuple[str, ...]})
     gamma = 1.0
     dialogues = 500_000
+    is_greedy = True
 
     def __init__(self, layout: Layout, order: Sequence[str] | str | None = None) -> None:
         self.layout, self._searches = layout, order is None

@@ -29,3 +29,8 @@ class RandomAgent(Agent):
         if masks is None:
             masks = np.ones((len(observations), self.action_count), dtype=np.bool_)
         return draw_actions(masks, np.ones(self.action_count), self._random.random(len(masks)))
+
+    def action_probability(
+        self, observation: Array, mask: Bools, action: int, deterministic: bool
+    ) -> float:
+        return float(mask[action] / mask.sum())

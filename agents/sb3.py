@@ -45,6 +45,7 @@ class SB3Agent(Agent):
     algorithm: ClassVar[tuple[str, str]]
     defaults: ClassVar[dict[str, Any]]
     dialogues = 30_000
+    is_greedy = True
 
     def __init_subclass__(cls) -> None:
         if "algorithm" in vars(cls):

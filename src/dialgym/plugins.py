@@ -60,12 +60,14 @@ class Agent(Stored, ABC):
     Attributes:
         gamma: Its discount, which the reward is given too.
         dialogues: How many dialogues it interacts for, unless it is told a number.
+        is_greedy: Whether `act` draws nothing when it is told to be deterministic.
         file_format: What `save` writes. By default that is every public attribute, each of which
             must be an array, a number, text, or a list or a dict of those.
     """
 
     gamma: float = 0.99
     dialogues: int = 1000
+    is_greedy = False
     file_format = Format("agent")
 
     def __init_subclass__(cls) -> None:
@@ -89,6 +91,12 @@ class Agent(Stored, ABC):
     @abstractmethod
     def act(self, observations: Array, masks: Bools | None, deterministic: bool) -> Ints:
         """One action for each row of a batch; `masks` [rows, actions] says which are allowed."""
+
+    def action_probability(
+        self, observation: Array, mask: Bools, action: int, deterministic: bool
+    ) -> float | None:
+        """The probability with which `act` took this action, or None if the agent cannot say."""
+        return 1.0 if deterministic and self.is_greedy else None
 
     def predict(
         self,
