@@ -2,8 +2,8 @@
 
 import copy
 import math
-from collections.abc import Callable, Mapping
-from typing import Literal, NamedTuple, Protocol, Self, TypeAlias
+from collections.abc import Callable, Mapping, Sequence
+from typing import Literal, NamedTuple, Protocol, Self, TypeAlias, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -60,6 +60,11 @@ class OnlineModel(Protocol):
     def restore(self, state: Mapping[str, Array]) -> None: ...
 
 
+@runtime_checkable
+class _Revises(Protocol):
+    def revise(self, history: Floats, number: int, ratings: Sequence[float]) -> None: ...
+
+
 class ActiveLearner:
     """Judges finished dialogues, says which are worth a rating, and learns from those it gets.
 
@@ -84,7 +89,7 @@ class ActiveLearner:
         self.expected, self.memory, self.success_reward = expected, memory, success_reward
         self.dialogues = self.ratings = 0
         self._points: Floats = np.zeros((0, 0))
-        self._given: Floats = np.zeros(0)  # Each dialogue's rating, or NaN.
+        self._given: Floats = np.zeros(0)  # Each dialogue's mean rating, or NaN.
         self._paid: Floats = np.zeros(0)
         self._owing = False
         self._note_model()
@@ -142,12 +147,20 @@ class ActiveLearner:
     def rate(self, number: int, rating: float) -> None:
         """Learn from a rating of any dialogue so far. It replaces an earlier one."""
         self._check(number)
-        earlier = self._given[number]
-        if rating != earlier:
+        if rating != self._given[number]:
             self.model.add(self._points[: self.dialogues], number, rating)
-            self.ratings += math.isnan(earlier)
-            self._given[number], self._owing = rating, True
-            self._note_model()
+            self._note_rating(number, rating)
+
+    def revise(self, number: int, ratings: Sequence[float]) -> None:
+        """Learn from several raters' ratings of a dialogue, in place of all its earlier ones.
+
+        With none, the dialogue is unrated again. Only `frugal`'s model can do this.
+        """
+        self._check(number)
+        if not isinstance(self.model, _Revises):
+            raise DialgymError(f"a {type(self.model).__name__} takes one rating of each dialogue")
+        self.model.revise(self._points[: self.dialogues], number, ratings)
+        self._note_rating(number, sum(ratings) / len(ratings) if len(ratings) else math.nan)
 
     def pay(self, number: int) -> float:
         """What to add to this dialogue's last reward. `corrections` counts from this."""
@@ -197,6 +210,11 @@ class ActiveLearner:
         self._owing = fields["owing"] or fields["refit"]
         self._note_model()
         return self
+
+    def _note_rating(self, number: int, rating: float) -> None:
+        self.ratings += math.isnan(self._given[number]) - math.isnan(rating)
+        self._given[number], self._owing = rating, True
+        self._note_model()
 
     def _note_model(self) -> None:
         """Renew what is kept from one rating to the next."""

@@ -1,6 +1,6 @@
 """The on-line default: `Bayesian`'s model, refitted as the ratings come."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Literal, Self
 
 import numpy as np
@@ -66,9 +66,14 @@ class FrugalClassifier:
 
     def add(self, history: Floats, number: int, rating: float) -> None:
         """Take a rating of dialogue `history[number]`, in place of any earlier one."""
-        value, others = self._values([rating]), self.numbers != number
-        self.values = np.append(self.values[others], value)[-self.capacity :]
-        self.numbers = np.append(self.numbers[others], number)[-self.capacity :]
+        self.revise(history, number, [rating])
+
+    def revise(self, history: Floats, number: int, ratings: Sequence[float]) -> None:
+        """The same for any number of ratings, each of which counts. With none it forgets."""
+        values, others = self._values(list(ratings)), self.numbers != number
+        numbers = np.full(len(values), number)
+        self.values = np.append(self.values[others], values)[-self.capacity :]
+        self.numbers = np.append(self.numbers[others], numbers)[-self.capacity :]
         self._taken += 1
         if not others.all() or self._taken * (1 - _NEW_SHARE) >= self._fitted_at:
             self._refit(history)
