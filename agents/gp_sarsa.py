@@ -121,7 +121,7 @@ class GPSarsa(Agent):
             return 1.0
         x, boldness = self._encode(observation[None])[0], self.exploration * self._unit
         mu, sigma = self.weights[mask] @ x, boldness * np.sqrt(self.covariance[mask] @ x @ x)
-        return chance_of_greatest(mu, sigma, np.count_nonzero(mask[:action]))
+        return chance_of_greatest(mu, sigma, int(mask[:action].sum()))
 
     def train(self, task: Task) -> None:
         self.learn(task.env(), task.dialogues, task.seed)

@@ -59,8 +59,9 @@ def test_repeats_count_once(api):
     ratings = [
         client.post(f"{conversation}/rating", json={"success": s}) for s in (True, True, False)
     ]
-    assert [rating.status_code for rating in ratings] == [200, 200, 409]
-    assert [lesson.rating for lesson in client.service.store.lessons(after=0)] == [None, 1]
+    assert [rating.status_code for rating in ratings] == [200, 200, 200]
+    lessons = client.service.store.lessons(after=0)
+    assert [lesson.ratings for lesson in lessons] == [None, b"\1", b"\0"]
 
 
 @pytest.mark.parametrize(
@@ -134,8 +135,9 @@ def test_the_operator_needs_the_token(api):
     conversation = opened(client)
     say(client, conversation, "bye")
     rating = f"/api/operator/dialogues/{conversation.rpartition('/')[2]}/rating"
-    requests = [("GET", "/operator"), ("POST", rating)]
-    requests += [("GET", f"/api/operator/{name}") for name in ("overview", "dialogues")]
+    requests = [("GET", "/operator"), ("GET", "/queue"), ("DELETE", rating), ("POST", rating)]
+    requests += [("DELETE", "/api/operator/queue/0")]
+    requests += [("GET", f"/api/operator/{name}") for name in ("overview", "queue", "dialogues")]
     for token, status in (("", 401), ("wrong", 401), (client.token, 200)):
         for method, path in requests:
             headers = {"Authorization": f"Bearer {token}".strip()}
@@ -144,5 +146,6 @@ def test_the_operator_needs_the_token(api):
     (row,) = response.json()["dialogues"]
     assert (row["rating"], row["rater"]) == (False, "operator")
     assert client.service.learning.consult(lambda model: model.ratings).result() == 1
+    assert client.post("/api/operator/queue/0", json={}).status_code == 401
     assert client.get("/static/operator.html").status_code == 404
     assert client.get("/docs").status_code == 404

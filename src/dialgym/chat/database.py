@@ -1,4 +1,4 @@
-"""The chat's SQLite file: its schema, and how it is opened, checked, written and copied."""
+"""The chat's SQLite file: how it is opened, checked, migrated, written and copied."""
 
 import shutil
 import sqlite3
@@ -11,50 +11,9 @@ from typing import Any, Self
 import filelock
 import msgspec
 
+from dialgym.chat import schema
 from dialgym.errors import DialgymError
 from dialgym.files import PathLike, check_version, new_file
-
-SCHEMA_VERSION = 2
-_APPLICATION_ID = int.from_bytes(b"dgym")
-_SCHEMA = f"""
-BEGIN;
-CREATE TABLE settings (name TEXT PRIMARY KEY, value NOT NULL);
-CREATE TABLE conversations (
-    number INTEGER PRIMARY KEY,
-    id TEXT NOT NULL UNIQUE,
-    request_key TEXT UNIQUE,
-    opened REAL NOT NULL,
-    greeting TEXT NOT NULL,
-    ending TEXT,
-    dialogue INTEGER UNIQUE,
-    asked INTEGER NOT NULL DEFAULT 0,
-    rating INTEGER,
-    rater TEXT
-);
-CREATE TABLE exchanges (
-    number INTEGER PRIMARY KEY,
-    conversation INTEGER NOT NULL REFERENCES conversations,
-    json TEXT NOT NULL
-);
-CREATE INDEX exchanges_by_conversation ON exchanges (conversation);
-CREATE TABLE lessons (
-    number INTEGER PRIMARY KEY,
-    dialogue INTEGER NOT NULL,
-    states BLOB,
-    actions BLOB,
-    rating INTEGER
-);
-PRAGMA application_id = {_APPLICATION_ID};
-PRAGMA user_version = {SCHEMA_VERSION};
-COMMIT;
-"""
-# Version 1 kept a few numbers of each dialogue in its reward, which `Learning` therefore rebuilds.
-_FROM_VERSION_1 = """
-BEGIN;
-UPDATE settings SET name = 'reward_1' WHERE name = 'reward';
-PRAGMA user_version = 2;
-COMMIT;
-"""
 
 
 class StorageError(DialgymError):
@@ -87,21 +46,36 @@ class Database:
             if not database._is_blank():
                 database._check()
             if path is not None:
-                resources.enter_context(_claimed(path))
+                resources.enter_context(claimed(path, "dialgym serve or dialgym chat"))
             # A commit then reaches the operating system at once, and the disk at the next flush.
             database._run("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
             database._run("PRAGMA fullfsync = ON")  # Without it, macOS only pretends to sync.
             if database._is_blank():
-                database._run(_SCHEMA)
-            elif database._query("PRAGMA user_version") == [(1,)]:
-                database._run(_FROM_VERSION_1)
+                database._become_current(schema.TABLES)
+            elif steps := database._migrations():
+                database._become_current(steps)
             resources.callback(database._empty_log)
             yield database
 
     @classmethod
     @contextmanager
     def for_reading(cls, path: PathLike) -> Iterator[Self]:
-        """The database as it is at this moment, even while a server writes to it."""
+        """The database as it is at this moment, even while a server writes to it.
+
+        One of an earlier version is migrated in memory, and its file stays as it is.
+        """
+        with cls._as_it_is(path) as database:
+            if not (steps := database._migrations()):
+                yield database
+                return
+            with closing(cls(None, "rw")) as copy:
+                database._copy_to(copy, path)
+                copy._become_current(steps)
+                yield copy
+
+    @classmethod
+    @contextmanager
+    def _as_it_is(cls, path: PathLike) -> Iterator[Self]:
         Path(path).stat()
         with closing(cls(path, "ro")) as database:
             database._query("BEGIN")
@@ -152,16 +126,28 @@ class Database:
     def _is_blank(self) -> bool:
         return not self._query("SELECT 1 FROM sqlite_schema")
 
+    def _migrations(self) -> str:
+        ((version,),) = self._query("PRAGMA user_version")
+        return "".join(schema.MIGRATIONS[old] for old in range(version, schema.VERSION))
+
+    def _become_current(self, script: str) -> None:
+        self._run(f"BEGIN; {script} PRAGMA user_version = {schema.VERSION}; COMMIT;")
+
+    def _copy_to(self, copy: "Database", path: PathLike) -> None:
+        copy.path = path  # Errors name the file that was asked for.
+        with copy._explained():
+            self._connection.backup(copy._connection)
+
     def _check(self) -> None:
         ((maker, version),) = self._query(
             "SELECT * FROM pragma_application_id, pragma_user_version"
         )
-        if maker != _APPLICATION_ID:
+        if maker != schema.APPLICATION_ID:
             raise DialgymError(
                 f"{self.path}: this database was not made by dialgym serve or dialgym chat"
             )
-        if version != 1:
-            check_version(str(self.path), "chat database", version, SCHEMA_VERSION)
+        if version not in schema.MIGRATIONS:
+            check_version(str(self.path), "chat database", version, schema.VERSION)
         # SQLite by itself would go on writing to a damaged file, and skip rows that an index lost.
         ((verdict,),) = self._query("PRAGMA integrity_check(1)")
         if verdict != "ok":
@@ -201,23 +187,22 @@ def back_up(database: PathLike, path: PathLike, overwrite: bool = False) -> None
     if Path(f"{target}-wal").exists():
         raise DialgymError(f"{path}-wal would be taken for part of the copy: choose another path")
     with (
-        Database.for_reading(database) as source,
+        Database._as_it_is(database) as source,
         new_file(path, overwrite) as draft,
         closing(Database(draft, "rwc")) as copy,
     ):
         shutil.copymode(database, draft)
-        copy.path = path  # Errors name the file that was asked for.
-        with copy._explained():
-            source._connection.backup(copy._connection)
+        source._copy_to(copy, path)
         copy._run("PRAGMA journal_mode = DELETE")  # It can then be read on a read-only disk.
 
 
 @contextmanager
-def _claimed(path: PathLike) -> Iterator[None]:
+def claimed(path: PathLike, rivals: str) -> Iterator[None]:
+    """Be a file's only writer, or say that another of these commands is."""
     lock = filelock.FileLock(f"{Path(path).resolve()}-lock", timeout=0, thread_local=False)
     try:
         held = lock.acquire()
     except filelock.Timeout:
-        raise DialgymError(f"{path}: another dialgym serve or dialgym chat is using it") from None
+        raise DialgymError(f"{path}: another {rivals} is using it") from None
     with held:
         yield

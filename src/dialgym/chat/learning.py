@@ -22,6 +22,7 @@ from numpy.typing import ArrayLike
 from dialgym.arrays import Array, Bools, Floats, Ints
 from dialgym.chat.database import StorageError
 from dialgym.chat.polite_masks import PoliteMask
+from dialgym.chat.scales import YES_NO
 from dialgym.chat.store import ChatStore, Lesson
 from dialgym.corpus import Layout
 from dialgym.errors import DialgymError
@@ -61,7 +62,8 @@ class Learning:
         settings = store.settings()
         self._store, self._layout, self._taught = store, layout, settings.taught
         self.agent_name = settings.agent_name
-        kind, self._learner = agent_class(self.agent_name), frugal_learner(layout)
+        kind, scale = agent_class(self.agent_name), store.scale()
+        self._learner = frugal_learner(layout, None if scale == YES_NO else scale.ratings)
         self._payer = JudgedPayer(ActiveJudge(self._learner))
         if isinstance(reward, RewardModel) and reward.env_reward != "replaced":
             raise DialgymError(
@@ -95,11 +97,14 @@ class Learning:
         """Whether the policy learns, and not only the reward model."""
         return self._pupil is not None
 
-    def choose(self, observation: Array, mask: Bools) -> int:
+    def choose(self, observation: Array, mask: Bools) -> tuple[int, float | None]:
+        """The policy's action, and the probability with which it took it, if it can say."""
         if self._polite is not None:
             mask = self._polite(observation, mask)
+        agent, deterministic = self._agent, not self._explores
         with self._policy_lock:
-            return int(self._agent.act(observation[None], mask[None], not self._explores)[0])
+            action = int(agent.act(observation[None], mask[None], deterministic)[0])
+            return action, agent.action_probability(observation, mask, action, deterministic)
 
     def wants_rating(self, states: Floats, actions: Ints) -> bool:
         # The snapshot is as old as the last rating, but the rule's pace counts every dialogue.
@@ -119,7 +124,7 @@ class Learning:
 
     def _study_live(self, lesson: Lesson) -> None:
         self._study(lesson)
-        if lesson.rating is not None:
+        if lesson.ratings is not None:
             self._snapshot = copy.deepcopy(self._learner)
         if self._unsaved_seconds > _SECONDS_BETWEEN_CHECKPOINTS:
             self._checkpoint()
@@ -135,7 +140,7 @@ class Learning:
                 with self._policy_lock:
                     self._pupil.learn_dialogue(*steps, rewards, number=number)
         else:
-            self._learner.rate(lesson.dialogue, bool(lesson.rating))
+            self._learner.revise(lesson.dialogue, list(lesson.ratings or b""))
             self._correct(self._learner.corrections())
         self._taught = lesson.number
         self._unsaved_seconds += time.thread_time() - started
@@ -152,7 +157,7 @@ class Learning:
             if steps := lesson.steps():
                 learner.add(*steps)
             else:
-                learner.rate(lesson.dialogue, bool(lesson.rating))
+                learner.revise(lesson.dialogue, list(lesson.ratings or b""))
         worth = np.array([learner.pay(number) for number in range(learner.dialogues)])
         with _REWARD_1.reading(io.BytesIO(checkpoint)) as fields:
             self._correct(Corrections(0, worth - fields["ledger"]["paid"]))

@@ -1,9 +1,11 @@
 """What a chat refuses, and how it says so."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from http import HTTPStatus
 
 from dialgym.errors import DialgymError, check_count
+from dialgym.language.understanding import Reading
 
 MAX_CHARACTERS = 1_000
 MAX_READINGS = 20
@@ -45,3 +47,21 @@ class RefusalError(DialgymError):
     def __init__(self, status: HTTPStatus, reason: str) -> None:
         super().__init__(reason)
         self.status = status
+
+
+def checked_readings(message: str | Sequence[Reading]) -> tuple[Reading, ...]:
+    readings = (Reading(message),) if isinstance(message, str) else tuple(message)
+    if len(readings) > MAX_READINGS or any(len(text) > MAX_CHARACTERS for text, _ in readings):
+        reason = f"a message has at most {MAX_CHARACTERS:,} characters, and {MAX_READINGS} readings"
+        raise RefusalError(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, reason)
+    if not all(0 <= confidence <= 1 for _, confidence in readings):
+        reason = "a confidence is a probability, from 0 to 1: take exp of log scores"
+        raise RefusalError(HTTPStatus.UNPROCESSABLE_ENTITY, reason)
+    best_first = sorted(readings, key=lambda reading: -reading[1])
+    return tuple(Reading(text, float(confidence)) for text, confidence in best_first)
+
+
+def check_key(key: str, shortest: int) -> None:
+    if not shortest <= len(key) <= MAX_KEY_LENGTH:
+        reason = f"this idempotency key needs {shortest} to {MAX_KEY_LENGTH} characters: use a UUID"
+        raise RefusalError(HTTPStatus.UNPROCESSABLE_ENTITY, reason)

@@ -1,11 +1,11 @@
-"""What the operator sees: how the chat is doing, and transcripts with the model's verdict."""
+"""What the operator sees: how the chat is doing, and transcripts with the model's guess."""
 
 from typing import Any
 
 import numpy as np
 
 from dialgym.chat.service import ChatService
-from dialgym.chat.store import ChatStore, ConversationRow
+from dialgym.chat.store import CALLER, ChatStore, ConversationRow
 from dialgym.domain import format_acts
 from dialgym.rewards.online.active import ActiveLearner
 
@@ -15,7 +15,7 @@ _RECENT = 100
 
 
 def overview(service: ChatService, reward: ActiveLearner) -> dict[str, Any]:
-    """Totals, and a curve of at most 60 points. Every estimate is the latest model's."""
+    """Totals, and a curve of at most 60 points. `success` is the latest model's mean chance."""
     count = reward.dialogues
     chances = reward.probabilities() if count else np.zeros(0)
     width = max(1, -(-count // _MOST_POINTS))
@@ -32,7 +32,8 @@ def overview(service: ChatService, reward: ActiveLearner) -> dict[str, Any]:
         }
         for end, asked, given, _ in totals.tolist()
     ]
-    _, asked, given, vanished = tallies.sum(axis=0).tolist()
+    _, asked, _, vanished = tallies.sum(axis=0).tolist()
+    given, total = service.store.rating_totals()
     return {
         "noun": service.domain.noun,
         "policy": service.learning.agent_name,
@@ -42,7 +43,8 @@ def overview(service: ChatService, reward: ActiveLearner) -> dict[str, Any]:
         "vanished": vanished,
         "asked": asked,
         "given": given,
-        "success": curve[-1]["success"] if given else None,
+        "total": total,
+        "success": curve[-1]["success"] if given and curve else None,
         "window": min(window, count),
         "curve": curve,
     }
@@ -60,10 +62,10 @@ def dialogues(
             "opened": row.opened,
             "ending": row.ending,
             "asked": bool(row.asked),
-            "rater": row.rater,
             "probability": reward.probability(row.dialogue),
             "unsure": reward.wants_rating(row.dialogue),
             **transcript(store, row, with_acts=True),
+            **_votes(store, row.dialogue),
         }
         for row in store.dialogues(below, PAGE, unrated)
         if row.dialogue is not None
@@ -71,13 +73,21 @@ def dialogues(
 
 
 def transcript(store: ChatStore, row: ConversationRow, with_acts: bool = False) -> dict[str, Any]:
-    """A conversation's words and its rating; for the operator, also what was understood."""
+    """A conversation's words and the caller's rating; for the operator, also what was meant."""
     exchanges = []
     for exchange in store.exchanges(row.number):
-        exchanges.append({"text": exchange.text, "reply": exchange.reply})
+        shown: dict[str, object] = {"text": exchange.text, "reply": exchange.reply}
         if with_acts:
-            exchanges[-1]["understood"] = format_acts(
-                exchange.heard[0].acts if exchange.heard else ()
-            )
-    rating = None if row.rating is None else bool(row.rating)
+            shown["understood"] = format_acts(exchange.heard[0].acts if exchange.heard else ())
+            shown |= {"probability": exchange.probability, "overridden": exchange.overridden}
+        exchanges.append(shown)
+    rating = store.scale().shown(store.ratings(row.dialogue).get(CALLER))
     return {"greeting": row.greeting, "exchanges": exchanges, "rating": rating}
+
+
+def _votes(store: ChatStore, dialogue: int) -> dict[str, Any]:
+    """All of them; and as `rating` the operator's, or else the caller's."""
+    scale = store.scale()
+    votes = {rater: scale.shown(rating) for rater, rating in store.ratings(dialogue).items()}
+    rater, rating = next(reversed(votes.items()), (None, None))
+    return {"votes": votes, "rating": rating, "rater": rater}

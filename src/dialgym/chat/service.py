@@ -13,16 +13,16 @@ from dialgym.chat.first_policy import check_origin, prepare
 from dialgym.chat.generation import Generate, Generation
 from dialgym.chat.learning import Learning
 from dialgym.chat.limits import (
-    MAX_CHARACTERS,
     MAX_EMPTY,
-    MAX_KEY_LENGTH,
-    MAX_READINGS,
     MIN_OPENING_KEY_LENGTH,
     Limits,
     RefusalError,
+    check_key,
+    checked_readings,
 )
 from dialgym.chat.lines import Lines
-from dialgym.chat.store import ChatStore, ConversationRow, Ending, Exchange
+from dialgym.chat.scales import SCALES
+from dialgym.chat.store import CALLER, ChatStore, ConversationRow, Ending, Exchange, VoteRow
 from dialgym.domain import Act, DomainLike, Hypothesis
 from dialgym.errors import check_choice
 from dialgym.files import PathLike
@@ -62,6 +62,7 @@ class ChatService:
         understand, generate: Replace `Understanding(domain)` and `Generation(domain)`.
         reward: A fitted reward or a payer, for the policy to learn from in place of the reward
             that ratings teach. Like the two above it is not stored, so pass it at every start.
+        scale: What raters give: "yes-no" or "stars". By default the database's own, else yes-no.
     """
 
     def __init__(
@@ -74,15 +75,20 @@ class ChatService:
         understand: Understand | None = None,
         generate: Generate | None = None,
         reward: Payer | RewardModel | None = None,
+        scale: str | None = None,
         limits: Limits | None = None,
         seed: int = 0,
     ) -> None:
         self.limits = limits or Limits()
         domain = check_origin(domain, run, from_scratch)
+        if scale is not None:
+            check_choice("scale", scale, SCALES)
         with ExitStack() as resources:
             self.store = resources.enter_context(ChatStore.for_writing(database))
             self._setting = prepare(self.store, domain, run, from_scratch, seed)
-            self.domain = self._setting.domain
+            if scale is not None:
+                self.store.set_scale(SCALES[scale])
+            self.domain, self.scale = self._setting.domain, self.store.scale()
             self._understand = understand or Understanding(self.domain)
             self._generate = generate or Generation(self.domain)
             layout = self._setting.layout
@@ -118,7 +124,7 @@ class ChatService:
         When all lines are busy, they are shared fairly among the callers' network addresses.
         """
         if key is not None:
-            _check_key(key, MIN_OPENING_KEY_LENGTH)
+            check_key(key, MIN_OPENING_KEY_LENGTH)
             if earlier := self.store.find("request_key", key):
                 return Opening(earlier.id, earlier.greeting)
         self._lines.to_free_for(address)  # Refuse at once, and not at the first message.
@@ -133,9 +139,9 @@ class ChatService:
         self, id: str, message: str | Sequence[Reading], key: str | None = None, address: str = ""
     ) -> Reply:
         """Answer a text, or a recogniser's N-best list. The same `key` again counts once."""
-        readings = _checked_readings(message)
+        readings = checked_readings(message)
         if key is not None:
-            _check_key(key, 1)
+            check_key(key, 1)
         if id in self._lines.greeted:
             self._take_line(id, address)
         conversation = self._lines.busy.get(id)
@@ -153,18 +159,23 @@ class ChatService:
             ending: Ending = "turn limit" if exchange.action is None else "goodbye"
             return _reply(exchange, self._end(conversation, ending, exchange))
 
-    def rate(self, id: str, success: bool, rater: str = "caller") -> None:
-        """Take the one rating of a finished conversation, asked for or not, however late."""
-        check_choice("verdict", success, (True, False))
-        row = self.row(id)
-        if row.dialogue is None:
-            raise RefusalError(HTTPStatus.CONFLICT, "this conversation has not ended yet")
-        if row.rating is None:
+    def rate(
+        self, id: str, success: bool | None = None, rater: str = CALLER, *, stars: int | None = None
+    ) -> None:
+        """Take a rater's vote on a finished conversation, in place of their earlier one."""
+        rating, (row, dialogue) = self.scale.read(success, stars), self._finished(id)
+        if self.store.ratings(dialogue).get(rater) != rating:
+            chance = float(row.asked and rater == CALLER)  # The query rule draws nothing.
             with self.store.transaction(durable=True):
-                lesson = self.store.rate(row.dialogue, bool(success), rater)
+                lesson = self.store.vote(VoteRow(dialogue, rater, rating, chance))
             self.learning.teach(lesson)
-        elif row.rating != success:
-            raise RefusalError(HTTPStatus.CONFLICT, "this conversation has a rating already")
+
+    def withdraw(self, id: str, rater: str = CALLER) -> None:
+        """Take back a rater's vote, if there is one. A caller is then not asked again."""
+        with self.store.transaction(durable=True):
+            lesson = self.store.withdraw(self._finished(id)[1], rater)
+        if lesson is not None:
+            self.learning.teach(lesson)
 
     def hang_up(self, id: str) -> None:
         """End a conversation whose caller has gone. One in which nothing was said is dropped."""
@@ -193,6 +204,12 @@ class ChatService:
         """What the tracker of an open conversation believes of each slot."""
         return self._lines.busy[id].belief() if id in self._lines.busy else {}
 
+    def _finished(self, id: str) -> tuple[ConversationRow, int]:
+        row = self.row(id)
+        if row.dialogue is None:
+            raise RefusalError(HTTPStatus.CONFLICT, "this conversation has not ended yet")
+        return row, row.dialogue
+
     def _take_line(self, id: str, address: str) -> None:
         if freed := self._lines.to_free_for(address):
             self.hang_up(freed)
@@ -207,15 +224,22 @@ class ChatService:
             for acts, confidence in self._understand(readings, conversation.system_acts)
         )
         conversation.hear(heard)
-        if len(conversation.exchanges) < self.limits.max_turns:
-            decision = conversation.decide(heard, self._choose, self._fall_back)
-        else:
-            decision = Decision(None, FAREWELL, FAREWELL)
-        reply = self._generate(decision.voiced)
-        return Exchange(time.time(), key, readings, heard, decision.action, decision.acts, reply)
+        drawn: list[float | None] = []
 
-    def _choose(self, observation: Array, mask: Bools) -> tuple[int, float | None]:
-        return self.learning.choose(observation, mask), None
+        def policy(observation: Array, mask: Bools) -> tuple[int, float | None]:
+            action, probability = self.learning.choose(observation, mask)
+            drawn.append(probability)
+            return action, probability
+
+        if len(conversation.exchanges) < self.limits.max_turns:
+            decision = conversation.decide(heard, policy, self._fall_back)
+        else:
+            decision = Decision(None, FAREWELL, (Act("turn_limit"),))
+        action, acts, voiced, probability, overridden = decision
+        if all(chance == 1 for chance in drawn):
+            probability = 1.0  # Rules draw nothing either.
+        reply, now = self._generate(voiced), time.time()
+        return Exchange(now, key, readings, heard, action, acts, reply, probability, overridden)
 
     def _fall_back(self, observation: Array, mask: Bools) -> tuple[int, float]:
         return int(self._handcrafted.act(observation[None], mask[None], True)[0]), 1.0
@@ -266,24 +290,6 @@ class ChatService:
 def _reply(exchange: Exchange, asked: bool = False) -> Reply:
     done = closes(exchange.acts)
     return Reply(exchange.reply, done, done and asked, exchange.acts)
-
-
-def _checked_readings(message: str | Sequence[Reading]) -> tuple[Reading, ...]:
-    readings = (Reading(message),) if isinstance(message, str) else tuple(message)
-    if len(readings) > MAX_READINGS or any(len(text) > MAX_CHARACTERS for text, _ in readings):
-        reason = f"a message has at most {MAX_CHARACTERS:,} characters, and {MAX_READINGS} readings"
-        raise RefusalError(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, reason)
-    if not all(0 <= confidence <= 1 for _, confidence in readings):
-        reason = "a confidence is a probability, from 0 to 1: take exp of log scores"
-        raise RefusalError(HTTPStatus.UNPROCESSABLE_ENTITY, reason)
-    best_first = sorted(readings, key=lambda reading: -reading[1])
-    return tuple(Reading(text, float(confidence)) for text, confidence in best_first)
-
-
-def _check_key(key: str, shortest: int) -> None:
-    if not shortest <= len(key) <= MAX_KEY_LENGTH:
-        reason = f"this idempotency key needs {shortest} to {MAX_KEY_LENGTH} characters: use a UUID"
-        raise RefusalError(HTTPStatus.UNPROCESSABLE_ENTITY, reason)
 
 
 def _place_of(

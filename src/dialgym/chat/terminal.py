@@ -6,11 +6,21 @@ from typing import Any, TextIO
 
 from dialgym.chat.limits import RefusalError
 from dialgym.chat.review import transcript
+from dialgym.chat.scales import STARS, YES_NO, RatingScale
 from dialgym.chat.service import ChatService
 from dialgym.domain import format_acts
 from dialgym.tables.cells import tidy
 
-_VERDICTS = {"y": True, "yes": True, "n": False, "no": False}
+_QUESTIONS: dict[RatingScale, tuple[str, dict[str, Any]]] = {
+    YES_NO: (
+        "Did you get what you were looking for? [y/n, or Enter to skip] ",
+        {word: {"success": word[0] == "y"} for word in ("y", "yes", "n", "no")},
+    ),
+    STARS: (
+        "How well did this chat go? [1 to 5 stars, or Enter to skip] ",
+        {str(stars): {"stars": stars} for stars in STARS.ratings},
+    ),
+}
 
 
 def converse(service: ChatService, out: TextIO, explain: bool, ask_rating: bool) -> dict[str, Any]:
@@ -70,8 +80,8 @@ def _explain(service: ChatService, conversation: str, show: Callable[[str], None
 
 
 def _ask_rating(service: ChatService, conversation: str, out: TextIO) -> None:
-    question = "Did you get what you were looking for? [y/n, or Enter to skip] "
+    question, answers = _QUESTIONS[service.scale]
     while answer := (_read(question, out) or "").strip(" .!").lower():
-        if answer in _VERDICTS:
-            service.rate(conversation, _VERDICTS[answer])
+        if answer in answers:
+            service.rate(conversation, **answers[answer])
             return

@@ -31,6 +31,7 @@ _COMMANDS = {
         "refit, in simulation, the outcome model that rewards start from",
     ),
     "choose": ("choose", "pick the dialogues most worth rating"),
+    "rate": ("rate", "rate a random sample of a corpus in the browser"),
     "chat": ("chat", "talk to a policy in the terminal"),
     "serve": ("serve", "serve the chat page, and learn from its callers"),
     "export": ("export", "turn a chat database into a corpus, or a corpus into a Minari dataset"),

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +10,7 @@ from pathlib import Path
 
 from dialgym import chat
 from dialgym.cli.options import Outcome, add_seed
+from dialgym.cli.serving import stopping_cleanly
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -42,16 +42,15 @@ def add_origin(parser: argparse.ArgumentParser) -> None:
 
 @contextmanager
 def open_service(
-    args: argparse.Namespace, limits: chat.Limits | None = None
+    args: argparse.Namespace, limits: chat.Limits | None = None, scale: str | None = None
 ) -> Iterator[chat.ChatService]:
-    """The chat that those options describe. SIGTERM stops it as cleanly as Ctrl-C does."""
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    """The chat that those options describe."""
     start = {"run": args.saved_run, "from_scratch": args.from_scratch, "seed": args.seed}
-    try:
-        with chat.ChatService(args.db, args.domain, limits=limits, **start) as service:
-            yield service
-    finally:
-        signal.signal(signal.SIGTERM, before)
+    with (
+        stopping_cleanly(),
+        chat.ChatService(args.db, args.domain, scale=scale, limits=limits, **start) as service,
+    ):
+        yield service
 
 
 def run(args: argparse.Namespace) -> Outcome:

@@ -1,15 +1,14 @@
 """`dialgym serve`: serve the chat page, and learn from its callers."""
 
 import argparse
-import os
-import secrets
 import sys
 from pathlib import Path
 from urllib.parse import urlencode
 
 from dialgym.chat.limits import LOCAL_RATE, REMOTE_RATE, Limits
 from dialgym.cli.chat import add_origin, open_service
-from dialgym.cli.options import Outcome, count, flag, names
+from dialgym.cli.options import Outcome, count, flag
+from dialgym.cli.serving import add_network, add_scale, token_of, url_of
 from dialgym.errors import needs_extra
 
 _LIMITS = {
@@ -30,20 +29,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="the database to create, or to go on with (default: dialgym.db)",
     )
     add_origin(parser)
-    network = parser.add_argument_group("network")
-    network.add_argument("--port", type=count, default=8000, metavar="N", help="default: 8000")
-    network.add_argument("--host", default="127.0.0.1", metavar="ADDRESS", help="default: loopback")
-    network.add_argument(
-        "--allow-host",
-        type=names,
-        action="extend",
-        default=[],
-        metavar="NAMES",
-        help="other host names or addresses under which callers reach the server",
-    )
-    network.add_argument(
-        "--token", help="the operator's token (default: $DIALGYM_TOKEN, or a new random one)"
-    )
+    add_scale(parser, "database")
+    add_network(parser, port=8000)
     limits = parser.add_argument_group("limits")
     for name, meaning in _LIMITS.items():
         default = getattr(Limits, name)
@@ -52,17 +39,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Outcome:
     with needs_extra("web", "dialgym serve"):
-        from dialgym.chat import server
+        from dialgym.chat import server, site
 
-    limits = Limits(**{name: getattr(args, name) for name in _LIMITS})
-    token = args.token or os.environ.get("DIALGYM_TOKEN") or secrets.token_urlsafe(24)
-    server.check_token(token)
-    with server.listen(args.host, args.port) as listener, open_service(args, limits) as service:
+    limits, token = Limits(**{name: getattr(args, name) for name in _LIMITS}), token_of(args)
+    site.check_token(token)
+    with (
+        site.listen(args.host, args.port) as listener,
+        open_service(args, limits, args.scale) as service,
+    ):
         app = server.create_app(service, token, [args.host, *args.allow_host])
-        host = f"[{args.host}]" if ":" in args.host else args.host
-        url = f"http://{host}:{listener.getsockname()[1]}"
+        url = url_of(args, listener)
         links = f"Chat:     {url}/\nOperator: {url}/operator?{urlencode({'token': token})}"
         print(links, file=sys.stderr, flush=True)
-        server.run(app, listener)
+        site.run(app, listener)
         dialogues = service.store.dialogue_count()
     return Outcome({"dialogues": dialogues}, f"Stopped, with {dialogues:,} dialogues in {args.db}")
