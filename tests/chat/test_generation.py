@@ -20,7 +20,7 @@ def words(acts, domain=TOWN, **templates):
         ("request(area)", "Which part of town would you like?"),
         (
             "confirm(food=thai)",
-            "You are looking for a restaurant serving thai food, is that right?",
+            "You are looking for a Thai restaurant, is that right?",
         ),
         ("confirm(food=dontcare)", "You do not mind about the food, is that right?"),
         (
@@ -29,7 +29,7 @@ def words(acts, domain=TOWN, **templates):
         ),
         (
             "offer(name=X) inform(area=north, food=, pricerange=cheap)",
-            "How about X? It is a restaurant in the north part of town, in the cheap price range.",
+            "How about X? It is a cheap restaurant in the north.",
         ),
         (
             "offer(name=X) inform(phone=1 2, postcode=)",
@@ -38,7 +38,7 @@ def words(acts, domain=TOWN, **templates):
         (
             "repeat() request(food)",
             "Sorry, I did not catch that. What kind of food would you like? "
-            "For example: indian, chinese, italian or british.",
+            "For example: Indian, Chinese, Italian or British.",
         ),
     ],
 )
@@ -48,18 +48,18 @@ def test_sentences(acts, sentence):
 
 def test_any_domain_has_sentences():
     slots = Slot("pets", ("no", "yes")), Slot("Bed_Size", ("{big}",), prompt="Which {bed}?")
-    inns = Domain("inn", slots, (), ({"name": ("X",)},))
+    inns = Domain("inn", slots, (), ({"name": ("X",), "pets": ("no",), "Bed_Size": ("{big}",)},))
     assert words("request(pets)", inns) == "Would you like pets?"
     assert words("request(Bed_Size)", inns) == "Which {bed}?"
-    assert words("canthelp(pets=no, Bed_Size={big})", inns).startswith(
-        "I cannot find an inn without pets, with bed size {big}. Try changing the pets or bed size."
+    assert words("canthelp(pets=no, Bed_Size={big})", inns) == (
+        "I cannot find an inn with bed size {big}, without pets. Try changing the pets or bed size."
     )
 
 
 def test_a_domain_overrides_templates():
     assert words("hello()", hello="Ahoy, {a_noun}?") == "Ahoy, a restaurant?"
     assert words("request(food)", request__Food="Hungry for?") == "Hungry for?"
-    assert words("confirm(food=thai)", **{"with": "({value})"}).count("(thai)") == 1
+    assert words("confirm(food=thai)", **{"with": "({value})"}).count("(Thai)") == 1
     assert words("offer(name=X) inform(phone=1)", answer__phone="Ring {value}.") == "Ring 1."
 
 

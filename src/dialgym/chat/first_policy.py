@@ -8,11 +8,11 @@ import gymnasium
 import msgspec
 from tqdm import trange
 
-from dialgym.chat.generation import check_templates
 from dialgym.chat.learning import agent_bytes
 from dialgym.chat.polite_masks import PolitelyMasked
 from dialgym.chat.setting import PolicyView, Setting
 from dialgym.chat.store import ChatStore
+from dialgym.chat.templates import check_templates
 from dialgym.domain import Domain, DomainLike, as_domain
 from dialgym.domain.toml import format_domain, parse_domain
 from dialgym.errors import DialgymError, check_choice

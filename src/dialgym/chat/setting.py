@@ -2,6 +2,7 @@
 
 import msgspec
 
+from dialgym.chat.directory import Directory
 from dialgym.domain import Domain
 from dialgym.envs.settings import layout_of
 from dialgym.tracking.manager import DialogueManager
@@ -25,7 +26,7 @@ class Setting:
 
     def __init__(self, domain: Domain, view: PolicyView) -> None:
         self.domain, self.view = domain, view
-        self.venues = {venue["name"][0]: venue for venue in domain.venues}
+        self.directory = Directory(domain)
         self.policy_offers = self.policy_manager().summary.searching
         self.layout = layout_of(self.search_manager().summary)
 

@@ -1,0 +1,87 @@
+"""The turns that no policy can take: help, questions about other venues, and clarifications."""
+
+from collections.abc import Sequence
+from math import isclose
+
+from dialgym.chat.call import Call
+from dialgym.domain import Act, Hypothesis
+
+_QUESTIONS = ("request", "confirm", "select")
+_MOST_OPTIONS, _MOST_NAMES = 8, 4
+#: Acts that ask nothing of the policy.
+_INERT = frozenset(
+    ("unknown", "foreign", "language", "book", "help", "restart", "hello", "thankyou")
+)
+
+
+def reply_by_rule(call: Call, heard: Sequence[Hypothesis]) -> tuple[Act, ...]:
+    """The system's acts, or none if this turn is the policy's."""
+    return _about_a_venue(call) or _clarification(call, heard) or _about_the_chat(call)
+
+
+def is_leaving(call: Call) -> bool:
+    kinds = {act.kind for act in call.meant} - {"thankyou"}
+    return "bye" in kinds or (kinds == {"negate"} and Act("reqmore") in call.system)
+
+
+def answer(call: Call, name: str) -> tuple[Act, ...]:
+    return Act("offer", "name", name), *call.directory.facts(name, call.asked)
+
+
+def _about_a_venue(call: Call) -> tuple[Act, ...]:
+    names = call.offers.meant
+    for kind, slot, value in call.meant:
+        if (kind, slot) == ("unknown", "name") and not names:
+            return Act("no_such", slot, value), *_follow_up(call)
+    if names is None:
+        return ()
+    if not names:
+        return Act("no_earlier"), *_follow_up(call)
+    if len(names) > 1:
+        listed = names if len(names) <= _MOST_NAMES else [""]
+        return tuple(Act("which", "name", name) for name in listed)
+    return answer(call, names[0]) if call.asked else call.directory.offer(names[0], call.search)
+
+
+def _clarification(call: Call, heard: Sequence[Hypothesis]) -> tuple[Act, ...]:
+    slots = call.directory.slots
+    for _, slot, value in call.wishes.beyond[:1]:
+        return Act(f"none_{call.wishes.beyond[0].kind}", slot, value), *_follow_up(call)
+    if len(heard) > 1 and isclose(heard[0].confidence, heard[1].confidence):
+        first, second = heard[0].acts, heard[1].acts
+        differing = [act for act in (*first, *second) if (act in first) != (act in second)]
+        wishes = [act for act in differing if act.kind == "inform" and act.slot in slots]
+        if len(wishes) > 1 and wishes[0].slot == wishes[-1].slot:
+            return wishes[0]._replace(kind="select"), wishes[-1]._replace(kind="select")
+        if wishes:
+            return (wishes[0]._replace(kind="confirm"),)
+    for kind, slot, _ in call.meant:
+        if kind == "options" and slot in slots:
+            found = call.offers.matches(call.search.without(slot))
+            values = call.directory.values_among(found, slot)[:_MOST_OPTIONS]
+            return *(Act(kind, slot, value) for value in values), Act("request", slot)
+        if kind == "unknown" and slot in slots:
+            return (Act("request", slot),)
+    return ()
+
+
+def _about_the_chat(call: Call) -> tuple[Act, ...]:
+    kinds, said = {act.kind for act in call.meant}, {act.kind for act in call.system}
+    if kinds - {"thankyou"} == {"affirm"} and "reqmore" in said:
+        return (Act("menu"),)
+    if kinds == {"repeat"} and "offer" in said:
+        return call.system if call.offers.is_acceptable(call.search) else ()
+    if not kinds <= (_INERT if "confirm" in said else _INERT | {"affirm", "negate"}):
+        return ()
+    if "restart" in kinds:
+        return Act("restart"), Act("open")
+    if "help" in kinds:
+        return Act("help"), *_follow_up(call)
+    unusable = not kinds.isdisjoint(("unknown", "foreign", "language", "book"))
+    return _follow_up(call) if unusable and said.isdisjoint(_QUESTIONS) else ()
+
+
+def _follow_up(call: Call) -> tuple[Act, ...]:
+    """The question that is still open, if there is one."""
+    pending = () if call.changed else tuple(a for a in call.system if a.kind in _QUESTIONS)
+    return pending or (Act("prompt" if call.offers.current else "open"),)
