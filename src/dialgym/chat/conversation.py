@@ -19,8 +19,6 @@ Policy: TypeAlias = Callable[[Array, Bools], tuple[int, float | None]]
 GREETING: tuple[Act, ...] = (Act("hello"),)
 FAREWELL = (Act("bye"),)
 
-_SURE = 0.5  # The confidence above which a message may overrule the policy.
-
 
 class Decision(NamedTuple):
     """A system turn, and who chose it.
@@ -94,7 +92,7 @@ class Conversation:
             return self._farewell(by_rule)
         if by_rule:
             return Decision(None, by_rule, voiced(call, by_rule))
-        if heard and heard[0].confidence > _SURE and self._must_search():
+        if rules.is_sure(heard) and self._must_search():
             return self._grounded(self._action("offer"))
         if call.gatherer is not None:
             return self._gather(policy)

@@ -16,7 +16,13 @@ _INERT = frozenset(
 
 def reply_by_rule(call: Call, heard: Sequence[Hypothesis]) -> tuple[Act, ...]:
     """The system's acts, or none if this turn is the policy's."""
-    return _about_a_venue(call) or _clarification(call, heard) or _about_the_chat(call)
+    acts = _about_a_venue(call) or _clarification(call, heard)
+    return acts or (_about_the_chat(call) if is_sure(heard) else ())
+
+
+def is_sure(heard: Sequence[Hypothesis]) -> bool:
+    """Whether the best reading of a message is likelier than all the others together."""
+    return bool(heard) and heard[0].confidence > 0.5
 
 
 def is_leaving(call: Call) -> bool:
