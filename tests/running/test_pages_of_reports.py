@@ -2,7 +2,6 @@
 
 import base64
 import re
-import shutil
 
 import pytest
 
@@ -12,8 +11,6 @@ from dialgym.corpus import Corpus, Dialogue, Turn, Vote
 from dialgym.domain import Hypothesis, parse_acts
 from dialgym.experiments.fitting.user_fitting import fit_and_report
 from dialgym.experiments.reward_fitting import fit_reward
-
-playwright = pytest.importorskip("playwright.sync_api")
 
 PHONE, DESK = 390, 1280
 SENTENCE = "I am sorry, but there is no restaurant that serves that kind of food in the north"
@@ -51,20 +48,16 @@ def folders(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def visit(folders):
+def visit(folders, browser):
     """Open a command's report at a width."""
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if chromium is None:
-        pytest.skip("needs chromium on PATH")
-    with playwright.sync_playwright() as driver:
-        page = driver.chromium.launch(executable_path=chromium).new_page()
+    page = browser.new_page()
 
-        def visit(command, width):
-            page.set_viewport_size({"width": width, "height": 800})
-            page.goto((folders / command / "report.html").as_uri())
-            return page
+    def visit(command, width):
+        page.set_viewport_size({"width": width, "height": 800})
+        page.goto((folders / command / "report.html").as_uri())
+        return page
 
-        yield visit
+    return visit
 
 
 def plots_of(page):
