@@ -3,6 +3,7 @@
 import csv
 import json
 import tarfile
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
@@ -22,6 +23,7 @@ _LOAD = "import sys, dialgym; dialgym.Corpus.load(sys.argv[1], recognised={})"
 
 def run(bench: Bench) -> None:
     _domains(bench)
+    _chats(bench)
     simulated = dialgym.collect("Restaurants-v0", 5000, seed=0)
     path = bench.scratch / "simulated.jsonl"
     bench.time("Save simulated dialogues", lambda: simulated.save(path, True), 5000, "dialogues")
@@ -44,6 +46,34 @@ def _domains(bench: Bench) -> None:
         save_domain(as_domain(table), toml)
         bench.time(f"Make a domain of {rows:,} × 12 values", partial(as_domain, table))
         bench.time("Load it from its file", partial(as_domain, toml))
+
+
+def _chats(bench: Bench, size: int = 100_000) -> None:
+    """Chats of ten messages, each different, in the three forms that teams have."""
+    paths = {kind: bench.scratch / f"{kind}.log" for kind in ("messages", "rasa", "table")}
+    with ExitStack() as stack:
+        chats, trackers, table = (stack.enter_context(path.open("w")) for path in paths.values())
+        print("id,role,content,bot", file=table)
+        for number in range(size):
+            messages, events, bot = [], [], "AB"[number % 2]
+            for turn in range(5):
+                asked = f"Could you tell me where my parcel {number}-{turn} has got to?"
+                reply = f"Your parcel {number}-{turn} has left our depot and arrives on Friday."
+                intent = {"name": f"intent_{(number + turn) % 300}", "confidence": 0.9}
+                for role, text in (("user", asked), ("assistant", reply)):
+                    messages.append({"role": role, "content": text})
+                    print(number, role, text, bot, sep=",", file=table)
+                events += [
+                    {"event": "user", "text": asked, "parse_data": {"intent": intent}},
+                    {"event": "action", "name": f"utter_{intent['name']}"},
+                    {"event": "bot", "text": reply},
+                    {"event": "action", "name": "action_listen"},
+                ]
+            print(json.dumps({"id": number, "bot": bot, "messages": messages}), file=chats)
+            print(json.dumps({"sender_id": str(number), "events": events}), file=trackers)
+    for kind, path in paths.items():
+        words = "-m", "dialgym", "import", kind, path, "--out", bench.scratch / f"{kind}.jsonl"
+        bench.command(f"`import {kind}`, {size:,} chats of ten messages", *words, repeat=False)
 
 
 def _logs(bench: Bench, corpus: Corpus) -> None:

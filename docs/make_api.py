@@ -23,9 +23,13 @@ PACKAGES = [
 MODULES = {
     "dialgym.agents.sb3": ["SB3Agent"],
     "dialgym.chat.rehearsal": ["rehearse"],
+    "dialgym.corpus.convlab": ["read_convlab"],
     "dialgym.corpus.dstc2": ["read_dstc2"],
     "dialgym.corpus.flat": ["read_flat_log"],
+    "dialgym.corpus.messages": ["read_messages"],
     "dialgym.corpus.minari": ["write_minari"],
+    "dialgym.corpus.public": ["read_uss", "read_convai2", "read_betold"],
+    "dialgym.corpus.rasa": ["read_rasa"],
     "dialgym.corpus.ratings": ["join_ratings"],
     "dialgym.experiments.grid": ["Runner"],
     "dialgym.experiments.reward_fitting": ["fit_reward"],

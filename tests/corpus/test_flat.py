@@ -110,6 +110,8 @@ SAME_CHAT = {
     "numbered": "id,turn,from,message,bot\na,2,human,你好,B\na,1,human,Hi?,B\na,1,bot,Yes (1),B\n",
     "newest first": "id,timestamp,sender,text,bot\na,2024-05-02 00:00,user,你好,B\n"
     "a,2024-05-01 23:59,bot,Yes (1),B\na,2024-05-01 23:59,user,Hi?,B\n",
+    "mixed zones": "id,time,role,text\na,0001-01-01,user,Hi?\na,2023-01-01T10:00Z,user,你好\n"
+    "a,2023-01-01T11:00+02:00,bot,Yes (1)\n",
     "the user first": "id,user,assistant\na,Hi?,Yes (1)\na,你好,\n",
     "the system first": "id,bot_text,user_text\na,,Hi?\na,Yes (1),你好\n",
 }
@@ -120,8 +122,12 @@ def test_each_layout_of_text_gives_the_same_turns(tmp_path, text):
     corpus = read_flat_log(write(tmp_path, text))
     assert corpus.turns.words() == (["", "Yes (1)"], ["Hi?", "你好"])
     assert not corpus.turns.has_acts
-    tags = {"bot": "B"} if ",B" in text else {}
-    assert corpus.dialogue(0).tags == tags | ({"date": "2024-05-01"} if "2024" in text else {})
+    assert corpus.dialogue(0).tags.get("bot") == ("B" if ",B" in text else None)
+
+
+def test_the_first_time_gives_the_date(tmp_path):
+    corpus = read_flat_log(write(tmp_path, SAME_CHAT["newest first"]))
+    assert corpus.dialogue(0).tags == {"bot": "B", "date": "2024-05-01"}
 
 
 @pytest.mark.parametrize(
@@ -156,3 +162,13 @@ def test_a_tables_own_speakers(tmp_path, cli, refused):
     words = "import", "table", log, "--out", tmp_path / "out"
     assert "line 3: unknown role 'Kunde'" in refused(*words)
     assert cli(*words, "--role", "Kunde=user")["turns"] == 1
+
+
+def test_two_actions_in_one_turn_are_no_repeat(tmp_path):
+    text = "id,turn,speaker,action\na,1,bot,look_up\na,1,bot,reply\n"
+    assert len(read_flat_log(write(tmp_path, text)).turns.system.values) == 2
+
+
+def test_talk_about_code_is_text(tmp_path):
+    text = "id,bot,user\na,You can call len(x) for that.,What does print(x) do?\n"
+    assert read_flat_log(write(tmp_path, text)).turns.words()[1] == ["What does print(x) do?"]

@@ -147,13 +147,16 @@ def test_ids_callers_ratings_and_tags(tmp_path, caplog):
     }
     first |= {"metadata": {"user_id": "ann", "bot": 2.5, "deep": {}}, "prompt": "x" * 999}
     second = {"messages": CHAT, "rating": [{"rating": "bad", "rater": "bob"}, "ok"], "bot": "B"}
-    corpus = read(tmp_path, first, second, '{"messages": [], "rating": NaN, "bot": NaN}')
+    corpus = read(
+        tmp_path, first, second, '{"messages": [], "rating": NaN, "bot": NaN, "user": NaN}'
+    )
     assert corpus.ids.tolist() == ["7", "chats-2", "chats-3"]
     assert [corpus.dialogue(n).votes for n in range(3)] == [
         (Vote(5, "ann"),),
         (Vote(2, "bob"), Vote(3)),
         (),
     ]
+    assert corpus.callers.tolist() == ["ann", "", ""]
     np.testing.assert_equal(corpus.successes, [1, np.nan, np.nan])
     tags = {name: values.tolist() for name, values in corpus.tags.items()}
     assert tags == {"bot": ["2.5", "B", ""], "beta": ["yes", "", ""]}

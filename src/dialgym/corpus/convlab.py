@@ -107,7 +107,7 @@ def _records(path: Path) -> Iterator[Record]:
 def _line(dialogue: _Dialogue, qualified: bool) -> Line:
     def act(intent: str, domain: str, slot: str, value: object) -> Act:
         name = f"{domain} {slot}" if qualified and slot and domain else slot
-        return Act(intent, name, whole_text(value))
+        return Act(intent, whole_text(name), whole_text(value))
 
     messages = []
     for said in dialogue.turns:
@@ -126,10 +126,11 @@ def _line(dialogue: _Dialogue, qualified: bool) -> Line:
         for domain, slots in domains.items()
         for slot, value in slots.items()
     ]
-    domains = ", ".join(sorted(dialogue.topics))
+    tags = {"dataset": dialogue.dataset, "split": dialogue.data_split}
+    tags["domains"] = ", ".join(sorted(dialogue.topics))
     return Line(
-        id=dialogue.dialogue_id,
-        tags={"dataset": dialogue.dataset, "split": dialogue.data_split, "domains": domains},
+        id=whole_text(dialogue.dialogue_id),
+        tags={name: whole_text(value) for name, value in tags.items()},
         rating=None if dialogue.finished is None else float(dialogue.finished),
         success=dialogue.finished,
         goal=format_acts(wishes),
@@ -141,4 +142,4 @@ def _kind(act: _Act, by_user: bool) -> str:
     if (act.intent, act.slot, by_user) == ("inform", "name", False):
         return "offer"
     # Here `welcome` is "you're welcome", and no greeting.
-    return own_name(act.intent) if act.intent == "welcome" else act.intent
+    return own_name(act.intent) if act.intent == "welcome" else whole_text(act.intent)

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import math
 import re
 import sqlite3
 import zipfile
@@ -228,7 +229,9 @@ def as_text(cell: object) -> str:
 
 
 def whole_text(value: object) -> str:
-    """`as_text` for a value from JSON, which can spell half a character. No file can hold that."""
+    """`as_text` for a value from JSON, where NaN is a gap and half a character can be spelt."""
+    if isinstance(value, float) and math.isnan(value):
+        return ""
     text = value if type(value) is str else as_text(value)
     return text if text.isascii() else _HALF_CHARACTER.sub("\ufffd", text)
 

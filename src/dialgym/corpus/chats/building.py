@@ -145,7 +145,7 @@ class _ChatBuilder:
         tags = {}
         for key, value in fields.items():
             if _is_plain(value) and len(text := whole_text(value)) <= LONGEST_TAG:
-                tags[whole_text(key)] = "" if text == "nan" else text
+                tags[whole_text(key)] = text
             else:
                 self._reader.unread_keys.add(key)
         return tags

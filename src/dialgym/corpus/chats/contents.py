@@ -29,9 +29,10 @@ _MOST_ARGUMENTS, _LONGEST_ARGUMENT = 20, 100
 
 
 def is_message(value: object) -> bool:
-    return isinstance(value, Mapping) and (
-        "role" in value or (_has(value, _ROLE_KEYS) and _has(_unwrapped(value), _CONTENT_KEYS))
-    )
+    if not isinstance(value, Mapping) or "messages" in value:
+        return False
+    fields = _unwrapped(value)
+    return "role" in fields or (_has(fields, _ROLE_KEYS) and _has(fields, _CONTENT_KEYS))
 
 
 class MessageReader:
@@ -72,7 +73,7 @@ class MessageReader:
     def _speaker(self, fields: Any) -> Speaker:
         if not isinstance(fields, dict | Mapping):
             raise DialgymError(f"expected an object with a role and content, not {_brief(fields)}")
-        if "role" not in fields and fields.get("type") in (*_CALLS, *_RESULTS, *_THOUGHTS):
+        if _is_bare_part(fields):
             return "bot"
         role = _first(fields, _ROLE_KEYS)
         if isinstance(role, dict):
@@ -93,7 +94,7 @@ class MessageReader:
             return self._result(fields)
         if speaker == "call":
             return [self._call(call) for call in _listed(_parsed(content) or fields)]
-        if "role" not in fields and fields.get("type") in (*_CALLS, *_RESULTS, *_THOUGHTS):
+        if _is_bare_part(fields):
             return self._part(fields, False)
         if fields.keys() - _READ and not _has(
             fields, (*_CONTENT_KEYS, *_TOOL_KEYS, "intent", "action")
@@ -153,6 +154,11 @@ class MessageReader:
                 acts=_acts("tool_error", [(result.get("name") or self._tools.get(call), None)]),
             )
         ]
+
+
+def _is_bare_part(fields: Mapping[str, Any]) -> bool:
+    """OpenAI's Responses API lists tool calls and their results among the messages."""
+    return "role" not in fields and fields.get("type") in (*_CALLS, *_RESULTS, *_THOUGHTS)
 
 
 def _unwrapped(message: Any) -> Any:

@@ -56,7 +56,7 @@ _BY_TURN = ("system", "user", "said", "system_text", "user_text", "transcript")
 _BY_SPEAKER = ("speaker", "text")
 _SIDES = {"system": ("system", "system_text", "action"), "user": ("user", "user_text", "intent")}
 
-_BRACKETS = re.compile(r'[\w"]\(|^[a-z_-]+ \(.*\)$')
+_BRACKETS = re.compile(r'(\S+ )?\S*[\w"]\(|[\w-]+ \((.*=.*|[a-z_ ]*)\)$')
 _NAME = re.compile(r"/?[A-Za-z][\w.:/+-]*(?<![.:]) ?(\{.*\})?", re.DOTALL)
 _JOINTS = re.compile(r"\w[_./]\w|\{|^/")
 _NAMES_ACTS = re.compile(r"(acts?|actions?|intents?|^da|understood|heard|nlu)$")
@@ -83,7 +83,7 @@ def find_columns(
     else:
         unused = _BY_SPEAKER
         missing = [side for side, kinds in _SIDES.items() if not found.keys() & kinds]
-        if len(missing) == 2 and found.keys() & _BY_SPEAKER:
+        if missing and ("speaker" in found or (len(missing) == 2 and "text" in found)):
             missing = [kind for kind in _BY_SPEAKER if kind not in found]
         elif found.keys() & {"system_text", "user_text"} and not found.keys() & _SIDES:
             missing = []  # Only one side was logged.
@@ -158,7 +158,7 @@ def _look(counts: Counter[str]) -> str:
     if not filled:
         return "empty"
     names = Counter({cell: count for cell, count in filled.items() if _NAME.fullmatch(cell)})
-    acts = sum(n for cell, n in filled.items() if cell not in names and _BRACKETS.search(cell))
+    acts = sum(n for cell, n in filled.items() if cell not in names and _BRACKETS.match(cell))
     others = filled.total() - names.total() - acts
     if acts > others:
         return "acts"

@@ -3,7 +3,7 @@
 import sys
 from collections import defaultdict
 from collections.abc import Mapping
-from datetime import datetime
+from datetime import UTC, datetime
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -98,7 +98,10 @@ def _first_date(rows: list[Row]) -> str:
 
 def read_time(cell: str) -> datetime | None:
     """A time as ISO 8601 writes it, the only form whose day and month cannot be mistaken."""
+    if cell[4:5] != "-":
+        return None
     try:
-        return datetime.fromisoformat(cell) if cell[4:5] == "-" else None
+        time = datetime.fromisoformat(cell)
     except ValueError:
         return None
+    return time.replace(tzinfo=time.tzinfo or UTC)

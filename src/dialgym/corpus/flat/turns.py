@@ -22,7 +22,9 @@ T = TypeVar("T")
 
 _REPEATED = "counted repeated rows once"
 _TURN_RATINGS = "; if the column rates single turns, name it with --column turn_rating=NAME"
-_spoken = attrgetter("user", "said", "user_text", "transcript", "speaker", "text", "intent")
+_spoken = attrgetter(
+    "user", "said", "user_text", "transcript", "speaker", "text", "intent", "action"
+)
 
 
 class Rows:
@@ -245,7 +247,7 @@ class MessageRows(Rows):
             same_turns = groupby(sorted(rows, key=self._turn_number), self._turn_number)
             return [row for _, same in same_turns for row in self._once_each(list(same))]
         rows = self._first_copy(rows)
-        times = [time.timestamp() for row in rows if (time := read_time(row.time))]
+        times = [time for row in rows if (time := read_time(row.time))]
         if len(times) < len(rows) or times == sorted(times):
             return rows
         self._table.asides["put a dialogue's rows in order of time"].append(rows[0].number)
