@@ -77,8 +77,9 @@ def archive(folder, tmp_path, request):
 def test_folders_and_archives_give_the_same(folder, archive):
     for path in (folder, archive, archive.parent):
         corpus = read_dstc2(path)
-        dev = replace(expected("voip-2"), tags={"split": "dev"})
-        assert [corpus.dialogue(0), corpus.dialogue(1)] == [expected("voip-1"), dev]
+        untagged = [replace(corpus.dialogue(n), tags={}) for n in (0, 1)]
+        assert untagged == [expected("voip-1"), expected("voip-2")]
+        assert corpus.tags["split"][1] == "dev"
         assert list(read_dstc2(path, "dev").ids) == ["voip-2"]
     assert len(read_dstc2(archive, "test")) == 2
     assert not (folder.parent / "outside").exists()

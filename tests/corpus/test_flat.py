@@ -113,6 +113,7 @@ SAME_CHAT = {
     "mixed zones": "id,time,role,text\na,0001-01-01,user,Hi?\na,2023-01-01T10:00Z,user,你好\n"
     "a,2023-01-01T11:00+02:00,bot,Yes (1)\n",
     "the user first": "id,user,assistant\na,Hi?,Yes (1)\na,你好,\n",
+    "prompts": "id,prompt,response\na,Hi?,Yes (1)\na,你好,\n",
     "the system first": "id,bot_text,user_text\na,,Hi?\na,Yes (1),你好\n",
 }
 
@@ -167,6 +168,20 @@ def test_a_tables_own_speakers(tmp_path, cli, refused):
 def test_two_actions_in_one_turn_are_no_repeat(tmp_path):
     text = "id,turn,speaker,action\na,1,bot,look_up\na,1,bot,reply\n"
     assert len(read_flat_log(write(tmp_path, text)).turns.system.values) == 2
+
+
+def test_one_side_alone_is_read_unless_another_column_could_be_the_other(tmp_path):
+    assert len(read_flat_log(write(tmp_path, "id,user_text\na,Hi\na,Bye\n")).turns) == 2
+    log = write(tmp_path, "id,user_text,Antwort\na,Hi,Hallo\n")
+    with pytest.raises(DialgymError, match="--column system=NAME"):
+        read_flat_log(log)
+    assert read_flat_log(log, {"user_text": "user_text"}).transcript(0) == ["User: Hi"]
+
+
+def test_intents_that_look_like_text_can_be_named(tmp_path):
+    log = write(tmp_path, "id,system,user\na,Fallback Intent,दिनांक\n")
+    turns = read_flat_log(log, {"action": "system", "intent": "user"}).dialogue(0).turns
+    assert turns == (turn('"Fallback Intent"()', ('"दिनांक"()', 1)),)
 
 
 def test_talk_about_code_is_text(tmp_path):

@@ -178,6 +178,13 @@ def test_a_rating_on_a_message_is_its_turns():
     np.testing.assert_equal(hidden, [np.nan] * 6 + [0.5, 1])
 
 
+def test_a_reply_beside_the_messages_is_the_last_of_them():
+    completion = {"choices": [{"message": bot("b")}]}
+    replies = [completion, *({"response": reply} for reply in (completion, bot("b"), "b"))]
+    corpus = Corpus.from_messages({"messages": [user("a")], **reply} for reply in replies)
+    assert (corpus.turns.words()[0], corpus.tags) == (["", "b"] * 4, {})
+
+
 def test_a_files_own_keys_and_roles(tmp_path):
     chat = {"log": [{"role": "Kunde", "text": "a"}, {"role": "Notiz", "text": "b"}], "fb": {"n": 3}}
     options = {
@@ -242,6 +249,7 @@ def test_every_layout_of_json(tmp_path, monkeypatch, form, chunk):
         ("7", "expected a list of messages"),
         ({"log": CHAT}, "no list of messages among 'log'"),
         (user("Hi"), "one message"),
+        ([user("a", session_id=1), bot("b", session_id=2)], "of several chats"),
         ({"messages": ["Hi"]}, "message 1: expected an object"),
         ([user("a"), {"content": "b"}], "message 2: it has no role"),
         ([user("a"), {"role": "Ann", "content": "b"}], "message 2: unknown role 'Ann'"),

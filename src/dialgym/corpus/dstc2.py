@@ -133,7 +133,9 @@ def read_dstc2(path: PathLike, split: str | None = None) -> Corpus:
     if not logs:
         raise DialgymError(f"{path}: no DSTC2 calls here (folders with a log.json)")
     chosen = set(logs) if split is None else _calls_of(split, splits, set(logs), path)
-    split_of = {call: name for name, calls in sorted(splits.items()) for call in calls}
+    # A list of calls says more than the name of an archive, so the test split comes first.
+    in_order = sorted(splits, key=lambda name: name != "test")
+    split_of = {call: name for name in in_order for call in splits[name]}
     dialogues = (
         replace(_dialogue(logs[c], labels.get(c)), tags=_tags(logs[c], split_of.get(c, "")))
         for c in sorted(chosen)

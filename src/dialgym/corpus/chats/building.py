@@ -93,6 +93,8 @@ class _ChatBuilder:
         if not isinstance(known.get("messages"), list | tuple):
             raise DialgymError(_no_messages(chat))
         said = self._reader.read(known["messages"])
+        if said and said[-1][0].by_user:
+            said += self._reader.read(_take_reply(fields))
         messages = [message for message, _ in said]
         line = Line(
             id=whole_text(known.get("id")) or f"{self._stem}-{len(self._builder) + 1}",
@@ -190,6 +192,20 @@ def _with_metadata(chat: Mapping[str, Any]) -> dict[str, Any]:
     if isinstance(fields.get("metadata"), Mapping):
         return {**fields.pop("metadata"), **fields}
     return fields
+
+
+def _take_reply(fields: dict[str, Any]) -> list[Any]:
+    """A log of a request to a model has the reply beside the messages."""
+    match fields:
+        case {"choices": [{"message": reply}, *_]}:
+            del fields["choices"]
+        case {"response": {"choices": [{"message": reply}, *_]} | ({"role": _} as reply)}:
+            del fields["response"]
+        case {"response": str()}:
+            reply = {"role": "assistant", "content": fields.pop("response")}
+        case _:
+            return []
+    return [reply]
 
 
 def _success(written: object) -> bool | None:

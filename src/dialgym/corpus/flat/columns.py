@@ -23,7 +23,6 @@ def _either(firsts: str, seconds: str) -> tuple[str, ...]:
 
 
 _TEXT = "text utterance message"
-_QUERY, _REPLY = f"{_TEXT} input query", f"{_TEXT} response reply"
 
 #: The names by which each column is found.
 COLUMNS: dict[str, Names] = {
@@ -38,8 +37,8 @@ COLUMNS: dict[str, Names] = {
     "turn": ("turn", *_either("turn", "index number no id idx"), "step"),
     "confidence": ("confidence", "conf", *_either("user nlu slu intent", "confidence conf")),
     "said": ("said", *_either("true", "acts act"), "true user acts"),
-    "system_text": (*_either("system bot assistant", _REPLY), "response", "answer", "agent"),
-    "user_text": (*_either("user customer", _QUERY), "question", "query", "human", "customer"),
+    "system_text": _either("system bot assistant", f"{_TEXT} response reply"),
+    "user_text": _either("user customer", f"{_TEXT} input query"),
     "transcript": ("transcript", "transcription"),
     "caller": CALLER_COLUMNS,
     "rating": tuple(name for name in RATING_COLUMNS if name != "score"),  # Perhaps a confidence.
@@ -52,7 +51,14 @@ COLUMNS: dict[str, Names] = {
     "action": ("action", "bot intent", "action name"),
     "time": ("timestamp", "created at", "sent at", "datetime", "time", "date"),
 }
+# Names that count only where nothing better is there: beside `system`, a `prompt` is no user's.
+_LAST_RESORTS = {
+    "system": ("response", "answer", "reply", "completion", "output", "agent"),
+    "user": ("prompt", "question", "query", "input", "human", "customer"),
+    "rating": ("csat", "user rating"),
+}
 _BY_TURN = ("system", "user", "said", "system_text", "user_text", "transcript")
+_TEXTS = ("system_text", "user_text")
 _BY_SPEAKER = ("speaker", "text")
 _SIDES = {"system": ("system", "system_text", "action"), "user": ("user", "user_text", "intent")}
 
@@ -67,13 +73,15 @@ def find_columns(
     table: InputTable, names: Mapping[str, Names], given: Mapping[str, str]
 ) -> dict[str, int]:
     """Where each kind of column is. If `speaker` is among them, each row is a message."""
-    found = {
-        kind: table.require([given.get(kind, kind)], f"--column {kind}=NAME") for kind in given
-    }
+    found = {kind: table.require([name], f"--column {kind}=NAME") for kind, name in given.items()}
     taken = set(found.values())
     for kind in COLUMNS:
         if kind not in found and (at := table.find(names[kind])) is not None and at not in taken:
             found[kind] = at
+    for kind, others in _LAST_RESORTS.items():
+        at = None if found.keys() & {kind, f"{kind}_text"} else table.find(others)
+        if at is not None and at not in taken:
+            found[f"{kind}_text" if kind in _SIDES else kind] = at
     by_turn = found.keys() >= _SIDES.keys() and "text" not in found
     unused: Names
     if "speaker" in found and found.keys() & {"text", "intent", "action"} and not by_turn:
@@ -85,7 +93,7 @@ def find_columns(
         missing = [side for side, kinds in _SIDES.items() if not found.keys() & kinds]
         if missing and ("speaker" in found or (len(missing) == 2 and "text" in found)):
             missing = [kind for kind in _BY_SPEAKER if kind not in found]
-        elif found.keys() & {"system_text", "user_text"} and not found.keys() & _SIDES:
+        elif len(missing) == 1 and (given.keys() & _TEXTS or len(found) == len(table.columns)):
             missing = []  # Only one side was logged.
     for kind in ([] if "id" in found else ["id"]) + missing:
         table.require([kind], f"--column {kind}=NAME")
