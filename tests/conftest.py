@@ -48,6 +48,9 @@ def pytest_runtest_makereport():
 @pytest.fixture(scope="session", autouse=True)
 def _private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
+        # Downloaded encoders stay where they are, so that each run need not fetch them again.
+        shared = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "huggingface")
+        patch.setenv("HF_HOME", os.environ.get("HF_HOME", str(shared)))
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         yield
 

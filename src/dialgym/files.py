@@ -171,3 +171,8 @@ def check_version(path: PathLike, kind: str, found: object, version: int) -> Non
             f"{path}: this {kind} has format version {found!r}, but this dialgym reads version "
             f"{version}; if the file is newer, upgrade dialgym"
         )
+
+
+def cache_folder() -> Path:
+    """For what can be worked out again: dialgym/ in $XDG_CACHE_HOME, or else in ~/.cache."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "dialgym")

@@ -10,11 +10,11 @@ from sklearn.metrics import roc_auc_score
 from dialgym import Corpus
 from dialgym.corpus import Dialogue, Turn, Vote
 from dialgym.domain import Hypothesis, parse_acts
+from dialgym.experiments.fitting.baselines import ACT_COUNTS, act_counts
 from dialgym.experiments.fitting.measures import auc, spearman
-from dialgym.experiments.fitting.reward_quality import ACT_COUNTS, Trial
+from dialgym.experiments.fitting.reward_quality import Trial
 from dialgym.experiments.reward_fitting import fit_reward
 from dialgym.rewards import Bayesian, DistanceMinimisation, RewardModel
-from dialgym.rewards.features.acts import ActCounts
 
 
 def turn(system, user, confidence=1.0, words=""):
@@ -52,10 +52,7 @@ def test_the_baseline_counts_acts_repeats_and_confidences():
         turn("offer(name=x) inform(a=1, b=2)", "bye()", 0.9),
     )
     corpus = Corpus.from_dialogues([Dialogue("a", [ask, ask, offer]), Dialogue("b", [offer])])
-    features = ActCounts.of(corpus)
-    counts = dict(
-        zip(features.names, features.totals(corpus, np.arange(2)).T.tolist(), strict=True)
-    )
+    counts = {name: found.tolist() for name, found in act_counts(corpus.turns).items()}
     assert counts["turns"] == [3, 1]
     assert counts["system request"] == counts["user silent"] == counts["doubtful turns"] == [2, 0]
     assert counts["system inform"] == [2, 2]
@@ -63,8 +60,8 @@ def test_the_baseline_counts_acts_repeats_and_confidences():
     assert counts["mean confidence"] == pytest.approx([0.5, 0.9])
     # Another corpus numbers its kinds of act differently, and has some of its own.
     other = Corpus.from_dialogues([Dialogue("c", [turn("joke()", "laugh()")] * 2 + [ask])])
-    counts = dict(zip(features.names, features.totals(other, np.arange(1))[0], strict=True))
-    assert (counts["turns"], counts["system request"], counts["system offer"]) == (3, 1, 0)
+    counts = act_counts(other.turns)
+    assert (counts["turns"], counts["system request"], counts["system joke"]) == (3, 1, 2)
 
 
 def test_folds_share_no_caller(calls):

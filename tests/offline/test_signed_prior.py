@@ -4,9 +4,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import truncnorm
 
-import dialgym
-from dialgym.rewards.features.acts import ActCounts
-from dialgym.rewards.features.dialogue import Scaling
 from dialgym.rewards.inference.ratings import learn_ratings
 from dialgym.rewards.inference.regression import NONE, Prior
 from dialgym.rewards.inference.signed import SignedPrior
@@ -75,14 +72,3 @@ def test_one_slip_of_the_pen_changes_next_to_nothing():
     assert (
         np.linalg.lstsq(design, slipped - slipped.mean())[0][1] > -0.1
     )  # Least squares is misled.
-
-
-def test_features_from_acts_go_through_the_same_inference():
-    corpus = dialgym.collect("Restaurants-v1", 300, seed=0)
-    features = ActCounts.of(corpus)
-    totals = features.totals(corpus, np.arange(300))
-    scaling, confirmations = Scaling.of(totals), features.names.index("system confirm")
-    ratings = -totals[:, confirmations] + np.random.default_rng(0).normal(0, 0.1, 300)
-    posterior, unit, *_ = learn(scaling(totals), ratings, features.prior(scaling.scales))
-    predicted = scaling(totals) @ posterior.mean[:-1] * unit
-    assert np.corrcoef(predicted, -totals[:, confirmations])[0, 1] > 0.99

@@ -8,9 +8,10 @@ from sklearn.metrics import roc_auc_score
 
 from dialgym import DialgymError
 from dialgym.experiments.reproduce.active_embeddings import embedding_scores
+from dialgym.files import cache_folder
 from dialgym.pretraining import simulate
 from dialgym.rewards.online import networks
-from dialgym.rewards.online.recurrent import TARGETS, Autoencoder, SuccessRNN, cache_folder
+from dialgym.rewards.online.recurrent import TARGETS, Autoencoder, SuccessRNN
 from dialgym.rewards.turns import split_dialogues, turn_features
 
 
@@ -68,7 +69,7 @@ def test_it_trains_once_for_each_corpus_and_settings(corpus, fresh, monkeypatch,
     )
     first, second = (SuccessRNN(epochs=1).fit(corpus).probabilities(fresh) for _ in range(2))
     assert len(trainings) == 1
-    (cached,) = cache_folder().iterdir()
+    (cached,) = cache_folder().glob("*.npz")
     cached.write_bytes(b"damaged")
     third = SuccessRNN(epochs=1).fit(corpus).probabilities(fresh)
     assert np.array_equal(first, second)

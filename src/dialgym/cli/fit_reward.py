@@ -1,12 +1,11 @@
 """`dialgym fit-reward`: fit a reward to a corpus's ratings, and report on it."""
 
 import argparse
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dialgym.cli.options import Outcome, add_out, add_seed
-from dialgym.cli.rated_logs import add_rated_logs, env_for, load_rated_logs, same_logs
+from dialgym.cli.rated_logs import add_rated_logs, encoder_of, env_for, load_rated_logs, same_logs
 from dialgym.corpus import Corpus
 from dialgym.errors import DialgymError
 
@@ -34,8 +33,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Outcome:
-    import numpy as np
-
     from dialgym.experiments.fitting.rating_sheet import read_pairs
     from dialgym.experiments.reports.report import PAGE
     from dialgym.experiments.reward_fitting import fit_reward, fit_to_pairs
@@ -44,14 +41,13 @@ def run(args: argparse.Namespace) -> Outcome:
     if args.pairs and (args.ratings or args.test or args.reward not in (None, "preference")):
         raise DialgymError("--pairs fits the preference reward, with no --ratings or --test")
     check_free_folder(args.out, args.overwrite)
-    corpus, test, notes, fields = load_rated_logs(args, args.test, own_ratings=not args.pairs)
+    needs_steps = bool(args.pairs) or args.reward not in (None, "bayesian")
+    corpus, test, notes, fields = load_rated_logs(args, args.test, not args.pairs, needs_steps)
     if args.pairs:
         pairs = read_pairs(corpus, args.pairs, args.sheet, args.encoding)
         fitted = fit_to_pairs(corpus, pairs, args.gamma, args.seed, notes)
     else:
-        if args.ratings:  # The sheet speaks for either target.
-            corpus = replace(corpus, successes=np.full(len(corpus), np.nan))
-        settings = args.gamma, args.seed, notes
+        settings = args.gamma, args.seed, notes, encoder_of(args)
         fitted = fit_reward(corpus, args.reward or "bayesian", args.target, test, *settings)
     _advise(fitted.report, corpus, args)
     fitted.save(args.out, args.overwrite)
@@ -62,7 +58,11 @@ def _advise(report: "Report", corpus: Corpus, args: argparse.Namespace) -> None:
     from dialgym.saved import path_text
 
     usable = report.fields["usable"]
-    train = ["train", *env_for(corpus, args), "--agent", "gp-sarsa"]
+    if corpus.steps is None and (usable or corpus.rated.all()):
+        score = "score", args.corpus, "--reward", path_text(args.out), "--out", "scores.csv"
+        report.next_step("Next, score these dialogues or new ones:", *score)
+        return
+    train = ["train", *(env_for(corpus, args) if corpus.steps else ()), "--agent", "gp-sarsa"]
     if usable:
         words = "Next, train a policy on it:"
         report.next_step(words, *train, "--reward", path_text(args.out), "--out", "policy")

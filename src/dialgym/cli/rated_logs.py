@@ -1,23 +1,27 @@
-"""The input that `fit-reward` and `choose` share: a corpus, tracked if need be, and its ratings."""
+"""The input that several commands share: a corpus, tracked if it can be, and its ratings."""
 
 import argparse
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from dialgym.cli.options import add_table, flag, names
 from dialgym.corpus import Corpus, Layout
 from dialgym.corpus.ratings import join_ratings
 from dialgym.errors import DialgymError
+from dialgym.rewards.text.choice import AUTO
 
 _OPTIONS = (
     *("env", "domain", "ratings", "id_column", "rating_column", "rater_column"),
-    *("sheet", "encoding"),
+    *("sheet", "encoding", "encoder"),
 )
 
 
 class RatedLogs(NamedTuple):
-    """Corpora with steps, and what became of their turns and ratings, as text and for --json."""
+    """Corpora, and what became of their turns and ratings, as text and for --json."""
 
     corpus: Corpus
     test: Corpus | None
@@ -27,6 +31,7 @@ class RatedLogs(NamedTuple):
 
 def add_rated_logs(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("corpus", type=Path, metavar="CORPUS", help="a JSON Lines corpus")
+    add_encoder(parser)
     group = parser.add_argument_group("giving logs states and actions")
     group.add_argument("--env", help="TownInfo-v0, or Restaurants-v0 (the default)")
     group.add_argument("--domain", metavar="FILE", help="whose slots to track (default: the logs')")
@@ -42,15 +47,30 @@ def add_rated_logs(parser: argparse.ArgumentParser) -> None:
     add_table(group)
 
 
+def add_encoder(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--encoder",
+        metavar="NAME",
+        help="for text: english, multilingual, a model on the Hugging Face Hub, a folder, or none "
+        "(default: by the language)",
+    )
+
+
+def encoder_of(args: argparse.Namespace) -> str | None:
+    return None if args.encoder == "none" else args.encoder or AUTO
+
+
 def load_rated_logs(
-    args: argparse.Namespace, test_path: Path | None = None, own_ratings: bool = True
+    args: argparse.Namespace,
+    test_path: Path | None = None,
+    own_ratings: bool = True,
+    needs_steps: bool = False,
 ) -> RatedLogs:
     """Unless `own_ratings`, the corpus is taken as unrated but for a sheet's ratings."""
-    from dialgym.envs.logs import track_with_report
+    from dialgym.envs.logs import can_track, track_with_report
     from dialgym.experiments.run.environments import make_env
 
-    own_ratings = own_ratings and args.ratings is None
-    corpus = Corpus.load(args.corpus, recognised=False, strict=own_ratings)
+    corpus = Corpus.load(args.corpus, recognised=False, strict=own_ratings and not args.ratings)
     if not own_ratings:
         corpus = corpus.keep_ratings([])
     notes: list[str] = []
@@ -58,17 +78,22 @@ def load_rated_logs(
     if args.ratings is not None:
         columns = args.id_column, args.rating_column, args.rater_column
         corpus, sheet = join_ratings(corpus, args.ratings, *columns, args.sheet, args.encoding)
+        # The sheet speaks for either target.
+        corpus = replace(corpus, successes=np.full(len(corpus), np.nan))
         notes.append(str(sheet))
         fields["sheet"] = sheet.fields()
     test = None if test_path is None else Corpus.load(test_path, recognised=False, strict=True)
     env = args.env and make_env(args.env, {"domain": args.domain})
     slots: tuple[str, ...] = ()
-    if corpus.steps is None or env or args.domain:
-        corpus, tracking = track_with_report(corpus, env, args.domain)
-        slots = tracking.slots
-        notes.append(str(tracking))
-        fields |= tracking.fields()
-    if test is not None and (test.steps is None or slots):
+    needs_steps = bool(needs_steps or env or args.domain)
+    if env or args.domain or (corpus.steps is None and (needs_steps or can_track(corpus))):
+        tracked, tracking = track_with_report(corpus, env, args.domain)
+        # A bot that does something else than search a table may still have a slot or two.
+        if needs_steps or 2 * tracking.unmapped < tracking.turns:
+            corpus, slots = tracked, tracking.slots
+            notes.append(str(tracking))
+            fields |= tracking.fields()
+    if test is not None and corpus.steps is not None and (test.steps is None or slots):
         test, tracking = track_with_report(test, env, slots=slots)
         notes.append(f"The test corpus: {tracking}")
     return RatedLogs(corpus, test, "\n".join(notes), fields)

@@ -12,7 +12,7 @@ from gymnasium.vector import VectorEnv
 
 from dialgym.arrays import Array, Floats, Ints, offsets_of
 from dialgym.compiled import kernel
-from dialgym.corpus import UNMAPPED, Corpus, Steps, Turns
+from dialgym.corpus import UNMAPPED, Corpus, Layout, Steps, Turns
 from dialgym.domain import DomainLike
 from dialgym.domain.vocabulary import FIELD_MASK, NO_SLOT, NO_VALUE, VALUE_SHIFT, Kind
 from dialgym.envs.settings import layout_of
@@ -79,6 +79,18 @@ def track(
     return track_with_report(corpus, env, domain)[0]
 
 
+def track_in_layout(corpus: Corpus, layout: Layout) -> Corpus:
+    """The corpus with steps for a model of this layout, whichever of its slots the logs have."""
+    if not corpus.require_turns().has_acts:
+        raise DialgymError("these dialogues have only text, but the reward reads dialogue acts")
+    for task, view in VIEWS.items() if layout.slots else ():
+        for observation in view.observations:
+            summary = Summary(task, layout.slots, view.max_turns, observation)
+            if layout_of(summary) == layout:
+                return _tracked(corpus, summary)[0]
+    raise DialgymError(f"logs cannot be given the states and actions of {layout}")
+
+
 def can_track(corpus: Corpus) -> bool:
     """Whether the logs have a slot to search by, which `track` needs if it is given no domain."""
     try:
@@ -104,6 +116,11 @@ def track_with_report(
         summary = env.unwrapped.world.summary
     else:
         raise DialgymError(f"logs can be tracked only in a dialogue env, which {env} is not")
+    return _tracked(corpus, summary)
+
+
+def _tracked(corpus: Corpus, summary: Summary) -> tuple[Corpus, TrackingReport]:
+    turns = corpus.require_turns()
     script = script_of(turns, summary.slots)
     room = len(turns) + 2 * len(corpus)
     written = np.zeros((room, len(summary.highest)), dtype=np.float32)

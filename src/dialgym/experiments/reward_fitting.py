@@ -1,5 +1,6 @@
 """Fit a reward to a corpus's ratings, measure it on held-out dialogues, and report."""
 
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from dialgym.arrays import Ints
 from dialgym.corpus import Corpus
 from dialgym.errors import DialgymError, check_choice
 from dialgym.experiments.fitting.examples import add_examples
-from dialgym.experiments.fitting.reward_quality import Trial
+from dialgym.experiments.fitting.reward_quality import STEPS_ALONE, Fit, Trial
 from dialgym.experiments.fitting.reward_report import (
     add_agreement,
     add_growth,
@@ -20,8 +21,12 @@ from dialgym.experiments.run.seeding import global_generators_seeded, new_model
 from dialgym.files import PathLike, new_folder
 from dialgym.plugins import CorpusReward
 from dialgym.registry import plugin_name, reward_plugin
+from dialgym.rewards.calibration import Calibration
 from dialgym.rewards.model import GAMMA, RewardModel
+from dialgym.rewards.offline.bayesian import Bayesian
 from dialgym.rewards.offline.preference import Preference
+from dialgym.rewards.offline.reader import Reader, features_to_read
+from dialgym.rewards.text.choice import AUTO
 from dialgym.saved import REWARD_FILE
 from dialgym.threads import one_thread
 
@@ -52,35 +57,55 @@ def fit_reward(
     gamma: float = GAMMA,
     seed: int = 0,
     notes: str = "",
+    encoder: PathLike | None = AUTO,
 ) -> FittedReward:
-    """Fit a corpus reward to tracked dialogues, and measure it by cross-validation or on `test`.
+    """Fit a corpus reward to dialogues, and measure it by cross-validation or on `test`.
+
+    Every reward learns from steps. `bayesian` needs none, and also reads text and a bot's own
+    intents. It then pays for steps as ever, and scores dialogues by all that it has read.
 
     Args:
         target: Learn from the ratings, or from whether each dialogue succeeded.
         notes: Text to open the report with.
+        encoder: As for `Bayesian`.
     """
     check_choice("target", target, _WHAT_IS_KNOWN)
     plugin = reward_plugin(plugin_name(reward))
     if not isinstance(plugin, CorpusReward):
         raise DialgymError(f"{reward} is an on-line reward: use it with dialgym train")
 
-    def fit(rated: Corpus) -> RewardModel:
+    def fit_steps(rated: Corpus) -> RewardModel:
         with global_generators_seeded(seed % 2**32):
             return new_model(plugin, gamma, seed).fit(rated.visible())
 
-    corpus = _rated_by_target(corpus, target, "the corpus")
+    corpus = rated_by_target(corpus, target, "the corpus")
     if test is None:
         trial = Trial.cross_validation(corpus, seed)
     else:
-        trial = Trial.on_test(corpus, _rated_by_target(test, target, "the test corpus"), seed)
-    model = fit(corpus)
+        trial = Trial.on_test(corpus, rated_by_target(test, target, "the test corpus"), seed)
+    fit: Fit = fit_steps
+    model = new_model(plugin, gamma, seed) if corpus.steps is None else fit_steps(corpus)
+    if isinstance(model, Bayesian) and (features := features_to_read(corpus, encoder)):
+        fit, scale = (
+            lambda rated: Reader.learn(features, rated.visible(), scale).reader,
+            model.scale,
+        )
+        rivals = {} if corpus.steps is None else {STEPS_ALONE: fit_steps}
+        trial = replace(trial, unrated=Reader.unrated(features), rivals=rivals)
+        model.read(corpus.visible(), features)
+    else:
+        corpus.require_steps()
     report = _opening(model, corpus, int(corpus.rated.sum()), _WHAT_IS_KNOWN[target], notes)
     measures = ["spearman"] if target == "rating" else []
     if target == "success" or trial.binary:
         measures.append("auc")
     if model.env_reward == "replaced":
-        add_quality(report, model, fit, trial, measures)
-        add_influences(report, model, corpus)
+        held_out, votes = trial.predict(fit), trial.held_out.votes
+        calibration = Calibration.of(held_out[votes.dialogues], votes.values)
+        model.calibration = model.calibration or calibration
+        add_quality(report, model, fit, trial, calibration(held_out).predicted, measures)
+        if corpus.steps is not None:
+            add_influences(report, model, corpus)
         report.heading("Would more ratings help?", printed=False)
         add_growth(report, fit, trial, measures[0])
     else:
@@ -89,7 +114,8 @@ def fit_reward(
             f"The {model.name} reward pays each dialogue its own rating, and predicts no other, "
             "so its quality cannot be measured."
         )
-    add_examples(report, model, corpus)
+    if corpus.steps is not None:
+        add_examples(report, model, corpus)
     return FittedReward(model, report)
 
 
@@ -115,7 +141,7 @@ def _opening(model: RewardModel, corpus: Corpus, rated: int, what: str, notes: s
     return report
 
 
-def _rated_by_target(corpus: Corpus, target: Target, what: str) -> Corpus:
+def rated_by_target(corpus: Corpus, target: Target, what: str) -> Corpus:
     """The corpus with the target as its ratings."""
     if target == "rating":
         return corpus

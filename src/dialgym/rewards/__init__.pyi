@@ -1,4 +1,5 @@
 from .adapters import paid as paid
+from .calibration import Scores as Scores
 from .features.bases import RBF as RBF
 from .features.bases import Basis as Basis
 from .features.bases import Linear as Linear

@@ -2,22 +2,28 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import replace
 from importlib.metadata import entry_points
 from numbers import Real
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
 
 from dialgym.arrays import Array, Floats
 from dialgym.corpus import Corpus, Layout, Steps, Transitions
+from dialgym.corpus.chats.building import Chat
+from dialgym.envs.logs import track_in_layout
 from dialgym.errors import DialgymError
+from dialgym.rewards.calibration import Calibration, Scores
 from dialgym.rewards.payment import Kernel, settle
 from dialgym.stored import Fields, Format, Stored
 from dialgym.threads import one_thread
 
 #: The default discount of rewards and agents alike. It is also that of stable-baselines3.
 GAMMA = 0.99
+
+Dialogues: TypeAlias = Corpus | Iterable[Chat]
 
 _LEAST_SPREAD = 1e-15
 _CLASSES: dict[str, type["RewardModel"]] = {}
@@ -59,18 +65,22 @@ class RewardModel(Stored, ABC):
         masked_cap: The most that a masked action earns. A corpus shows none, so a model whose
             rewards may be positive for a turn that changes nothing should lower it.
         layout: That of the corpus it was fitted to; None before `fit`.
+        calibration: Puts predictions on the ratings' scale, for `score`. `fit_reward` sets it.
         ratings_used: How many dialogues of that corpus were rated.
     """
 
     file_format = Format(
         "reward model",
+        version=2,
         fields={
             "model": str,
             "version": int,
             "layout": Layout | None,
+            "calibration": Calibration | None,
             "state": dict,
             "arrays": dict,
         },
+        migrations={1: lambda fields: fields | {"calibration": None}},
         arrays="arrays",
     )
     name: ClassVar[str]
@@ -79,6 +89,7 @@ class RewardModel(Stored, ABC):
     reads_observations: bool = True
     env_reward: Literal["replaced", "kept", "deferred"] = "replaced"
     masked_cap: float = math.inf
+    calibration: Calibration | None = None
     ratings_used: int = 0
 
     def __init_subclass__(cls) -> None:
@@ -135,7 +146,7 @@ class RewardModel(Stored, ABC):
         except BaseException:
             self.layout = previous
             raise
-        self.ratings_used = int(corpus.rated.sum())
+        self.ratings_used, self.calibration = int(corpus.rated.sum()), None
         return self
 
     def check_ratings(self, corpus: Corpus) -> None:
@@ -192,9 +203,33 @@ class RewardModel(Stored, ABC):
         """Each dialogue's predicted rating: its discounted return under this reward."""
         return corpus.require_steps().returns(self.rewards(corpus), self.gamma)
 
+    def judge(self, corpus: Corpus) -> Floats:
+        """The best prediction of each rating from all that a corpus has: by default, `predict`.
+
+        Logs that have no steps are tracked over the slots that the model was fitted to.
+        """
+        if corpus.steps is None:
+            corpus = track_in_layout(corpus, self.fitted_layout)
+        return self.predict(corpus)
+
+    def score(self, dialogues: Dialogues) -> Scores:
+        """Each dialogue's predicted rating or chance of success, on the ratings' own scale.
+
+        Args:
+            dialogues: A corpus, or a list in which each dialogue is a list of messages.
+        """
+        if self.calibration is None:
+            raise DialgymError(
+                f"this {self.name} reward has not been measured on held-out ratings, so it has no "
+                "scale to score on: fit a reward with dialgym fit-reward, or with fit_reward"
+            )
+        return self.calibration(self.judge(as_corpus(dialogues)))
+
     def state(self) -> dict[str, Any]:
         """What `save` stores: arrays, numbers and JSON values. By default, every attribute."""
-        return {key: value for key, value in vars(self).items() if key != "layout"}
+        return {
+            key: value for key, value in vars(self).items() if key not in ("layout", "calibration")
+        }
 
     def restore(self, state: dict[str, Any]) -> None:
         """Take back what `state` gave, in place of `__init__`. Tuples return as lists."""
@@ -215,6 +250,7 @@ class RewardModel(Stored, ABC):
             "model": self.name,
             "version": self.version,
             "layout": self.layout,
+            "calibration": self.calibration,
             "state": {key: value for key, value in state.items() if key not in arrays},
             "arrays": arrays,
         }
@@ -230,7 +266,7 @@ class RewardModel(Stored, ABC):
                 f"{found.version} is the latest that is installed: upgrade dialgym or its plugin"
             )
         model = found.__new__(found)
-        model.layout = fields["layout"]
+        model.layout, model.calibration = fields["layout"], fields["calibration"]
         numbers = {key: v if v.ndim else v.item() for key, v in fields["arrays"].items()}
         state = fields["state"] | numbers
         for earlier in range(version, found.version):
@@ -246,6 +282,10 @@ class RewardModel(Stored, ABC):
         self.check_fits(layout)
         zero, blank = np.zeros(1, np.int64), layout.blank_observations()
         self.turn_rewards(Transitions(blank, zero, blank, zero, np.ones(1, np.bool_)))
+
+
+def as_corpus(dialogues: Dialogues) -> Corpus:
+    return dialogues if isinstance(dialogues, Corpus) else Corpus.from_messages(dialogues)
 
 
 def take_transitions(transitions: Transitions, rows: Array) -> Transitions:

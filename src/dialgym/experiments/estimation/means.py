@@ -10,7 +10,7 @@ comes from the dialogues of caller c.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -64,16 +64,16 @@ class Means:
         shares = w / np.bincount(rated, w)[rated]
 
         def mean_of(values: Floats) -> Floats:
-            return np.bincount(rated, shares * values, count)
+            return np.asarray(np.bincount(rated, shares * values, count), np.float64)
 
-        def by_caller(values: Floats, dialogues: Ints | slice) -> sparse.csr_array:
+        def by_caller(values: Floats, dialogues: Ints | slice) -> Any:
             places = callers[dialogues], groups[dialogues]
             return sparse.csr_array((values, places), (callers.max() + 1, count))
 
         f = np.array(predicted, np.float64)
         f[sample.dialogues] = sample.held_out
         x, y = (v - mean_of(v)[rated] for v in (sample.held_out, sample.ratings))
-        self.power = float(np.clip(w**2 @ (x * y) / max(w**2 @ x**2, 1e-12), 0, 1))
+        self.power = float(np.clip(w**2 @ (x * y) / (w**2 @ x**2 + 1e-12), 0, 1))
         f_means, errors = np.bincount(groups, f) / np.maximum(sizes, 1), y - self.power * x
         means = self.power * f_means + mean_of(sample.ratings - self.power * sample.held_out)
         self._means = np.where(self.counts > 0, means.clip(*scale), np.nan)

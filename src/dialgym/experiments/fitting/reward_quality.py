@@ -1,9 +1,9 @@
 """How well a reward predicts ratings that it was not fitted to."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from tqdm import tqdm
@@ -11,25 +11,29 @@ from tqdm import tqdm
 from dialgym.arrays import Floats, Ints
 from dialgym.corpus import Corpus
 from dialgym.errors import DialgymError
+from dialgym.experiments.fitting.baselines import TURN_COUNT, baselines_for
 from dialgym.experiments.fitting.folds import FOLDS, caller_numbers, deal
 from dialgym.experiments.fitting.measures import MEASURES
 from dialgym.experiments.statistics import Estimate, bootstrap
-from dialgym.rewards.features.acts import ActCounts
-from dialgym.rewards.model import RewardModel
 from dialgym.rewards.offline.bayesian import Unrated
 from dialgym.rewards.offline.choosing import choose
 from dialgym.rewards.offline.linear import LEAST_RATINGS
 from dialgym.rewards.offline.preference import Preference
 
-#: Fits a new model to a corpus.
-Fit = Callable[[Corpus], RewardModel]
 
-TURN_COUNT, ACT_COUNTS = "turn count", "act counts"
+class Predictor(Protocol):
+    def predict(self, corpus: Corpus) -> Floats: ...
+
+
+#: Fits a new model to a corpus.
+Fit = Callable[[Corpus], Predictor]
+
+#: The row of a reward that reads transcripts, for its part that pays in an environment.
+STEPS_ALONE = "steps alone"
 #: Past these, quality is measured on a sample: more would not narrow the intervals usefully.
 MOST_RATED, _MOST_UNRATED = 4000, 2000
 
 _LEAST_RATED, _LEAST_DIFFERENT = 15, 3
-_PENALTIES = np.logspace(0, 3, 4)
 _BUDGETS, _ENOUGH_JUDGED = (25, 50, 100, 200, 400, 800, 1600), 2000
 
 
@@ -46,12 +50,16 @@ class Trial:
 
     Attributes:
         method: How they were held out, in words.
+        unrated: The control that reads no rating, if it is not the reward `unrated`.
+        rivals: Models to measure beside the baselines, by name.
     """
 
     held_out: Corpus
     splits: list[Split]
     method: str
     seed: int
+    unrated: Predictor | None = None
+    rivals: Mapping[str, Fit] = field(default_factory=dict)
 
     @classmethod
     def cross_validation(cls, corpus: Corpus, seed: int = 0) -> "Trial":
@@ -80,7 +88,8 @@ class Trial:
         """One fit to the whole corpus, judged on another."""
         check_learnable(corpus)
         check_learnable(test, "the test corpus", "judge by")
-        corpus.require_steps().layout.check_fits(test.require_steps().layout, "the corpus")
+        if corpus.steps is not None:
+            corpus.steps.layout.check_fits(test.require_steps().layout, "the corpus")
         held_out = test.take(sample_rated(test, np.random.default_rng(seed))[0])
         method = f"{len(held_out):,} rated dialogues of the test corpus"
         return cls(held_out, [Split(corpus, np.arange(len(held_out)))], method, seed)
@@ -94,21 +103,22 @@ class Trial:
         return self._gather(lambda training, judged: fit(training).predict(judged))
 
     def baselines(self) -> dict[str, Floats]:
-        """The predictions of the number of turns, and of a linear model on counts of acts."""
-        found = {TURN_COUNT: self._gather(_by_length)}
-        if all(corpus.turns is not None for corpus in (self.held_out, self.splits[0].training)):
-            found[ACT_COUNTS] = self._gather(_by_counts)
-        return found
+        """The predictions of each simple method that the corpus allows, and of the rivals."""
+        rng = np.random.default_rng(0)
+        rated = [Split(c.take(sample_rated(c, rng)[0]), judged) for c, judged in self.splits]
+        simple = baselines_for(self.held_out, self.splits[0].training)
+        found = {name: replace(self, splits=rated)._gather(by) for name, by in simple.items()}
+        return found | {name: self.predict(fit) for name, fit in self.rivals.items()}
 
     def controls(self, fit: Fit, gamma: float) -> dict[str, Floats]:
         """The predictions of the same model on shuffled ratings, and of `unrated`."""
         rng = np.random.default_rng(self.seed)
 
         def on_shuffled(training: Corpus, judged: Corpus) -> Floats:
-            votes = replace(training.votes, values=rng.permutation(training.votes.values))
-            return _predictions(fit, replace(training, votes=votes), judged)
+            return _predictions(fit, shuffled(training, rng), judged)
 
-        unrated = _by_unrated(self.held_out, gamma)
+        unseen = _ratings_hidden(self.held_out)
+        unrated = (self.unrated or Unrated(gamma).fit(unseen)).predict(unseen)
         return {"shuffled": self._gather(on_shuffled), "unrated": unrated}
 
     def quality(self, predictions: Floats, measure: str, minus: Floats | None = None) -> Estimate:
@@ -155,15 +165,15 @@ def pair_agreement(corpus: Corpus, pairs: Ints, gamma: float, seed: int) -> dict
     dialogues, places = np.unique(rng.permutation(pairs)[:MOST_RATED], return_inverse=True)
     corpus, pairs = corpus.take(dialogues).visible(), places.reshape(-1, 2)
     lengths, folds = corpus.require_steps().lengths, np.arange(len(pairs)) % FOLDS
-    unrated = _by_unrated(corpus, gamma)
+    unrated = Unrated(gamma).fit(corpus).predict(corpus)
     found: dict[str, Floats] = {}
     for fold in range(FOLDS):
         training, (better, worse) = pairs[folds != fold], pairs[folds == fold].T
-        shuffled = rng.permuted(training, axis=1)
+        swapped = rng.permuted(training, axis=1)
         scores = {
             Preference.name: Preference(gamma).fit(corpus, training).predict(corpus),
             TURN_COUNT: np.copysign(lengths, -np.diff(lengths[training]).sum()),
-            "shuffled": Preference(gamma).fit(corpus, shuffled).predict(corpus),
+            "shuffled": Preference(gamma).fit(corpus, swapped).predict(corpus),
             "unrated": unrated,
         }
         for name, score in scores.items():
@@ -195,6 +205,15 @@ def sample_rated(corpus: Corpus, rng: np.random.Generator) -> tuple[Ints, Ints]:
     return np.sort(rated[:MOST_RATED]), np.sort(unrated[:_MOST_UNRATED])
 
 
+def shuffled(corpus: Corpus, rng: np.random.Generator) -> Corpus:
+    """With its ratings dealt to the wrong dialogues, and those of turns to the wrong turns."""
+    turns = corpus.turns
+    if turns is not None and turns.ratings is not None:
+        turns = replace(turns, ratings=rng.permutation(turns.ratings))
+    votes = replace(corpus.votes, values=rng.permutation(corpus.votes.values))
+    return replace(corpus, votes=votes, turns=turns)
+
+
 def _ratings_hidden(corpus: Corpus) -> Corpus:
     return corpus.visible().keep_ratings([])
 
@@ -204,11 +223,6 @@ def _predictions(fit: Fit, training: Corpus, judged: Corpus) -> Floats:
         return fit(training).predict(judged)
     except DialgymError:  # These ratings happen to teach nothing.
         return np.zeros(len(judged))
-
-
-def _by_unrated(corpus: Corpus, gamma: float) -> Floats:
-    unrated = _ratings_hidden(corpus)
-    return Unrated(gamma).fit(unrated).predict(unrated)
 
 
 def _picks(
@@ -223,26 +237,3 @@ def _picks(
             offered = corpus.keep_ratings(known).take(slice(len(rated)))
             known = np.append(known, choose(offered, budget - len(known), int(order[0])))
         yield corpus.keep_ratings(known if chosen else order[:budget])
-
-
-def _by_length(training: Corpus, judged: Corpus) -> Floats:
-    rated = training.rated
-    trend = np.cov(training.require_steps().lengths[rated], training.ratings[rated])[0, 1]
-    return np.asarray(np.copysign(judged.require_steps().lengths, trend))
-
-
-def _by_counts(training: Corpus, judged: Corpus) -> Floats:
-    """Regress on standardised log(1 + count), with a cross-validated penalty."""
-    from sklearn.linear_model import LogisticRegression, RidgeCV
-    from sklearn.model_selection import GridSearchCV
-
-    rated = training.take(sample_rated(training, np.random.default_rng(0))[0])
-    counts, ratings = ActCounts.of(rated), rated.ratings
-    tables = [np.log1p(counts.totals(corpus, np.arange(len(corpus)))) for corpus in (rated, judged)]
-    known, unknown = ((x - tables[0].mean(axis=0)) / (tables[0].std(axis=0) + 1e-3) for x in tables)
-    levels, sizes = np.unique(ratings, return_counts=True)
-    if len(levels) > 2 or sizes.min() < 3:
-        return np.asarray(RidgeCV(_PENALTIES).fit(known, ratings).predict(unknown))
-    logistic = LogisticRegression(solver="newton-cholesky")
-    search = GridSearchCV(logistic, {"C": 1 / _PENALTIES}, scoring="neg_log_loss", cv=3)
-    return np.asarray(search.fit(known, ratings == levels[1]).decision_function(unknown))

@@ -39,10 +39,15 @@ _HEADINGS = {"model": "method", "spearman": "correlation", "auc": "AUC"}
 
 
 def add_quality(
-    report: Report, model: RewardModel, fit: Fit, trial: Trial, measures: list[str]
+    report: Report,
+    model: RewardModel,
+    fit: Fit,
+    trial: Trial,
+    predictions: Floats,
+    measures: list[str],
 ) -> None:
     """The verdict, held-out quality beside the baselines and controls, and every prediction."""
-    predictions, controls = trial.predict(fit), trial.controls(fit, model.gamma)
+    controls = trial.controls(fit, model.gamma)
 
     def rows_for(others: dict[str, Floats]) -> list[Row]:
         return [
@@ -78,7 +83,7 @@ def add_quality(
         "predictions",
         partial(_draw_predictions, given, predictions),
         "Each dot is a dialogue that the reward was not fitted to. With a good reward, the dots "
-        "rise from left to right. A prediction is a sum, so it may pass the scale's ends.",
+        "rise from left to right.",
         title="Predicted and given ratings",
     )
 

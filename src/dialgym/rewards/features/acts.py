@@ -1,80 +1,104 @@
-"""Dialogue features from acts: how often each side did each kind of thing.
+"""Each turn's features from its acts or intents, whatever they are called.
 
-They need no states, actions or slots, so they serve any logs that have acts or intents.
+The user's acts are the understood ones, from each turn's best hypothesis.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
-from dialgym.arrays import Array, Floats, Ints, group_of_rows, place_in_group
-from dialgym.corpus import Corpus, Ragged, Turns
-from dialgym.domain.vocabulary import FIELD_MASK
-from dialgym.rewards.inference.regression import Prior
+from dialgym.arrays import Array, Floats, Ints, group_of_rows, offsets_of, place_in_group
+from dialgym.corpus import Ragged, Turns
+from dialgym.domain.vocabulary import FIELD_MASK, NO_SLOT, SLOT_SHIFT, VALUE_SHIFT
+from dialgym.tables.cells import name_key
 
-_DOUBTFUL = 0.5  # A best hypothesis with less confidence than this.
+#: A best hypothesis with less confidence than this is doubtful.
+DOUBTFUL = 0.5
+
+_MOST_NAMES, _LEAST_DIALOGUES = 200, 2
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
-@dataclass(frozen=True)
-class ActCounts:
-    """Turns, confidences, and each speaker's silences, repeats and acts of each kind.
-
-    The user's acts are the understood ones, from each turn's best hypothesis.
+@dataclass(frozen=True, eq=False)
+class ActFeatures:
+    """Which acts each side makes, with or without a slot, and whether it repeats itself.
 
     Attributes:
-        names: Such as "turns", "system request" and "user repeats".
+        names: Such as "user inform" and "system request(area)". In other logs, an act that is not
+            among them adds nothing, and one that never occurs counts 0.
     """
 
     names: list[str]
 
     @classmethod
-    def of(cls, corpus: Corpus) -> "ActCounts":
-        """The features for the kinds of act that occur in a corpus. No rating is read."""
-        return cls(list(_counts(corpus.require_turns())))
+    def of(cls, turns: Turns) -> "ActFeatures":
+        """The features of the acts that occur in most dialogues. No rating is read."""
+        names, made = _acts_made(turns)
+        owners = sparse.csr_array((np.ones(len(turns)), np.arange(len(turns)), turns.offsets))
+        dialogues = ((owners @ made) > 0).sum(axis=0)
+        commonest = np.argsort(-dialogues, kind="stable")[:_MOST_NAMES]
+        return cls([names[n] for n in commonest if dialogues[n] >= _LEAST_DIALOGUES])
 
-    def totals(self, corpus: Corpus, dialogues: Ints) -> Floats:
-        """[dialogues, features], in any corpus: a kind that it lacks counts 0."""
-        counts, absent = _counts(corpus.require_turns().take(dialogues)), np.zeros(len(dialogues))
-        return np.column_stack([counts.get(name, absent) for name in self.names])
+    @property
+    def reads_user(self) -> bool:
+        return any(name.startswith("user ") for name in self.names)
 
-    def prior(self, scales: Floats) -> Prior:
-        """Nothing is known of any count beforehand."""
-        return Prior.ridge(len(scales))
+    def blocks(self, turns: Turns) -> dict[str, Floats]:
+        """Each kind of feature [turns, k], by the names that `TranscriptFeatures` knows."""
+        names, made = _acts_made(turns)
+        columns = {name: column for column, name in enumerate(self.names)}
+        known = [number for number, name in enumerate(names) if name in columns]
+        acts = np.zeros((len(turns), len(self.names)), np.float32)
+        acts[:, [columns[names[number]] for number in known]] = made[:, known].toarray() > 0
 
-
-def _counts(turns: Turns) -> dict[str, Floats]:
-    dialogues, count = group_of_rows(turns.offsets), len(turns.offsets) - 1
-    answered = np.flatnonzero(np.diff(turns.n_best))
-    best = turns.n_best[answered]
-
-    def total(places: Ints, values: Array | None = None) -> Floats:
-        """By dialogue, the number of these turns, or the sum of their values."""
-        return np.bincount(dialogues[places], values, count).astype(np.float64)
-
-    lengths, confidences = np.diff(turns.offsets).astype(np.float64), turns.confidences[best]
-    counts = {
-        "turns": lengths,
-        "mean confidence": total(answered, confidences) / np.maximum(lengths, 1),
-        "doubtful turns": total(answered, confidences < _DOUBTFUL),
-    }
-    speakers = (
-        ("system", turns.system, np.arange(len(turns))),
-        ("user", turns.heard.take(best), answered),
-    )
-    for speaker, acts, places in speakers:
-        kinds, owners = acts.values & FIELD_MASK, places[group_of_rows(acts.offsets)]
-        for kind in np.unique(kinds):
-            counts[f"{speaker} {turns.vocabulary.kinds[kind]}"] = total(owners[kinds == kind])
-        counts[f"{speaker} silent"] = lengths - total(np.unique(owners))
-        keys = np.zeros(len(turns), np.uint64)
-        keys[places] = _utterance_keys(acts)
-        repeats = (keys == np.roll(keys, 1)) & (place_in_group(turns.offsets) > 0)
-        counts[f"{speaker} repeats"] = total(np.flatnonzero(repeats))
-    return counts
+        heard, answered = understood(turns), np.diff(turns.n_best) > 0
+        confidences = np.ones(len(turns))
+        confidences[answered] = turns.confidences[turns.n_best[:-1][answered]]
+        form = [1 - confidences, confidences < DOUBTFUL, answered & (np.diff(heard.offsets) == 0)]
+        dialogues = group_of_rows(turns.offsets).astype(np.uint64)
+        for side in turns.system, heard:
+            keys, spoke = utterance_keys(side), np.diff(side.offsets) > 0
+            again = spoke.copy()
+            again[np.unique(keys + dialogues, return_index=True)[1]] = False
+            form += [again, again & repeats(keys, turns.offsets)]
+        return {"acts": acts, "act form": np.column_stack(form).astype(np.float32)}
 
 
-def _utterance_keys(acts: Ragged) -> Array:
+def understood(turns: Turns) -> Ragged:
+    """The acts of each turn's best hypothesis; none where the user did not reply."""
+    answered = np.diff(turns.n_best) > 0
+    best, counts = turns.heard.take(turns.n_best[:-1][answered]), np.zeros(len(turns), np.int64)
+    counts[answered] = np.diff(best.offsets)
+    return Ragged(best.values, offsets_of(counts))
+
+
+def utterance_keys(acts: Ragged) -> Array:
     """A hash of each row's acts, whatever their order."""
-    mixed = (acts.values.astype(np.uint64) + 1) * np.uint64(0x9E3779B97F4A7C15)
-    running = np.append(np.uint64(0), np.cumsum(mixed ^ (mixed >> 29)))
+    mixed = (acts.values.astype(np.uint64) + 1) * _MIXER
+    running = np.append(np.uint64(0), np.cumsum((mixed ^ (mixed >> 29)) * _MIXER))
     return np.diff(running[acts.offsets])
+
+
+def repeats(keys: Array, offsets: Ints) -> Array:
+    """Whether each turn has the key of the turn before it in its dialogue."""
+    return np.asarray((keys == np.roll(keys, 1)) & (place_in_group(offsets) > 0))
+
+
+def _acts_made(turns: Turns) -> tuple[list[str], sparse.csc_array]:
+    """The names of the acts that occur, and how often each does in each turn [turns, names]."""
+    known, numbers, rows, columns = turns.vocabulary, dict[str, int](), [], []
+    for speaker, acts in ("system", turns.system), ("user", understood(turns)):
+        valueless = acts.values % 2**VALUE_SHIFT
+        codes = np.append(valueless, valueless | NO_SLOT << SLOT_SHIFT)
+        different, places = np.unique(codes, return_inverse=True)
+        named = []
+        for code in different.tolist():
+            name, slot = f"{speaker} {known.kinds[code & FIELD_MASK]}", code >> SLOT_SHIFT
+            # Another file may spell a slot otherwise.
+            name += "" if slot == NO_SLOT else f"({name_key(known.slots[slot])})"
+            named.append(numbers.setdefault(name, len(numbers)))
+        rows.append(np.tile(group_of_rows(acts.offsets), 2))
+        columns.append(np.array(named, np.int64)[places])
+    cells = np.concatenate(rows), np.concatenate(columns)
+    return [*numbers], sparse.csc_array((np.ones(len(cells[0])), cells), (len(turns), len(numbers)))

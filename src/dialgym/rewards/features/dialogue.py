@@ -1,25 +1,10 @@
-"""What all dialogue features offer, whatever they are read from, and their scaling."""
+"""What dialogue features share, whatever they are read from."""
 
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
 from dialgym.arrays import Floats, Ints
-from dialgym.corpus import Corpus
-from dialgym.rewards.inference.regression import Prior
-
-
-class DialogueFeatures(Protocol):
-    """Numbers about a dialogue, from its steps or its acts. They read no rating."""
-
-    @property
-    def names(self) -> list[str]: ...
-
-    def totals(self, corpus: Corpus, dialogues: Ints) -> Floats:
-        """[dialogues, features]"""
-
-    def prior(self, scales: Floats) -> Prior:
-        """What to believe of their weights, once each total is divided by its scale."""
 
 
 class Scaling(NamedTuple):
@@ -40,3 +25,15 @@ class Scaling(NamedTuple):
         design: Floats = totals - self.centres.astype(totals.dtype)
         design /= self.scales.astype(totals.dtype)
         return design
+
+
+def main_directions(rows: Floats, most: int) -> Floats:
+    """[width, directions] The first principal components of rows [n, width]."""
+    centred = (rows - rows.mean(axis=0)).astype(np.float64)
+    directions = np.linalg.eigh(centred.T @ centred).eigenvectors[:, ::-1]
+    return directions[:, : min(most, len(rows))].astype(np.float32)
+
+
+def fixed_sample(count: int, most: int) -> Ints:
+    """At most `most` of the positions below `count`, always the same ones."""
+    return np.sort(np.random.default_rng(0).choice(count, min(count, most), replace=False))

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import expit
 
 from dialgym.arrays import Array, Floats, Ints, group_of_rows, offsets_of, place_in_group
 from dialgym.errors import DialgymError
@@ -19,15 +20,21 @@ _CORE = 3.0
 _REWEIGHINGS = 3
 # Beside signed weights, the shrunk ones are a remainder. It is let out as the ratings grow.
 _ENOUGH_FOR_REMAINDER = 1000
+_LEAST_LEFT = 0.1  # Keeps the step that leaves a rating out finite.
 
 
 class Belief(NamedTuple):
-    """A posterior whose first weights are the features', and the way from scores to ratings."""
+    """A posterior whose first weights are the features', and the way from scores to ratings.
+
+    Attributes:
+        problem: What the posterior was fitted to, where that is one regression.
+    """
 
     posterior: Posterior
     unit: float = 1.0
     level: float = 0.0
     ordinal: bool = False
+    problem: Problem | None = None
 
 
 class Appraisal(NamedTuple):
@@ -89,8 +96,30 @@ def learn_ratings(
     whole = bool(np.ptp(levels) < MOST_LEVELS and (levels == levels.round()).all())
     if scale == "numeric" or (scale == "auto" and len(levels) > 2 and not whole):
         return _learn_numbers(design, ratings, raters, prior, doubts)
-    posterior = regress(_ordinal_problem(design, ranks, raters)._replace(doubts=doubts), prior)
-    return on_rating_scale(posterior, design, ratings)._replace(ordinal=True)
+    problem = _ordinal_problem(design, ranks, raters)._replace(doubts=doubts)
+    belief = on_rating_scale(regress(problem, prior), design, ratings)
+    return belief._replace(ordinal=True, problem=problem)
+
+
+def held_out_scores(belief: Belief) -> Floats:
+    """Each rated thing's score s = x·w, as it would be had its rating not been seen.
+
+    One Newton step takes the rating out of the fit: s − v·g / (1 − v·h), for the posterior variance
+    v of s, and the slope g and curvature h of its log likelihood (Rad and Maleki, 2020).
+    """
+    posterior, problem = belief.posterior, belief.problem
+    assert problem is not None
+    x, size, things = problem.design, problem.design.shape[1], problem.things
+    s, v = x @ posterior.mean[:size], np.square(x @ posterior.root[:size]).sum(axis=1)
+    fitted = s[things] + posterior.mean[size:][problem.intercepts]
+    fitted += np.append(posterior.biases, 0.0)[problem.raters]
+    if problem.binary:
+        slopes, curvatures = problem.outcomes - expit(fitted), expit(fitted) * expit(-fitted)
+    else:
+        curvatures = np.full(len(fitted), 1 / posterior.noise)
+        slopes = (problem.outcomes - fitted) * curvatures
+    g, h = (np.bincount(things, problem.worth * rows) for rows in (slopes, curvatures))
+    return np.asarray(s - v * g / np.maximum(1 - v * h, _LEAST_LEFT))
 
 
 def on_rating_scale(posterior: Posterior, design: Floats, ratings: Floats) -> Belief:
@@ -132,12 +161,13 @@ def _learn_numbers(
         _worth(y),
     )
     for _ in range(_REWEIGHINGS):
-        posterior = regress(problem._replace(worth=worth), prior)
+        problem = problem._replace(worth=worth)
+        posterior = regress(problem, prior)
         fitted = design @ posterior.mean[:-1].astype(design.dtype) + posterior.mean[-1]
         previous, worth = worth, _worth(y - fitted - np.append(posterior.biases, 0.0)[raters])
         if np.abs(worth - previous).max() < 0.2:
             break
-    return Belief(posterior, spread, middle + spread * float(posterior.mean[-1]))
+    return Belief(posterior, spread, middle + spread * float(posterior.mean[-1]), problem=problem)
 
 
 def _worth(errors: Floats) -> Floats:

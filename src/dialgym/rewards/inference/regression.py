@@ -1,7 +1,7 @@
 """Bayesian linear and logistic regression, with shrinkage and rater biases found from the data.
 
 An outcome is y = x·w + b + ε with ε ~ N(0, σ²) or, if binary, 1 with the chance expit(x·w + b).
-The bias b is its rater's. A weight has the prior N(0, σ²·v), where v is its family's variance
+The bias b is its rater's. A weight has the prior N(σ·μ, σ²·v), where v is its family's variance
 times a factor of its own. Both maximise the evidence, by MacKay's fixed-point updates (Bayesian
 Interpolation, 1992). So a family that explains nothing is switched off, and one large weight does
 not loosen its neighbours. The first weights may have a `SignedPrior` instead.
@@ -20,8 +20,7 @@ from dialgym.rewards.inference.signed import SignedPrior, Sites
 NONE = -1
 
 _INTERCEPT_VARIANCE, _RATER_VARIANCE = 1e4, 0.3
-# How many well-measured weights a family's prior variance counts for, in a sparse prior.
-_FIRMNESS = 30.0
+_FIRMNESS = 30.0  # Of a sparse prior.
 _TAIL_DEGREES = 2.0
 _LOGISTIC_NOISE = np.pi**2 / 3
 # Counts as one observation of σ², so that a few ratings that happen to fit make nothing sure.
@@ -37,20 +36,32 @@ class Prior(NamedTuple):
     """What is believed of the weights beforehand: first the signed ones, then the shrunk ones.
 
     Attributes:
-        variances: Of each shrunk weight about zero, as a share of the noise's.
+        variances: Of each shrunk weight about its mean, as a share of the noise's.
         families: Shrunk weights with the same number have their variances scaled together.
         sparse: Whether single weights may stand far out of their family, as under a Student's t.
+        means: Of each shrunk weight, in standard deviations of the noise.
+        firmness: How many well-measured weights a family's variance counts for, unless `sparse`.
     """
 
     variances: Floats
     families: Ints
     sparse: bool
     signed: SignedPrior = SignedPrior.none()
+    means: Floats | float = 0.0
+    firmness: float = 1.0
 
     @classmethod
     def ridge(cls, size: int) -> "Prior":
         """One loosely held variance for all weights, whose columns are standardised."""
         return cls(np.ones(size) / max(size, 1), np.zeros(size, np.int64), False)
+
+    def with_family(self, mean: float, variance: float) -> "Prior":
+        """With one more weight, which is a family to itself."""
+        return self._replace(
+            variances=np.append(self.variances, variance),
+            families=np.append(self.families, self.families.max() + 1),
+            means=np.append(np.broadcast_to(self.means, len(self.variances)), mean),
+        )
 
 
 class Problem(NamedTuple):
@@ -170,6 +181,7 @@ class _Shrinkage:
         self.prior, self.sites = prior, Sites(prior.signed, noise)
         self.own: Floats = np.ones(len(prior.variances))
         self.variances = np.append(prior.variances, np.full(intercepts, _INTERCEPT_VARIANCE))
+        self.means = np.append(prior.means * self.own, np.zeros(intercepts))
         self.rater_variance = _RATER_VARIANCE
 
     def update(self, posterior: Posterior, votes: Floats) -> None:
@@ -183,12 +195,13 @@ class _Shrinkage:
             self.sites.update(posterior.mean[:first], root @ root.T, noise)
         count, families = len(self.own), prior.families
         root = posterior.root[first : first + count]
-        squares = posterior.mean[first : first + count] ** 2 / noise / prior.variances
+        departures = posterior.mean[first : first + count] - np.sqrt(noise) * prior.means
+        squares = departures**2 / noise / prior.variances
         gamma = np.maximum(
             1 - np.einsum("ij,ij->i", root, root) / noise / self.variances[:count], 0
         )
         totals = np.bincount(families, squares / self.own), np.bincount(families, gamma)
-        shared = _factor(*totals, _FIRMNESS if prior.sparse else 1.0)[families]
+        shared = _factor(*totals, _FIRMNESS if prior.sparse else prior.firmness)[families]
         if prior.sparse:
             self.own = _factor(squares / shared, gamma, _TAIL_DEGREES)
         self.variances[:count] = prior.variances * shared * self.own
@@ -242,7 +255,7 @@ def _moments(problem: Problem, around: Posterior, stride: int) -> _Moments:
 def _solve(
     problem: Problem, moments: _Moments, shrinkage: _Shrinkage, noise: float
 ) -> tuple[Posterior, float]:
-    """w = A⁻¹c with the covariance σ²·A⁻¹, for A = XᵀmX + diag(1/v) and c = Xᵀmy.
+    """w = A⁻¹c with the covariance σ²·A⁻¹, for A = XᵀmX + diag(1/v) and c = Xᵀmy + σ·μ/v.
 
     The biases are eliminated first, so that thousands of raters need no larger a matrix. It also
     gives the next estimate of σ².
@@ -254,7 +267,7 @@ def _solve(
     a = xx - shared.T @ shared if len(zz) else xx.copy()
     a.flat[:: len(a) + 1] += np.append(tau, 1 / shrinkage.variances)
     c = xy - (bias_variances * zy) @ zx
-    c[signed] += eta
+    c += np.append(eta, np.sqrt(noise) * shrinkage.means / shrinkage.variances)
     factor, _ = lapack.dpotrf(a.T, lower=True, overwrite_a=True)
     root = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0].T
     w = root @ (c @ root)
@@ -262,6 +275,7 @@ def _solve(
     posterior = Posterior(w, root * np.sqrt(noise), noise, biases, shrinkage.sites.unit)
     if not problem.binary:
         unexplained = yy - w @ c - bias_variances @ zy**2
+        unexplained += noise * shrinkage.means**2 @ (1 / shrinkage.variances)
         # The signed weights' prior does not scale with σ², so each costs a degree of freedom.
         unexplained -= w[signed] @ (tau * w[signed] - 2 * eta)
         spent = 1 + len(tau) - tau @ np.square(root[signed]).sum(axis=1)

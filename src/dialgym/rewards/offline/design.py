@@ -6,7 +6,7 @@ import numpy as np
 
 from dialgym.arrays import Floats, Ints
 from dialgym.corpus import Corpus
-from dialgym.rewards.features.dialogue import Scaling
+from dialgym.rewards.features.dialogue import Scaling, fixed_sample
 from dialgym.rewards.features.outcomes import Outcomes
 from dialgym.rewards.features.steps import StepFeatures
 from dialgym.rewards.features.terms import Form, derive_terms
@@ -61,8 +61,3 @@ class Design:
     @property
     def prior(self) -> Prior:
         return self.features.prior(self.scaling.scales)
-
-
-def fixed_sample(count: int, most: int) -> Ints:
-    """At most `most` of the positions below `count`, always the same ones."""
-    return np.sort(np.random.default_rng(0).choice(count, min(count, most), replace=False))

@@ -15,13 +15,14 @@ from dialgym.arrays import Floats, Ints
 from dialgym.corpus import Corpus, Layout, Steps, Transitions
 from dialgym.errors import DialgymError, check_choice
 from dialgym.rewards.features.bases import row_keys
+from dialgym.rewards.features.dialogue import fixed_sample
 from dialgym.rewards.features.outcomes import Outcomes
 from dialgym.rewards.features.steps import StepFeatures
 from dialgym.rewards.features.terms import Form, TermTable
 from dialgym.rewards.inference.ratings import Belief, check_rating
 from dialgym.rewards.inference.regression import Prior, Problem, nearest_within, regress
 from dialgym.rewards.model import GAMMA, RewardModel, take_transitions
-from dialgym.rewards.offline.design import Design, fixed_sample
+from dialgym.rewards.offline.design import Design
 from dialgym.rewards.offline.tariff import Guards, tariff
 from dialgym.rewards.payment import Kernel
 
@@ -92,7 +93,7 @@ class LinearReward(RewardModel):
 
     def learn(self, corpus: Corpus) -> None:
         design = self.design(corpus)
-        posterior, unit, level, _ = self.infer(corpus, design)
+        posterior, unit, level, *_ = self.infer(corpus, design)
         features, (centres, scales), size = design.features, design.scaling, len(design.features)
         sample, least = design.sample.require_steps(), _LEAST_COST * np.sqrt(posterior.noise)
         turns = _distinct_turns(sample)
@@ -137,7 +138,8 @@ class LinearReward(RewardModel):
 
     def state(self) -> dict[str, Any]:
         state = super().state()
-        features = state.pop("features")
+        if (features := state.pop("features", None)) is None:
+            return state
         return state | _prefixed("outcomes", features.outcomes) | _prefixed("terms", features.terms)
 
     def migrate(self, version: int, state: dict[str, Any]) -> dict[str, Any]:
@@ -148,6 +150,9 @@ class LinearReward(RewardModel):
         )
 
     def restore(self, state: dict[str, Any]) -> None:
+        if self.layout is None:
+            super().restore(state)
+            return
         outcomes = Outcomes(*(state.pop(f"outcomes.{name}") for name in Outcomes._fields))
         terms = TermTable(*(state.pop(f"terms.{name}") for name in TermTable._fields))
         super().restore(state)

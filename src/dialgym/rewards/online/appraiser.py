@@ -59,7 +59,7 @@ class Appraiser(NamedTuple):
         rated: Floats,
     ) -> "Appraiser":
         """From a belief about scaled features, the ratings' range, and the rated vectors [n, D]."""
-        (posterior, unit, level, ordinal), (centres, scales) = belief, scaling
+        (posterior, unit, level, ordinal, _), (centres, scales) = belief, scaling
         size, known = len(scales), len(features.outcomes.names) if features else 0
         # Where there are outcomes, a rating is worth having for what it says of their weights.
         watched, weights = known or size, posterior.mean[:size] / scales

@@ -4,10 +4,8 @@ Training needs torch, and is cached on disk. A trained network is a few arrays, 
 """
 
 import hashlib
-import os
 from abc import ABC, abstractmethod
 from contextlib import suppress
-from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -16,6 +14,7 @@ from numpy.typing import ArrayLike
 from dialgym.arrays import Array, Floats, Ints
 from dialgym.corpus import Corpus, Layout, Steps
 from dialgym.errors import DialgymError, check_choice, check_count, needs_extra
+from dialgym.files import cache_folder
 from dialgym.rewards.online.lstm import read_out, run_lstm
 from dialgym.rewards.turns import check_dialogue, turn_features
 from dialgym.simulation.turn import SUCCESS_REWARD
@@ -25,11 +24,6 @@ TARGETS = ("binary", "multi-class", "return")
 
 _FIELDS = {"settings": dict, "layout": Layout, "weights": dict}
 _MOST_CLASSES, _NO_CLASSES = 64, np.zeros(0)
-
-
-def cache_folder() -> Path:
-    """Where trained networks are kept: dialgym/ in $XDG_CACHE_HOME, or else in ~/.cache."""
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "dialgym")
 
 
 class _Turns(NamedTuple):

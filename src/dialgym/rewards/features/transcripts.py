@@ -1,0 +1,206 @@
+"""Dialogue features from acts and text. They need no states, actions, slots or environment.
+
+Each turn has features of its own. A dialogue has their mean, and a sum in which the last turns
+count most. Its features fall into families, and the ratings decide how much each family counts.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial.distance import cdist
+
+from dialgym.arrays import Floats, Ints, group_of_rows, offsets_of
+from dialgym.corpus import Corpus, Turns
+from dialgym.errors import DialgymError
+from dialgym.rewards.features.acts import ActFeatures
+from dialgym.rewards.features.dialogue import Scaling, fixed_sample
+from dialgym.rewards.features.text import TextFeatures
+from dialgym.rewards.inference.regression import Prior
+
+#: What is believed of each family beforehand: the variance that it adds, as a share of the noise's.
+_VARIANCES = {"words": 0.06, "form": 0.03, "shapes": 0.03, "acts": 0.08, "last acts": 0.08}
+#: The mean and the variance of the weight of each public corpus's opinion.
+_OPINIONS = {"USS": (0.3, 0.02), "ConvAI2": (0.02, 0.002), "DSTC2": (0.02, 0.002)}
+_FIRMNESS = 4.0
+#: Among recent turns, each counts this much beside the next.
+_FADE, _FADE_OF_ACTS = 0.85, 0.5
+_LAST_WORDS = 0.2  # Brings the sum of recent words to about the size of their mean.
+_LANDMARKS, _FARTHEST = 32, 3.0
+_SAMPLED_DIALOGUES, _SAMPLED_TURNS, _TURNS_AT_ONCE = 2500, 30_000, 10_000
+
+
+class Pooled(NamedTuple):
+    """Dialogues' turns, summed up: `means` and `recent` are [n, turn features], `lengths` [n]."""
+
+    means: Floats
+    recent: Floats
+    lengths: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class TranscriptFeatures:
+    """The features of logs like those of one corpus, already centred and scaled.
+
+    Attributes:
+        widths: Of each block of a turn's features, in order.
+        usual: The features of the average turn.
+        form: Standardises the measures of form, among which `landmarks` are typical dialogues.
+            Nearness to them, times `mixing`, stands in for a Gaussian kernel (Nyström's method).
+        scaling: Gives each family a total variance of 1.
+    """
+
+    text: TextFeatures | None
+    acts: ActFeatures | None
+    widths: dict[str, int]
+    usual: Floats
+    form: Scaling
+    landmarks: Floats
+    mixing: Floats
+    scaling: Scaling
+    _known: dict[object, Floats] | None = field(default=None, repr=False)
+
+    @classmethod
+    def of(cls, corpus: Corpus, encoder: str | None) -> "TranscriptFeatures":
+        """The features of whatever the corpus has. No rating is read."""
+        turns = corpus.require_turns()
+        most = max(1, min(_SAMPLED_DIALOGUES, _SAMPLED_TURNS * len(corpus) // len(turns)))
+        turns = turns.take(fixed_sample(len(corpus), most))
+        text = TextFeatures.of(turns, encoder) if encoder and turns.has_text else None
+        acts = ActFeatures.of(turns) if turns.has_acts else None
+        if not (text or acts):
+            raise DialgymError("these dialogues have no acts, and no text that may be read")
+        blocks = _blocks(text, acts, turns)
+        rows, widths = np.hstack([*blocks.values()]), {k: x.shape[1] for k, x in blocks.items()}
+        none = np.zeros(0)
+        unscaled = Scaling(none, none)
+        found = cls(text, acts, widths, rows.mean(axis=0), unscaled, none, none, unscaled)
+        pooled = found.pool(rows, turns.offsets)
+
+        found = replace(found, form=Scaling.of(found._measures(pooled)))
+        landmarks = found._form(pooled)[fixed_sample(len(pooled.lengths), _LANDMARKS)]
+        values, vectors = np.linalg.eigh(_nearness(landmarks, landmarks))
+        found = replace(found, landmarks=landmarks, mixing=vectors / np.sqrt(values + 1e-3))
+
+        families = found._families(pooled).values()
+        spreads = [np.full(x.shape[1], np.sqrt(x.var(axis=0).sum()) + 1e-3) for x in families]
+        centres = np.hstack([*families]).mean(axis=0)
+        return replace(found, scaling=Scaling(centres, np.concatenate(spreads)))
+
+    def remembering(self) -> "TranscriptFeatures":
+        """The same features, which read each dialogue only once however many fits need it."""
+        return replace(self, _known={})
+
+    @property
+    def average(self) -> Pooled:
+        """A dialogue of one average turn."""
+        return self.pool(self.usual[None], np.arange(2))
+
+    @property
+    def prior(self) -> Prior:
+        families = self._families(self.average)
+        sizes = [x.shape[1] for x in families.values()]
+        beliefs = [_OPINIONS.get(name) or (0.0, _VARIANCES[name]) for name in families]
+        means, variances = np.repeat(beliefs, sizes, axis=0).T
+        numbers = group_of_rows(offsets_of(np.array(sizes)))
+        return Prior(variances, numbers, False, means=means, firmness=_FIRMNESS)
+
+    def check(self, corpus: Corpus) -> None:
+        """Refuse logs that lack a whole kind of thing that is read, since all would seem silent."""
+        turns = corpus.require_turns()
+        understood = len(turns.heard.values) > 0
+        if self.text and understood and not turns.has_text:
+            raise DialgymError(
+                "this reward reads text, but these dialogues have none: for such logs, fit one "
+                "with --encoder none"
+            )
+        if self.acts and self.acts.reads_user and not understood and any(turns.words()[1]):
+            raise DialgymError(
+                "this reward reads the users' intents, but these dialogues have only text: for "
+                "such logs, fit one to logs that have only text"
+            )
+
+    def batches(self, corpus: Corpus, dialogues: Ints) -> Iterator[tuple[Turns, Floats]]:
+        """The dialogues' turns, a bounded number at a time, with their features [turns, k]."""
+        turns = corpus.require_turns()
+        ends = np.cumsum(np.diff(turns.offsets)[dialogues])
+        for part in np.split(dialogues, np.flatnonzero(np.diff(ends // _TURNS_AT_ONCE)) + 1):
+            batch = turns.take(part)
+            yield batch, self._turn_rows(batch, corpus.ids[part].tolist())
+
+    def pooled(self, corpus: Corpus, dialogues: Ints) -> Pooled:
+        parts = [self.pool(rows, turns.offsets) for turns, rows in self.batches(corpus, dialogues)]
+        return Pooled._make(map(np.concatenate, zip(*parts, strict=True)))
+
+    def pool(self, rows: Floats, offsets: Ints) -> Pooled:
+        adder: Any = sparse.csr_array(
+            (np.ones(len(rows), np.float32), np.arange(len(rows)), offsets)
+        )
+        lengths = np.diff(offsets).astype(np.float32)
+        return Pooled(adder @ rows / lengths[:, None], adder @ self._faded(rows, offsets), lengths)
+
+    def without_each_turn(self, rows: Floats, offsets: Ints) -> Pooled:
+        """For each turn, its dialogue with the average turn in its place."""
+        means, recent, lengths = (x[group_of_rows(offsets)] for x in self.pool(rows, offsets))
+        means -= (rows - self.usual) / lengths[:, None]
+        return Pooled(means, recent - self._faded(rows, offsets), lengths)
+
+    def design(self, pooled: Pooled) -> Floats:
+        """[dialogues, features]"""
+        return self.scaling(np.hstack([*self._families(pooled).values()], dtype=np.float64))
+
+    def _turn_rows(self, turns: Turns, ids: list[str]) -> Floats:
+        if self._known is None:
+            return np.hstack([*_blocks(self.text, self.acts, turns).values()])
+        # The parts of one corpus share a vocabulary, and within a corpus an id is unique.
+        keys = [(turns.vocabulary, name) for name in ids]
+        if new := [place for place, key in enumerate(keys) if key not in self._known]:
+            unread = turns.take(np.array(new))
+            rows = np.hstack([*_blocks(self.text, self.acts, unread).values()])
+            parts = np.split(rows, unread.offsets[1:-1])
+            self._known.update(zip((keys[place] for place in new), parts, strict=True))
+        return np.concatenate([self._known[key] for key in keys])
+
+    def _faded(self, rows: Floats, offsets: Ints) -> Floats:
+        """How each turn differs from the average one, fading with its distance from the end."""
+        turns_left = offsets[group_of_rows(offsets) + 1] - 1 - np.arange(len(rows))
+        faded = rows - self.usual
+        for name, block in self.split(faded).items():
+            block *= ((_FADE_OF_ACTS if name == "acts" else _FADE) ** turns_left)[:, None]
+        return faded
+
+    def _families(self, pooled: Pooled) -> dict[str, Floats]:
+        means, recent = self.split(pooled.means), self.split(pooled.recent)
+        form = self._form(pooled)
+        families = {"form": form, "shapes": _nearness(form, self.landmarks) @ self.mixing}
+        if self.text:
+            lately = _LAST_WORDS * recent["user"]
+            families["words"] = np.hstack([means["user"], means["system"], lately])
+            for column, family in enumerate(self.text.families):
+                families[family] = recent["opinions"][:, [column]]
+        if self.acts:
+            families["acts"] = np.log1p(means["acts"].clip(0) * pooled.lengths[:, None])
+            families["last acts"] = recent["acts"]
+        return families
+
+    def _measures(self, pooled: Pooled) -> Floats:
+        rates = np.hstack([x for name, x in self.split(pooled.means).items() if "form" in name])
+        lengths = pooled.lengths[:, None]
+        return np.hstack([np.log(lengths), rates, np.log1p(rates.clip(0) * lengths)])
+
+    def _form(self, pooled: Pooled) -> Floats:
+        return self.form(self._measures(pooled)).clip(-_FARTHEST, _FARTHEST)
+
+    def split(self, rows: Floats) -> dict[str, Floats]:
+        blocks = np.split(rows, np.cumsum([*self.widths.values()])[:-1], axis=1)
+        return dict(zip(self.widths, blocks, strict=True))
+
+
+def _blocks(text: TextFeatures | None, acts: ActFeatures | None, turns: Turns) -> dict[str, Floats]:
+    return (text.blocks(turns) if text else {}) | (acts.blocks(turns) if acts else {})
+
+
+def _nearness(points: Floats, landmarks: Floats) -> Floats:
+    return np.asarray(np.exp(-cdist(points, landmarks, "sqeuclidean") / (2 * points.shape[1])))

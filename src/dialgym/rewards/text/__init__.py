@@ -1,0 +1,1 @@
+"""Text as vectors: the sentence encoder, its cache, and the shipped prior."""
