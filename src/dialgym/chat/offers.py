@@ -43,6 +43,8 @@ class Offers:
             elif kind == "reqalts":
                 self.wants_other = True
         kinds = {act.kind for act in meant}
+        if "reqalts" in kinds and "request" not in kinds and self.meant == [self.current]:
+            self.meant = None  # "Another one like this"
         if self.meant is None and not self.wants_other:
             self.meant = self._described(meant) if kinds & {"refer", "request"} else None
         elif self.meant and Act("refer", "name", self.meant[0]) in meant:

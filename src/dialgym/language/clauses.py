@@ -9,14 +9,19 @@ from dialgym.language.quantities import BOUNDS
 #: What a stance may be taken on.
 TARGETS = frozenset(("value", "noun", "slot", "venue", "earlier", "stranger", *BOUNDS))
 
-_NEGATORS = frozenset(("dont", "not", "dislike", "except", "no"))
+_NEGATORS = frozenset(("dont", "cant", "not", "dislike", "except", "no"))
 _OPENS: dict[str, Stance] = {
     **dict.fromkeys(_NEGATORS, "refuse"),
     **dict.fromkeys(("any", "dontcare", "optional", "needless"), "free"),
+    "lacking": "dropped",
 }
 _STARTS_A_CLAUSE = frozenset(("subject", "am", "but", "so", "check", "suggest", "exists"))
 _ENDS_A_SCOPE = frozenset(("wish", "question", "reqalts", "thankyou", "bye", "back", "restart"))
-_FILLING = frozenset(("idle", "degree", "the", "indefinite", "place", "within", "of", "too"))
+_FILLING = frozenset(
+    ("idle", "degree", "the", "indefinite", "place", "within", "near", "of", "too")
+)
+_VERBAL = ("dont", "cant", "dontcare")
+_TAGS = ("agree", "affirm", "check")
 _VENUES = ("venue", "earlier", "stranger")
 _LINKS = ("or", "and")
 _DIETS = frozenset(cells(data("english")["diets"]))
@@ -54,7 +59,10 @@ def split(text: str, mentions: list[Mention]) -> list[Clause]:
         after_past = valued and at(mentions, place - 1).kind == "past"
         if current and (kind == "pause" or fresh or after_past):
             asks = kind == "pause" and "?" in text[mention.start : mention.end]
-            clauses.append(Clause(current, asks))
+            if asks and clauses and all(one.kind in _TAGS for one in current):
+                clauses[-1].asks = True  # "It's cheap, right?"
+            else:
+                clauses.append(Clause(current, asks))
             current, valued = [], False
         if kind != "pause":
             current.append(mention)
@@ -103,21 +111,21 @@ def _reach_forward(clause: Clause, lexicon: Lexicon, context: Context) -> None:
     mentions = clause.mentions
     cue: Mention | None = None
     last: Mention | None = None  # The latest target of the cue.
-    stance: Stance = "wish"
     gap = 0
     for place, mention in enumerate(mentions):
         kind = mention.kind
         if kind == "bad":
             clause.idle_cues.append(mention)
         elif kind in _OPENS:
-            negated = cue is not None and last is None and cue.kind in ("dont", "not")
-            if negated and kind in ("any", "no"):  # "I don't want any Indian"
+            negated = cue is not None and last is None and cue.kind in ("dont", "cant", "not")
+            listing = last is not None and at(mentions, place - 1).kind in _LINKS
+            if (negated or listing) and kind in ("any", "no"):  # "I don't want any Indian"
                 continue
             if negated and kind == "except":  # "I don't eat anything but Thai"
                 clause.idle_cues.pop()
                 cue = None
                 continue
-            cue, last, stance, gap = mention, None, _OPENS[kind], 0
+            cue, last, gap = mention, None, 0
             clause.idle_cues.append(mention)
         elif cue is None:
             continue
@@ -128,14 +136,18 @@ def _reach_forward(clause: Clause, lexicon: Lexicon, context: Context) -> None:
                 if last is None and (kind != "unknown" or cue.kind != "dontcare"):
                     clause.idle_cues.remove(cue)
                 mention.stance, last = (
-                    _stance_under(cue, stance, mention, lexicon, context),
+                    _stance_under(cue, mention, clause, lexicon, context),
                     mention,
                 )
+            elif kind == "unknown" and _is_its_verb(cue, mentions, place):
+                mention.become("idle")
             elif kind != "unknown" and not _is_generic(mentions, place, lexicon):
                 cue = None
         elif last is None:
             gap += kind != "degree"
-            own_verb = kind in ("wish", "question") and (gap == 1 or cue.kind == "dont") and gap < 4
+            own_verb = (
+                kind in ("wish", "question") and (gap == 1 or cue.kind in _VERBAL) and gap < 4
+            )
             that_one = kind == "place" and at(mentions, place - 1).kind == "that"
             too_far = gap > _REACH.get(cue.kind, _USUAL_REACH) or (cue.kind == "no" and gap)
             if too_far or that_one or (kind in _ENDS_A_SCOPE and not own_verb):
@@ -144,7 +156,7 @@ def _reach_forward(clause: Clause, lexicon: Lexicon, context: Context) -> None:
 
 def _continues_list(mentions: list[Mention], place: int, last: Mention) -> bool:
     """ "Not Thai or Indian" refuses both, but "not Thai Indian" is a correction."""
-    link = past(mentions, place, -1, _FILLING).kind
+    link = past(mentions, place, -1, (*_FILLING, "any", "no", "that", "it_is", "wish")).kind
     return link == "or" or (link == "and" and _are_alike(last, mentions[place]))
 
 
@@ -162,19 +174,34 @@ def _takes(cue: Mention, mentions: list[Mention], place: int, lexicon: Lexicon) 
     if cue.kind in ("any", "dontcare"):
         return mention.kind == "slot"
     if mention.kind == "unknown":
-        is_verb = cue.kind == "dont" and past(mentions, place, -1, ("degree",)) is cue
+        is_verb = _is_its_verb(cue, mentions, place)
         describes = at(mentions, place + 1).kind in ("value", "unknown")
         return cue.kind != "no" and not (is_verb or describes)
     if cue.kind == "no":
-        return mention.kind in ("value", "venue") or mention.slot in lexicon.switches
+        return (
+            mention.kind in ("value", "noun", "venue")
+            or mention.slot in lexicon.informable
+            and mention.kind == "slot"
+        )
     return not _is_generic(mentions, place, lexicon)
 
 
+def _is_its_verb(cue: Mention, mentions: list[Mention], place: int) -> bool:
+    """An unknown word between "can't" and a value, such as "abide", says no more than "like"."""
+    follows = cue.kind in _VERBAL and past(mentions, place, -1, ("degree",)) is cue
+    return follows and past(mentions, place, 1, _FILLING).kind in TARGETS
+
+
 def _stance_under(
-    cue: Mention, stance: Stance, mention: Mention, lexicon: Lexicon, context: Context
+    cue: Mention, mention: Mention, clause: Clause, lexicon: Lexicon, context: Context
 ) -> Stance:
+    stance, disliking = _OPENS[cue.kind], not clause.kinds.isdisjoint(("wish", "that"))
     if cue.kind == "needless" and mention.kind != "slot":
         return "refuse"
+    is_property = mention.kind == "slot" and mention.slot not in lexicon.switches
+    if is_property and cue.kind in ("dont", "cant", "not", "no") and not disliking:
+        # "I don't have a price range", but not "I can't change the area".
+        return "free" if cue.kind == "no" or "indefinite" in clause.kinds else "dropped"
     if cue.kind == "no" and mention.kind == "value":
         # "No Thai" may be the answer "no", and then a wish.
         value, slot = mention.meanings[0].value, mention.slot
@@ -195,21 +222,22 @@ def _reach_back(cue: Mention, clause: Clause, topic: Clause | None) -> bool:
         slots_only = "value" not in topic.kinds and _OPENS.get(cue.kind) == "free"
         if topic.asks or slots_only or (cue.kind == "bad" and not mentions):
             mentions = topic.mentions
-    stance, found = _OPENS.get(cue.kind, "refuse"), False
+    stance, found = _OPENS.get(cue.kind, "refuse"), None
     for mention in reversed(mentions):
         if mention.kind in TARGETS:
-            if found and mentions[mentions.index(mention) + 1].kind not in (*_LINKS, "slot"):
+            names_its_slot = found and found.kind == "slot" and found.slot == mention.slot
+            if found and not (names_its_slot or _are_alike(found, mention)):
                 break
             if not _yields_to(cue, mention, mentions is not None and not named):
                 break
-            mention.stance, found = stance, True
+            mention.stance, found = stance, mention
         elif mention.kind not in ("verb", "degree", "place", "the", *_LINKS) and cue.kind != "bad":
             break
-    return found
+    return found is not None
 
 
 def _yields_to(cue: Mention, mention: Mention, is_topic: bool) -> bool:
-    if mention.stance != "wish" or cue.kind == "except":
+    if mention.stance != "wish" or cue.kind in ("except", "lacking"):
         return False
     takes_values = cue.kind not in ("any", "dontcare", "optional") and (
         cue.kind != "no" or is_topic
@@ -238,7 +266,7 @@ def _apply_mood(clause: Clause, clauses: list[Clause], lexicon: Lexicon, context
     opener = past(
         mentions, -1, 1, ("idle", "but", "so", "and", "agree", "no", "negate", "correction")
     )
-    states = context.offered and opener.kind == "it_is" and "wish" not in kinds
+    states = context.offered and opener.kind == "it_is" and kinds.isdisjoint(("wish", "cant"))
     about_one = states or not kinds.isdisjoint(_VENUES)
     clause.checks = "check" in kinds or (about_one and clause.asks) or _asks_of_a_venue(clause)
     bygone = "past" in kinds and "wish" not in kinds
@@ -257,8 +285,8 @@ def _apply_mood(clause: Clause, clauses: list[Clause], lexicon: Lexicon, context
                 mention.stance = "aside"
             elif bygone and not any("again" in other.kinds for other in clauses):
                 mention.stance = "refuse"
-            elif states:
-                _remark_on_venue(mention, lexicon)
+            elif states and mention.stance in ("wish", "refuse"):
+                _remark_on_venue(mention, lexicon, context)
 
 
 def _asks_of_a_venue(clause: Clause) -> bool:
@@ -296,7 +324,7 @@ def _is_aside(clause: Clause, place: int) -> bool:
     return after.kind == "person" or of_a_person or "habit" in clause.kinds
 
 
-def _remark_on_venue(mention: Mention, lexicon: Lexicon) -> None:
+def _remark_on_venue(mention: Mention, lexicon: Lexicon, context: Context) -> None:
     """ "That isn't cheap" wants it so, and "that's expensive" wants less. The rest is chat."""
     ranks, (_, slot, value, _) = lexicon.ranks.get(mention.slot, {}), mention.meanings[0]
     too_high = value in ranks and value.isalpha() and ranks[value] == max(ranks.values())
@@ -305,5 +333,5 @@ def _remark_on_venue(mention: Mention, lexicon: Lexicon) -> None:
     elif too_high:
         mention.become("below", slot, value)
         mention.key = "too"
-    else:
+    elif value in context.values(slot, "inform"):
         mention.stance = "dropped"

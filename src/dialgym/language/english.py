@@ -16,7 +16,7 @@ _TOKEN = re.compile(
     rf"\d+(?:[.:]\d+)?|{_LETTERS}(?:['’`]{_LETTERS})*|[$£€¥]+|\*+|[+#<>%&★]|[{_PAUSES}]+|(?<= )-+ "
 )
 _UNSPOKEN = re.compile(r"[\u0300-\u036f'’`]")
-_ENDINGS = ("s", "es", "d", "ed", "ing", "ly")
+_ENDINGS = ("s", "es", "ed", "ing", "ly")
 
 
 @cache
@@ -49,7 +49,8 @@ def words(text: str) -> list[str]:
 def idle_words() -> frozenset[str]:
     """Words that carry no wish, in all their forms."""
     stems = data("words")["idle"].split()
-    forms = {stem + ending for stem in stems if len(stem) > 3 for ending in _ENDINGS}
+    roots = {root for s in stems if len(s) > 2 for root in (s, s.removesuffix("e"), s + s[-1])}
+    forms = {root + ending for root in roots if len(root) > 2 for ending in _ENDINGS}
     return frozenset(stems) | forms - set(data("words")["ordinary"].split())
 
 

@@ -27,6 +27,7 @@ from dialgym.tables.cells import name_key
 
 # How far a guess is trusted, beside an exact match's 1.
 _ONE_TYPO, _TWO_TYPOS, _SHORT_TYPO, _PART_OF_VALUE = 0.9, 0.75, 0.6, 0.8
+_LETTERS_PER_TYPO = 4
 _LONGEST_BY_CHANCE = 5  # Short words run together by chance: "are a" is not "area".
 
 _Entries = Iterable[tuple[str, Meaning]]
@@ -126,7 +127,8 @@ class Lexicon:
         if word[0].isdigit():
             return "number"
         fragment = len(word) < 3 and word.isascii() and word not in self._everyday
-        return "idle" if word in self._idle or fragment else "unknown"
+        adverb = word.endswith(data("words")["adverb"]) and word not in self._everyday
+        return "idle" if word in self._idle or fragment or adverb else "unknown"
 
     def _name_part(
         self, typed: Sequence[str], start: int, beyond: int
@@ -173,7 +175,7 @@ class Lexicon:
         vocabularies = self._spellings, self._everyday, self._idle, self._meanings, self._names
         if any(word in known for known in vocabularies) or len(word) < 3 or not word.isalpha():
             return word, 1.0
-        edits = 1 if len(word) < 8 else 2
+        edits = max(1, len(word) // _LETTERS_PER_TYPO)
         for spelling, distance, _ in process.extract(
             word, self._choices, scorer=OSA.distance, score_cutoff=edits
         ):

@@ -52,5 +52,7 @@ class Names:
         if len(word) < _SHORTEST_MISSPELT or word in everyday_words():
             return set()
         choices, edits = self._by_initial.get(word[0], ()), 1 if len(word) < 7 else 2
-        near = process.extract(word, choices, scorer=OSA.distance, score_cutoff=edits)
+        near = process.extract(
+            word.removesuffix("s"), choices, scorer=OSA.distance, score_cutoff=edits
+        ) or process.extract(word, choices, scorer=OSA.distance, score_cutoff=edits)
         return set().union(*(self._holders[spelling] for spelling, _, _ in near))

@@ -57,7 +57,7 @@ def _place_noun(mentions: list[Mention], place: int, context: Context) -> None:
         mention.become("place")
     elif not (named or mention.slot == context.asked):
         others = any(m.kind in ("value", "slot") and m.slot != mention.slot for m in mentions)
-        if others or not context.offered:
+        if others or set(context.values(mention.slot, "inform")) <= {mention.meanings[0].value}:
             mention.kind = "noun"
 
 
@@ -81,7 +81,7 @@ def _implied_slots(
     mentions: list[Mention], place: int, lexicon: Lexicon, context: Context
 ) -> Iterator[str]:
     mention, after = mentions[place], at(mentions, place + 1)
-    if after.kind not in ("unit", "unknown") and not (_is_pronoun(mention) and place):
+    if after.kind != "unknown" and not (_is_pronoun(mention) and place):
         yield context.asked
     if ":" in mention.key or after.kind == "afternoon":
         yield from (slot for slot, ranks in lexicon.ranks.items() if ":" in next(iter(ranks)))
@@ -92,10 +92,12 @@ def _in_slot(
 ) -> tuple[Meaning, ...]:
     """What a mention means in one slot. A number may be one that no venue has."""
     mention, after = mentions[place], at(mentions, place + 1)
+    if after.kind == "unit":
+        return ()
     if meant := tuple(meaning for meaning in mention.meanings if meaning.slot == slot):
         return meant
     ranks, size = lexicon.ranks.get(slot, {}), magnitude(mention.key)
-    if size is None or after.kind == "unit" or not any(map(str.isdigit, next(iter(ranks), ""))):
+    if size is None or not any(map(str.isdigit, next(iter(ranks), ""))):
         return ()
     value = mention.key
     if after.kind == "afternoon" and size < _NOON:

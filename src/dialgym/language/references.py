@@ -22,6 +22,12 @@ def find_references(text: str, mentions: list[Mention], lexicon: Lexicon, contex
         mention = mentions[place]
         if mention.kind in ORDERS or mention.kind in (PREVIOUS, LATEST):
             _count(mentions, place, context)
+        elif (
+            mention.kind == "venue"
+            and (near := past(mentions, place, -1, _DETERMINERS)).kind == "near"
+        ):
+            mention.start = near.start
+            mention.become("unknown")
         elif mention.kind in _IN_A_NAME or (place and _is_capitalised(text, mention)):
             _name(text, mentions, place, lexicon, context)
         place += 1
@@ -55,6 +61,12 @@ def _name(
     end = start + 1
     while at(mentions, end).kind in _IN_A_NAME or _is_capitalised(text, at(mentions, end)):
         end += 1
+    if (
+        end - start > 2
+        and mentions[end - 1].kind == "value"
+        and text[mentions[end - 1].start].islower()
+    ):
+        end -= 1  # "Is the Amber Dragon cheap?"
     run, before = mentions[start:end], past(mentions, start, -1, _DETERMINERS)
     open_words = [mention for mention in run if mention.kind in _OPEN]
     if not open_words or run[0].kind in (*_DETERMINERS, "venue"):
@@ -68,18 +80,18 @@ def _name(
         spelt_right = part.confidence == 1 or part.end - part.start >= _SHORTEST_GUESS
         pointed = definite or (not context.spoken and 1 in (len(part.meanings), len(mentions)))
         telling = (spelt_right and pointed and part.key not in everyday_words()) or several_words
-        part.confidence = 1.0
-        if before.kind == "within" and len(part.meanings) > 1 and not several_words:
+        part.confidence, is_common = 1.0, len(part.meanings) > 1 and not several_words
+        if before.kind in ("within", "near", "of") and is_common and not (definite or expected):
             part.become("idle")  # The town's own name, which is in many of its venues'.
         elif (telling or expected or (capitals and definite)) and (
-            before.kind not in ("indefinite", "within") or capitals > 1
+            before.kind not in ("indefinite", "within", "near") or capitals > 1
         ):
             part.kind = "venue"
         else:
             part.become("unknown")
         return
     titled = capitals > 1 or (capitals and definite)
-    described = before.kind in ("indefinite", "within") or run[0].kind == "value"
+    described = before.kind in ("indefinite", "within", "near") or run[0].kind == "value"
     if (expected or (titled and not described)) and not context.spoken:
         run[0].end = run[-1].end
         run[0].become("stranger", "name", " ".join(typed))
@@ -106,7 +118,7 @@ def _expects_a_name(
     if before.kind == "verb" and lead.kind in ("pause", "and", "question", "slot"):
         return length > 1 and place < start - 1
     owner = length > 1 or mentions[end - 1].key.endswith("s")
-    return owner and is_detail(at(mentions, end)) and mentions[start].kind in _OPEN
+    return owner and is_detail(at(mentions, end)) and mentions[end - 1].kind in _OPEN
 
 
 def _is_capitalised(text: str, mention: Mention) -> bool:

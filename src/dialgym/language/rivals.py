@@ -50,12 +50,18 @@ def _compare(
         return "later"
     if _is_free(earlier) != _is_free(later):
         return "later" if _is_free(earlier) else "earlier"
+    if (earlier.kind == "value") != (later.kind == "value") and not _has_value(earlier, later):
+        return "earlier" if earlier.kind == "value" else "later"  # "Something cheaper, so moderate"
     first, second = clause_of[earlier].kinds, clause_of[later].kinds
     if last or "also" in second or earlier.kind in BOUNDS or later.kind in BOUNDS:
         return "both"
     if ("wish" in first) != ("wish" in second):
         return "later" if "wish" in second or "but" in second else "earlier"
     return "both" if "and" in joints or "of" in joints or _is_free(later) else "doubt"
+
+
+def _has_value(*mentions: Mention) -> bool:
+    return all(mention.meanings[0].value for mention in mentions)
 
 
 def _is_free(mention: Mention) -> bool:

@@ -7,7 +7,7 @@ from dialgym.domain import Act
 from dialgym.domain.acts import DONT_CARE
 from dialgym.language.clauses import TARGETS, Clause, split, take_stances
 from dialgym.language.context import Context
-from dialgym.language.english import everyday_words
+from dialgym.language.english import everyday_words, idle_words
 from dialgym.language.lexicon import Lexicon
 from dialgym.language.mentions import Mention, at, past
 from dialgym.language.quantities import BOUNDS, find_bounds, place_values
@@ -17,7 +17,7 @@ from dialgym.language.rivals import settle_rivals
 #: What a mention may stand for: several acts at once, or none, with the probability of each.
 Choice: TypeAlias = Sequence[tuple[tuple[Act, ...], float]]
 
-_PLAIN_CUES = frozenset(("hello", "thankyou", "reqalts", "restart", "book", "details"))
+_PLAIN_CUES = frozenset(("hello", "thankyou", "reqalts", "restart", "help", "book", "details"))
 _COURTESIES = frozenset(("hello", "thankyou", "bye", "salute", "done"))
 _WANTS_MORE = TARGETS | {
     "reqalts",
@@ -32,6 +32,30 @@ _WANTS_MORE = TARGETS | {
 _PARTING = frozenset((*_COURTESIES, "leave", "no", "negate", "affirm", "agree", "pause", "subject"))
 _ANSWERS = frozenset(("affirm", "agree", "negate", "no"))
 _PRONOUNS = frozenset(("that", "it_is", "place"))
+_AGREEING = frozenset(("agree", "idle", "pause", "it_is", "that", "degree"))
+_LISTING = frozenset(
+    (
+        "slot",
+        "idle",
+        "and",
+        "or",
+        "also",
+        "the",
+        "of",
+        "it_is",
+        "place",
+        "agree",
+        "affirm",
+        "thankyou",
+        "verb",
+        "subject",
+        "so",
+        "within",
+        "that",
+        "correction",
+    )
+)
+_NO_HELP = frozenset(("value", "slot", "noun", "place", "thankyou", "bye", "done", "agree"))
 _BARE = frozenset(("any", "dontcare", "idle", "subject", "am", "it_is", "verb", "agree", "degree"))
 _FEWEST_FOREIGN = 3
 _LONGEST_QUOTE = 40
@@ -47,6 +71,7 @@ class Utterance:
         place_values(mentions, lexicon, context)
         find_bounds(mentions, lexicon)
         find_references(text, mentions, lexicon, context)
+        _settle_manners(mentions, context)
         self._clauses = split(text, mentions)
         take_stances(self._clauses, lexicon, context)
         self._doubts = dict(settle_rivals(self._clauses))
@@ -112,7 +137,9 @@ class Utterance:
             yield from self._bound_acts(clause, mention)
         elif kind == "noun":
             _, slot, value, _ = mention.meanings[0]
-            if mention.stance in ("wish", "refuse", "check"):
+            if mention.stance == "free":
+                yield Act("inform", slot, DONT_CARE)
+            elif mention.stance in ("wish", "refuse", "check"):
                 kinds = {"wish": "prefer", "refuse": "deny", "check": "confirm"}
                 yield Act(kinds[mention.stance], slot, value)
         elif kind == "venue":
@@ -143,7 +170,7 @@ class Utterance:
             elif slot not in self._valued:
                 yield self._switch(slot, refused=stance == "refuse")
         elif slot == "name":
-            if context.offered and "stranger" not in self._kinds and "venue" not in self._kinds:
+            if context.offered and self._kinds.isdisjoint(("stranger", "venue", "value", "wish")):
                 yield Act("repeat")
         elif slot not in self._lexicon.informable:
             if stance == "wish" or (mention.kind == "slot" and "any" in kinds):
@@ -159,9 +186,15 @@ class Utterance:
         elif "question" in kinds and not kinds.isdisjoint(("choices", "exists")):
             yield Act("options", slot)
         elif not kinds.isdisjoint(("wish", "suggest", "indefinite")) and not clause.checks:
-            if "question" in kinds and context.offered:
+            lead = past(clause.mentions, place, -1, ("and", "slot", "idle")).kind
+            if context.offered and ("question" in kinds or lead in ("the", "it_is")):
                 yield Act("request", slot)
-        elif "question" in kinds or clause.checks or clause.asks or context.offered:
+        elif (
+            "question" in kinds
+            or clause.checks
+            or clause.asks
+            or (context.offered and kinds <= _LISTING)
+        ):
             yield Act("request", slot)
 
     def _switch(self, slot: str, refused: bool) -> Act:
@@ -224,13 +257,9 @@ class Utterance:
             qualifies = kind == "any" and past(clause.mentions, place, 1, ("idle",)).kind in TARGETS
             if context.asked and context.asked not in self._valued and not qualifies:
                 yield Act("inform", context.asked, DONT_CARE)
-            elif (
-                not (context.asked or context.spoken)
-                and kind != "needless"
-                and clause.kinds <= _BARE
-            ):
+            elif not context.asked and kind != "needless" and clause.kinds <= _BARE:
                 yield Act("inform", "", DONT_CARE)
-        elif kind in ("dont", "not", "dislike", "bad"):
+        elif kind in ("dont", "cant", "not", "dislike", "bad"):
             later = {mention.kind for mention in clause.mentions[place:]}
             turns_down = kind in ("dislike", "bad") or not later.isdisjoint((*_PRONOUNS, "wish"))
             if not later.isdisjoint(("bye", "done", "reqalts")):
@@ -253,7 +282,7 @@ class Utterance:
         elif "confirm" in context.kinds:
             if self._kinds.isdisjoint(("negate", "no", "not", "dont", "value")):
                 yield Act("affirm")
-        elif self._kinds <= {"agree", "idle", "pause", "it_is"}:
+        elif context.searched and not context.spoken and self._kinds <= _AGREEING:
             yield Act("affirm")
 
     def _cue_act(self, clause: Clause, place: int) -> Act | None:
@@ -264,7 +293,7 @@ class Utterance:
         if kind in ("bye", "salute", "done", "leave"):
             greets = kind == "salute" and "hello" in self._context.kinds
             return Act("hello") if greets else Act("bye") if self._leaves(clause, place) else None
-        if kind in ("help", "repeat"):
+        if kind == "repeat":
             return Act(kind) if self._kinds.isdisjoint(("value", "slot", "noun")) else None
         if kind == "language":
             return Act("help" if "person" in clause.kinds else kind)
@@ -277,7 +306,9 @@ class Utterance:
         if kind == "where":
             subject = past(clause.mentions, place, 1, ("the", "that", "verb"))
             about_one = subject.kind in ("venue", "earlier", "stranger", "place") or (
-                subject.kind == "pause" and self._context.offered and not self._context.spoken
+                mention is self._clauses[-1].mentions[-1]
+                and self._context.offered
+                and not self._context.spoken
             )
             return (
                 Act("request", self._lexicon.address)
@@ -305,11 +336,19 @@ class Utterance:
         return _WANTS_MORE.isdisjoint(other.kind for other in later) and not clause.asks
 
 
+def _settle_manners(mentions: list[Mention], context: Context) -> None:
+    """ "Help" is no call for it in "thanks for your help", and "I'm good" depends on the question."""
+    for mention in mentions:
+        if mention.kind == "enough":
+            mention.become("negate" if "reqmore" in context.kinds else "agree")
+        elif mention.kind == "help" and any(other.kind in _NO_HELP for other in mentions):
+            mention.become("idle")
+
+
 def _is_foreign(mentions: list[Mention]) -> bool:
     """Whether most of the words are no English that the lexicon knows."""
     strange = sum(m.kind == "unknown" and m.key not in everyday_words() for m in mentions)
     if strange < _FEWEST_FOREIGN:
         return False
-    return strange >= sum(
-        m.kind not in ("unknown", "pause") and m.confidence == 1 for m in mentions
-    )
+    known = (m for m in mentions if m.kind not in ("unknown", "pause") and m.confidence == 1)
+    return strange >= sum(m.kind != "idle" or m.key in idle_words() for m in known)

@@ -1,0 +1,207 @@
+"""Sentences of each kind that people type, and what they mean."""
+
+import pytest
+
+from dialgym.chat import Understanding
+from dialgym.domain import Domain, Slot, as_domain, parse_acts
+from dialgym.language.english import cells, data
+
+TOWN = Understanding(as_domain(None))
+HOTELS = Understanding(
+    Domain(
+        "hotel",
+        (
+            Slot("area", ("centre", "north")),
+            Slot("stars", ("0", "2", "3", "4")),
+            Slot("parking", ("no", "yes")),
+            Slot("internet", ("no", "yes")),
+            Slot("type", ("guesthouse", "hotel")),
+        ),
+        (Slot("phone"), Slot("address")),
+        tuple({"name": (name,)} for name in ("acorn guest house", "gonville hotel", "avalon")),
+    )
+)
+HELLO, MORE = "hello()", "reqmore()"
+OFFER = "offer(name=The Amber Otter) inform(area=centre, food=indian, pricerange=expensive)"
+INN = "offer(name=avalon) inform(area=north, stars=3, parking=no, internet=yes, type=guesthouse)"
+MANNERS = ("hello", "thankyou", "negate", "affirm")
+
+SENTENCES = {
+    "refusals": [
+        (HELLO, "anything but Chinese", "deny(food=chinese)"),
+        (HELLO, "any cuisine but Chinese", "inform(food=dontcare) deny(food=chinese)"),
+        (HELLO, "anywhere except the north", "inform(area=dontcare) deny(area=north)"),
+        (HELLO, "I'm not really in the mood for Italian", "deny(food=italian)"),
+        (HELLO, "my wife hates curry", "deny(food=indian)"),
+        (HELLO, "we're sick of pizza", "deny(food=italian)"),
+        (HELLO, "no Indian, Thai or Greek", "deny(food=indian, food=thai, food=greek)"),
+        (HELLO, "neither French nor Greek", "deny(food=french, food=greek)"),
+        (HELLO, "i dont want indian i want thai", "deny(food=indian) inform(food=thai)"),
+        (HELLO, "Indian is out", "deny(food=indian)"),
+        (HELLO, "Chinese food isn't my cup of tea", "deny(food=chinese)"),
+        (HELLO, "Chinese? No thanks", "deny(food=chinese)"),
+        (HELLO, "nothing fancy, in the west", "deny(pricerange=expensive) inform(area=west)"),
+        (HELLO, "I don't want to spend a lot", "deny(pricerange=expensive)"),
+        (HELLO, "I can't abide Turkish", "deny(food=turkish)"),
+        (HELLO, "I have a shellfish allergy", "deny(food=seafood)"),
+        (HELLO, "I don't want a place in the south", "deny(area=south)"),
+        (HELLO, "I don't think I want Greek", "deny(food=greek)"),
+        (HELLO, "not indain", "deny(food=indian)"),
+        (HELLO, "no Indian and cheap", "deny(food=indian) inform(pricerange=cheap)"),
+        (HELLO, "cheap, as long as it's not Thai", "inform(pricerange=cheap) deny(food=thai)"),
+        (OFFER, "it can't be Indian", "deny(food=indian) reqalts()"),
+        (OFFER, "the centre is too far", "deny(area=centre) reqalts()"),
+        (OFFER, "I'd like a different cuisine", "reject(food) reqalts()"),
+    ],
+    "negations that refuse nothing": [
+        (HELLO, "I wouldn't mind Thai", "inform(food=thai)"),
+        (HELLO, "why not Greek", "inform(food=greek)"),
+        (HELLO, "I don't eat anything but Italian", "inform(food=italian)"),
+        (HELLO, "not far from the centre", "inform(area=centre)"),
+        (HELLO, "I don't know, maybe French?", "inform(food=french, =dontcare)"),
+        (HELLO, "it doesn't have to be cheap", "inform(pricerange=dontcare)"),
+        (HELLO, "I don't care if it's expensive", "inform(pricerange=dontcare)"),
+        (HELLO, "if there is no Thai, Greek will do", "inform(food=greek)"),
+        (OFFER, "that's not in the north", "inform(area=north)"),
+        (OFFER, "don't you have Thai?", "inform(food=thai)"),
+        (OFFER, "it has to be cheap", "inform(pricerange=cheap)"),
+    ],
+    "comparisons": [
+        (OFFER, "something cheaper", "below(pricerange)"),
+        (OFFER, "a bit pricey for me", "deny(pricerange=expensive) below(pricerange)"),
+        (OFFER, "that's expensive!", "deny(pricerange=expensive) below(pricerange)"),
+        (OFFER, "I can't afford that", "below(pricerange)"),
+        (OFFER, "anything more affordable?", "below(pricerange)"),
+        (OFFER, "not as expensive", "below(pricerange)"),
+        (OFFER, "somewhere fancier", "above(pricerange)"),
+        (OFFER, "a lower price please", "below(pricerange)"),
+        (HELLO, "moderate or cheaper", "at_most(pricerange=moderate)"),
+        (HELLO, "no more than moderate", "at_most(pricerange=moderate)"),
+    ],
+    "corrections and choices": [
+        (HELLO, "Thai, sorry, I mean Greek", "inform(food=greek)"),
+        (HELLO, "north... actually south", "inform(area=south)"),
+        (HELLO, "cheap, no, expensive", "inform(pricerange=expensive)"),
+        (HELLO, "Thai. On second thoughts, not Thai", "deny(food=thai)"),
+        (HELLO, "cheap, actually any price", "inform(pricerange=dontcare)"),
+        (HELLO, "Greek instead of Thai", "inform(food=greek) deny(food=thai)"),
+        (HELLO, "I'm in the north but want to eat in the centre", "inform(area=centre)"),
+        (HELLO, "Thai or Greek", "inform(food=thai, food=greek)"),
+        (HELLO, "cheap/moderate", "inform(pricerange=cheap, pricerange=moderate)"),
+        (HELLO, "Thai, failing that Greek", "inform(food=thai, food=greek)"),
+    ],
+    "values that are no wish": [
+        (HELLO, "we ate Italian last night, something else", "deny(food=italian) reqalts()"),
+        (HELLO, "had chinese yesterday thai please", "deny(food=chinese) inform(food=thai)"),
+        (HELLO, "I had Thai yesterday and want it again", "inform(food=thai)"),
+        (HELLO, "I had Thai in mind", "inform(food=thai)"),
+        (HELLO, "my French friend wants sushi", "unknown(=French) inform(food=japanese)"),
+        (HELLO, "I'm Italian", "unknown(=Italian)"),
+        (HELLO, "I'm vegetarian", "inform(food=vegetarian)"),
+        (HELLO, "can you speak Spanish", "language()"),
+    ],
+    "wishes that cannot be used": [
+        (HELLO, "Peruvian please", "inform(food=peruvian)"),
+        (HELLO, "South American food", "inform(food=south american)"),
+        (HELLO, "Klingon food", "unknown(food=Klingon)"),
+        (HELLO, "a romantic Thai place", "unknown(=romantic) inform(food=thai)"),
+        (HELLO, "Greek near the station", "inform(food=greek) unknown(=station)"),
+        (HELLO, "cheap, with a river view", "inform(pricerange=cheap) unknown(=river view)"),
+        (HELLO, "Je cherche un restaurant pas cher au centre", "foreign()"),
+        (OFFER, "book a table for two", "book()"),
+    ],
+    "references": [
+        (OFFER, "the second one", "refer(=2)"),
+        (OFFER, "what was the previous one?", "refer(=previous)"),
+        (OFFER, "go back", "refer(=previous)"),
+        (OFFER, "address of the 1st", "request(address) refer(=1)"),
+        (OFFER, "not the first one", "reject(=1)"),
+        (OFFER, "first, the phone number", "request(phone)"),
+        (OFFER, "wait a second", ""),
+        (OFFER, "I'll take the Thai one", "inform(food=thai) refer()"),
+        (OFFER, "coper ketle's address", "inform(name=The Copper Kettle) request(address)"),
+        (OFFER, "where is the Jolly Otter?", "request(address) inform(name=The Jolly Otter)"),
+        (OFFER, "anything but the Jolly Otter", "deny(name=The Jolly Otter) reqalts()"),
+        (OFFER, "number for the blue moon", "request(phone) unknown(name=blue moon)"),
+        (OFFER, "Pizza Palace phone number", "unknown(name=Pizza Palace) request(phone)"),
+        (
+            OFFER,
+            "is the Amber Dragon cheap?",
+            "unknown(name=Amber Dragon) confirm(pricerange=cheap)",
+        ),
+    ],
+    "questions": [
+        (MORE, "is it in the north?", "confirm(area=north)"),
+        (MORE, "do they serve Thai", "confirm(food=thai)"),
+        (MORE, "it's cheap, right?", "confirm(pricerange=cheap)"),
+        (MORE, "do you know if it is expensive", "confirm(pricerange=expensive)"),
+        (MORE, "is the first one cheap", "refer(=1) confirm(pricerange=cheap)"),
+        (MORE, "is there a cheap one?", "inform(pricerange=cheap)"),
+        (MORE, "I need the price range and postcode", "request(pricerange, postcode)"),
+        (HELLO, "what cuisines do you have?", "options(food)"),
+    ],
+    "leaving": [
+        (OFFER, "no, not there", "reject()"),
+        (OFFER, "I've been there", "reject()"),
+        (OFFER, "not keen", "reject()"),
+        (OFFER, "bye. oh wait, what's the address?", "request(address)"),
+        (OFFER, "don't say goodbye yet", ""),
+        (OFFER, "that's all too expensive", "deny(pricerange=expensive) below(pricerange)"),
+        (OFFER, "I'm good with that", ""),
+        (OFFER, "thanks for your help, that's all", "bye()"),
+        (OFFER, "ciao", "bye()"),
+        (MORE, "I'm not done", ""),
+    ],
+    "the chat itself": [
+        (HELLO, "what can you do?", "help()"),
+        (HELLO, "can you help me find Thai food", "inform(food=thai)"),
+        (OFFER, "let's start again, Greek", "restart() inform(food=greek)"),
+        (OFFER, "forget all that", "restart()"),
+    ],
+}
+IN_HOTELS = [
+    (HELLO, "at least three stars", "at_least(stars=3)"),
+    (HELLO, "3+ stars", "at_least(stars=3)"),
+    (HELLO, "3 or 4 stars", "inform(stars=3, stars=4)"),
+    (HELLO, "more than 2 stars", "above(stars=2)"),
+    (HELLO, "nothing under 3 stars", "at_least(stars=3)"),
+    (HELLO, "a one-star place", "inform(stars=1)"),
+    (HELLO, "4 stars for 2 people", "inform(stars=4) unknown(=2 people)"),
+    (HELLO, "wifi isn't necessary", "inform(internet=dontcare)"),
+    (HELLO, "no need for parking or wifi", "inform(parking=dontcare, internet=dontcare)"),
+    (HELLO, "I don't have a car", "inform(parking=dontcare)"),
+    (HELLO, "a hotel, not a B&B", "prefer(type=hotel) deny(type=guesthouse)"),
+    (HELLO, "I don't want a hotel in the north", "prefer(type=hotel) deny(area=north)"),
+    ("request(type)", "hotel", "inform(type=hotel)"),
+    (INN, "I want a hotel", "inform(type=hotel)"),
+    (INN, "where is the hotel?", "request(address)"),
+    (INN, "one with more stars", "above(stars)"),
+    (INN, "can I park there?", "request(parking)"),
+    (INN, "what about wifi", "request(internet)"),
+    (INN, "is there one with parking?", "inform(parking=yes)"),
+    (INN, "but it doesn't have parking", "inform(parking=yes)"),
+    (INN, "does the Acorn have wifi", "inform(name=acorn guest house) request(internet)"),
+    (INN, "phone for gonvile", "request(phone) inform(name=gonville hotel)"),
+]
+
+
+def meaning(understanding, system, text):
+    best = understanding(text, parse_acts(system))[0]
+    return {act for act in best.acts if act.kind not in MANNERS}
+
+
+@pytest.mark.parametrize(
+    ("system", "text", "acts"), [r for rows in SENTENCES.values() for r in rows]
+)
+def test_in_the_town(system, text, acts):
+    assert meaning(TOWN, system, text) == set(parse_acts(acts))
+
+
+@pytest.mark.parametrize(("system", "text", "acts"), IN_HOTELS)
+def test_among_hotels(system, text, acts):
+    assert meaning(HOTELS, system, text) == set(parse_acts(acts))
+
+
+def test_no_phrase_is_two_cues():
+    phrases = [phrase for row in data("english")["cues"].values() for phrase in cells(row)]
+    assert sorted(phrases) == sorted(set(phrases))
