@@ -47,6 +47,10 @@ class Call:
         if any(act.kind in COMPARISONS for act in meant):  # "Cheaper than the first one"
             offers.meant = None
         self.asked += [s for kind, s, _ in meant if kind in _QUESTIONS and s not in self.asked]
+        if offers.meant and offers.meant != [offers.current] and len(meant) == 1:
+            # "And the Jolly Otter?" asks of it what was just answered of another.
+            answered = () if self._was_offered() else self.system
+            self.asked += [act.slot for act in answered if act.kind == "inform" and meant[0].slot]
         added = [Act("inform", slot, DONT_CARE) for slot in sorted(self.wishes.settled)]
         if offers.current and (added or offers.wants_other) and Act("reqalts") not in meant:
             still_good = not offers.wants_other and offers.is_acceptable(self.wishes.search())
@@ -95,6 +99,13 @@ class Call:
                 return tuple(Act("suggest", slot, v) for v in values[:_MOST_SUGGESTIONS])
         return ()
 
+    def slot_to_change(self) -> str:
+        """Of the slots whose wish stands in the way, or else of all, the one with most values."""
+        slots, search = self.directory.slots, self.search
+        blocking = [slot for slot in search.wanted if self.offers.matches(search.without(slot))]
+        stuck = blocking and not self.offers.matches(search)
+        return max(blocking if stuck else slots, key=lambda slot: len(slots[slot].values))
+
     def _in_context(self, acts: Sequence[Act]) -> Iterator[Act]:
         directory, said = self.directory, {act.kind for act in self.system}
         kinds = {act.kind for act in acts} - {"thankyou"}
@@ -103,6 +114,10 @@ class Call:
             kind, slot, value = act
             if kind == "details":
                 yield from (Act("request", detail) for detail in directory.details)
+            elif kind == "prefer" and kinds.isdisjoint(("inform", *_QUESTIONS, *COMPARISONS)):
+                # "I want a hotel" insists on one only when a guesthouse was offered.
+                had = directory.values_of(self.offers.current, slot)
+                yield act._replace(kind="inform") if had and value not in had else act
             elif kind == "confirm" and not has_venue:
                 yield act._replace(kind="inform")
             elif kind == "request" and slot in directory.slots and not has_venue:

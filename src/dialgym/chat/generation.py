@@ -91,7 +91,8 @@ class Generation:
             known = [act._replace(kind="answer") for act in facts if act.slot == slot and act.value]
             value = listed([self._templates.spelt(act) for act in known], "and")
             act = known[0] if known else Act("unknown", slot)
-            yield fill(act, name=name, value=value, phrases=describe.phrases(known))
+            words = {"phrases": describe.phrases(known), "description": describe.whole(known)}
+            yield fill(act, name=name, value=value, **words)
 
     def _failure(self, turn: _Turn) -> Iterator[str]:
         wished, avoided = turn["canthelp"], turn.get("avoid", [])

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from dialgym.chat.directory import Directory, Search
 from dialgym.domain import Act
-from dialgym.language.references import LATEST, PREVIOUS
+from dialgym.language.references import LATEST, OTHER, PREVIOUS
 
 
 class Offers:
@@ -38,10 +38,10 @@ class Offers:
                     self.meant = [*(self.meant or ()), value]
             elif kind == "reject":
                 refused.update(self._counted(value) if value else [self.current])
+            elif kind == "reqalts" or (value == OTHER and not self._previous):
+                self.wants_other = True
             elif kind == "refer" and value:
                 self.meant = [*(self.meant or ()), *self._counted(value)]
-            elif kind == "reqalts":
-                self.wants_other = True
         kinds = {act.kind for act in meant}
         if "reqalts" in kinds and "request" not in kinds and self.meant == [self.current]:
             self.meant = None  # "Another one like this"
@@ -88,8 +88,9 @@ class Offers:
     def _counted(self, order: str) -> list[str]:
         if order.isdigit():
             return self._offered[int(order) - 1 : int(order)]
-        known = {PREVIOUS: [self._previous], LATEST: self._offered[-1:]}.get(order, [])
-        return [name for name in known if name]
+        if order == LATEST:
+            return self._offered[-1:]
+        return [self._previous] if self._previous and order in (PREVIOUS, OTHER) else []
 
     def _described(self, meant: Sequence[Act]) -> list[str] | None:
         """The latest venue that "the Thai one" fits."""

@@ -48,7 +48,8 @@ class PoliteMask:
         open_slots = beliefs < _CERTAIN
         if searched or seen["venue offered"]:
             open_slots &= beliefs > 0  # Only a doubt is then worth a question.
-        follow_up = "ask for more" if seen["offer stands"] and not seen["heard repeat"] else "offer"
+        wants_it_said = seen["heard repeat"] or seen["heard inform"] >= _LIKELY
+        follow_up = "ask for more" if seen["offer stands"] and not wants_it_said else "offer"
         yield [*self._questions[:, open_slots].flat, action(follow_up), action("bye")]
 
 

@@ -34,8 +34,10 @@ def _unusable(call: Call, acts: tuple[Act, ...]) -> Iterator[Act]:
     if not call.meant and acts[-1].kind != "bye":
         yield Act("repeat")
     for kind, slot, value in call.meant:
-        if kind in ("foreign", "language", "book") or (kind == "restart" and acts[0].kind != kind):
-            yield Act(kind)
+        if kind in ("foreign", "language", "book", "aside") or (
+            kind == "restart" and acts[0].kind != kind
+        ):
+            yield Act(kind, slot, value)
         elif kind == "unknown" and slot != "name":
             yield Act("unused", slot, value)
 

@@ -8,10 +8,9 @@ from dialgym.domain import Act, Hypothesis
 
 _QUESTIONS = ("request", "confirm", "select")
 _MOST_OPTIONS, _MOST_NAMES = 8, 4
-#: Acts that ask nothing of the policy.
-_INERT = frozenset(
-    ("unknown", "foreign", "language", "book", "help", "restart", "hello", "thankyou")
-)
+_UNUSABLE = frozenset(("unknown", "aside", "foreign", "language", "book"))
+# Acts that ask nothing of the policy.
+_INERT = _UNUSABLE | {"help", "restart", "hello", "thankyou"}
 
 
 def reply_by_rule(call: Call, heard: Sequence[Hypothesis]) -> tuple[Act, ...]:
@@ -61,8 +60,10 @@ def _clarification(call: Call, heard: Sequence[Hypothesis]) -> tuple[Act, ...]:
             return wishes[0]._replace(kind="select"), wishes[-1]._replace(kind="select")
         if wishes:
             return (wishes[0]._replace(kind="confirm"),)
+    stuck = not call.changed and not call.directory.matching(call.search)
     for kind, slot, _ in call.meant:
-        if kind == "options" and slot in slots:
+        if kind == "options" or (kind == "reqalts" and stuck):
+            slot = slot if slot in slots else call.slot_to_change()
             found = call.offers.matches(call.search.without(slot))
             values = call.directory.values_among(found, slot)[:_MOST_OPTIONS]
             return *(Act(kind, slot, value) for value in values), Act("request", slot)
@@ -83,8 +84,7 @@ def _about_the_chat(call: Call) -> tuple[Act, ...]:
         return Act("restart"), Act("open")
     if "help" in kinds:
         return Act("help"), *_follow_up(call)
-    unusable = not kinds.isdisjoint(("unknown", "foreign", "language", "book"))
-    return _follow_up(call) if unusable and said.isdisjoint(_QUESTIONS) else ()
+    return _follow_up(call) if kinds & _UNUSABLE and said.isdisjoint(_QUESTIONS) else ()
 
 
 def _follow_up(call: Call) -> tuple[Act, ...]:

@@ -34,9 +34,10 @@ class Templates:
         self._own |= {_key(*key.split(".", 2)): text for key, text in domain.templates.items()}
         self._usual = {_key(*key.split(".")): text for key, text in TEMPLATES.items()}
         self._spellings = {
-            (slot.name, value.lower()): value
+            (slot.name, word.lower()): word
             for slot in domain.informable
             for value in entry("other_values", slot)
+            for word in value.split()
         }
         #: "yes" or "no", for each value of a slot that is either so or not.
         self.truths = {(s.name, v): truth for s in slots for truth, v in truths(s).items()}
@@ -51,7 +52,7 @@ class Templates:
 
     def spelt(self, act: Act) -> str:
         """An act's value as a person would write it: "Thai", where the table has "thai"."""
-        return self._spellings.get(act[1:], act.value)
+        return " ".join(self._spellings.get((act.slot, w), w) for w in act.value.split(" "))
 
     def has_own(self, kind: str, slot: str) -> bool:
         return any(key[0] == kind and key[1] in ("", name_key(slot)) for key in self._own)

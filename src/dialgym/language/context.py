@@ -1,14 +1,15 @@
-"""What the system has just said, as far as it bears on the meaning of the reply."""
+"""What a message is read against: the domain's words, and what the system has just said."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 
 from dialgym.domain import Act
+from dialgym.language.lexicon import Lexicon
 
 _QUESTIONS = ("request", "confirm", "select")
 
 
 class Context:
-    """The system's last turn.
+    """The system's last turn, as far as it bears on the meaning of the reply.
 
     Attributes:
         asked: The slot that a bare "any" or "4" is about, or "".
@@ -17,16 +18,16 @@ class Context:
         spoken: Whether a recogniser wrote the reply, so that stray words may not be the caller's.
     """
 
-    __slots__ = ("acts", "asked", "kinds", "offered", "searched", "spoken")
+    __slots__ = ("acts", "asked", "kinds", "lexicon", "offered", "searched", "spoken")
 
-    def __init__(self, acts: Sequence[Act], informable: Container[str], spoken: bool) -> None:
-        self.spoken = spoken
-        self.acts, self.kinds = acts, {act.kind for act in acts}
+    def __init__(self, lexicon: Lexicon, acts: Sequence[Act], spoken: bool) -> None:
+        self.lexicon, self.acts, self.spoken = lexicon, acts, spoken
+        self.kinds = {act.kind for act in acts}
         questions = [act.slot for act in acts if act.kind in _QUESTIONS]
         unmet = [act.slot for act in acts if act.kind == "canthelp"]
         # When one wish cannot be met, "any" withdraws that wish.
         about = questions or (unmet if len(unmet) == 1 else [])
-        self.asked = about[0] if about and about[0] in informable else ""
+        self.asked = about[0] if about and about[0] in lexicon.informable else ""
         self.offered = not self.kinds.isdisjoint(("offer", "reqmore", "prompt", "menu"))
         self.searched = self.offered or "canthelp" in self.kinds
 

@@ -62,9 +62,9 @@ class Lexicon:
         # A phrase keeps the meaning that it is given first.
         self._add(self._own_values(informable))
         self._add((n, Meaning("slot", s.name)) for s in slots for n in english_slots.own_names(s))
+        self._add(_slot_phrases(informable))
         self._meanings = self._cues | self._meanings
         self._add(_synonyms(informable))
-        self._add(_slot_phrases(informable))
         self._add(
             (n, Meaning("slot", s.name)) for s in slots for n in english_slots.english_names(s)
         )
@@ -180,8 +180,9 @@ class Lexicon:
             word, self._choices, scorer=OSA.distance, score_cutoff=edits
         ):
             # Few typos change the first letter, but many other words do: "youth", "feast".
-            if spelling[0] == word[0] or len(word) > 6 or sorted(spelling) == sorted(word):
-                if min(len(word), len(spelling)) < 4 and spelling in self._cues:
+            swapped = sorted(spelling) == sorted(word)
+            if spelling[0] == word[0] or len(word) > 6 or swapped:
+                if min(len(word), len(spelling)) < 5 and spelling in self._cues and not swapped:
                     continue
                 trust = _SHORT_TYPO if len(word) < 4 else _ONE_TYPO if distance == 1 else _TWO_TYPOS
                 return spelling, trust
@@ -253,9 +254,15 @@ def _slot_phrases(slots: Iterable[Slot]) -> Iterator[tuple[str, Meaning]]:
     for slot in slots:
         for phrase in english_slots.entry("indifferent", slot):
             yield phrase, Meaning("value", slot.name, DONT_CARE)
-        for direction in ("below", "above") if english_slots.ranks(slot) else ():
-            for phrase in english_slots.entry(direction, slot):
-                yield phrase, Meaning(direction, slot.name)
+        if ranks := english_slots.ranks(slot):
+            top = max(ranks, key=ranks.__getitem__)
+            for table, meaning in (
+                ("below", Meaning("below", slot.name)),
+                ("above", Meaning("above", slot.name)),
+                ("excess", Meaning("excess", slot.name, top)),
+                ("highest", Meaning("value", slot.name, top)),
+            ):
+                yield from ((phrase, meaning) for phrase in english_slots.entry(table, slot))
 
 
 def _groups(slots: Iterable[Slot]) -> Iterator[tuple[str, Meaning]]:

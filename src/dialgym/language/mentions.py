@@ -4,9 +4,23 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
-#: What the caller thinks of a value. "free" waives its slot, and "doubt" is for "no Thai" where
-#: that may be "no, Thai". An "aside" is about something else, and "dropped" was corrected.
+#: What the caller thinks of a thing. "check" asks whether a venue has it, "free" waives its slot,
+#: and "doubt" may be a wish or a refusal. An "aside" is said of something else, such as a person.
 Stance: TypeAlias = Literal["wish", "refuse", "check", "free", "doubt", "aside", "dropped"]
+
+#: The kinds of comparison, with their opposites. One with no value compares with the last venue.
+BOUNDS = {"below": "at_least", "above": "at_most", "at_least": "below", "at_most": "above"}
+#: A venue by its name, one counted among the offers, and a name that no venue has.
+VENUES = frozenset(("venue", "earlier", "stranger"))
+#: What a stance may be taken on. A "noun" is "hotel" where that is also a type of hotel, and an
+#: "excess" is "too expensive".
+TARGETS = frozenset(("value", "noun", "slot", "excess", *VENUES, *BOUNDS))
+LINKS = frozenset(("or", "and"))
+DETERMINERS = frozenset(("the", "that"))
+#: Small words that may stand between a cue and its target.
+FILLING = frozenset(
+    ("idle", "degree", "the", "indefinite", "place", "there", "within", "near", "of", "too")
+)
 
 
 class Meaning(NamedTuple):
@@ -40,8 +54,17 @@ class Mention:
     def slot(self) -> str:
         return self.meanings[0].slot if self.meanings else ""
 
+    @property
+    def value(self) -> str:
+        return self.meanings[0].value if self.meanings else ""
+
     def become(self, kind: str, slot: str = "", value: str = "") -> None:
         self.kind, self.meanings = kind, (Meaning(kind, slot, value),)
+
+    def is_like(self, other: "Mention") -> bool:
+        """Whether the two could be items of one list."""
+        same_slot = self.slot == other.slot or self.kind == "slot"
+        return self.kind == other.kind and self.kind in TARGETS and same_slot
 
 
 _NOTHING = Mention("pause", (), "", 0, 0)
@@ -52,9 +75,14 @@ def at(mentions: Sequence[Mention], place: int) -> Mention:
     return mentions[place] if 0 <= place < len(mentions) else _NOTHING
 
 
-def past(mentions: Sequence[Mention], place: int, step: int, skipped: Container[str]) -> Mention:
-    """The next mention in a direction, once those of some kinds are skipped."""
-    place += step
-    while at(mentions, place).kind in skipped:
-        place += step
-    return at(mentions, place)
+def before(mentions: Sequence[Mention], place: int, skipped: Container[str] = ()) -> Mention:
+    """The nearest earlier mention that is of none of the skipped kinds."""
+    while at(mentions, place - 1).kind in skipped:
+        place -= 1
+    return at(mentions, place - 1)
+
+
+def after(mentions: Sequence[Mention], place: int, skipped: Container[str] = ()) -> Mention:
+    while at(mentions, place + 1).kind in skipped:
+        place += 1
+    return at(mentions, place + 1)

@@ -2,51 +2,41 @@
 
 from dialgym.language.context import Context
 from dialgym.language.english import everyday_words
-from dialgym.language.lexicon import Lexicon
-from dialgym.language.mentions import Mention, at, past
+from dialgym.language.mentions import DETERMINERS, Mention, after, at, before
 
-#: How an earlier venue is counted: from the first offer, or back from the latest.
-ORDERS = {"first": "1", "second": "2", "third": "3", "fourth": "4", "fifth": "5"}
-PREVIOUS, LATEST = "previous", "latest"
+#: How an earlier venue is pointed to, unless by its number among the offers.
+PREVIOUS, LATEST, OTHER = "previous", "latest", "other"
 
-_DETERMINERS = ("the", "that")
-_SHORTEST_GUESS = 6  # Of a misspelt word that is taken for a name with nothing else to go by.
+_ORDINALS = {"first": "1", "second": "2", "third": "3", "fourth": "4", "fifth": "5"}
 _OPEN = frozenset(("unknown", "part"))
-_IN_A_NAME = frozenset(("unknown", "part", "value", "noun", "place"))
+_IN_A_NAME = _OPEN | {"value", "noun", "place"}
+_BEFORE_A_DESCRIPTION = ("indefinite", "within", "near")
+_SHORTEST_GUESS = 6  # Of a misspelt word that is taken for a name with nothing else to go by.
 
 
-def find_references(text: str, mentions: list[Mention], lexicon: Lexicon, context: Context) -> None:
+def find_references(text: str, mentions: list[Mention], context: Context) -> None:
     """Give each such mention the kind "venue", "earlier" or "stranger"."""
-    place = 0
-    while place < len(mentions):
-        mention = mentions[place]
-        if mention.kind in ORDERS or mention.kind in (PREVIOUS, LATEST):
+    has_open_words = any(mention.kind in _OPEN for mention in mentions)
+    for place, mention in enumerate(mentions):
+        if mention.kind in _ORDINALS or mention.kind in (PREVIOUS, LATEST, OTHER):
             _count(mentions, place, context)
-        elif (
-            mention.kind == "venue"
-            and (near := past(mentions, place, -1, _DETERMINERS)).kind == "near"
-        ):
-            mention.start = near.start
+        elif mention.kind == "venue" and before(mentions, place, DETERMINERS).kind == "near":
+            mention.start = before(mentions, place, DETERMINERS).start
             mention.become("unknown")
-        elif mention.kind in _IN_A_NAME or (place and _is_capitalised(text, mention)):
-            _name(text, mentions, place, lexicon, context)
-        place += 1
+        elif has_open_words and (mention.kind in _IN_A_NAME or _is_titled(text, mentions, place)):
+            _name(text, mentions, place, context)
 
 
 def _count(mentions: list[Mention], place: int, context: Context) -> None:
-    mention, after = mentions[place], at(mentions, place + 1)
+    mention, following = mentions[place], after(mentions, place).kind
     alone = len(mentions) <= 2 or any(map(str.isdigit, mention.key))
-    definite = at(mentions, place - 1).kind in (*_DETERMINERS, "back", "of")
-    counts_venues = after.kind in ("place", "noun") or (
-        (alone or definite) and after.kind not in ("unknown", "unit")
-    )
-    if mention.kind in ORDERS and not counts_venues:
+    pointed = alone or before(mentions, place).kind in (*DETERMINERS, "back", "of")
+    counts = following in ("place", "noun") or (pointed and following not in ("unknown", "unit"))
+    order = _ORDINALS.get(mention.kind, mention.kind)
+    choices = [act for act in context.acts if act.kind in ("select", "which") and act.value]
+    if order.isdigit() and not counts:
         mention.become("idle")
-        return
-    order = ORDERS.get(mention.kind, mention.kind)
-    choices = [act for act in context.acts if act.kind in ("select", "which")]
-    picked = choices[int(order) - 1 :][:1] if order.isdigit() else choices[-1:]
-    if picked:
+    elif picked := choices[int(order) - 1 :][:1] if order.isdigit() else choices[-1:]:
         _, slot, value = picked[0]
         mention.become("venue" if slot == "name" else "value", slot, value)
     else:
@@ -54,74 +44,79 @@ def _count(mentions: list[Mention], place: int, context: Context) -> None:
         mention.become("earlier", "", PREVIOUS if going_back else order)
 
 
-def _name(
-    text: str, mentions: list[Mention], start: int, lexicon: Lexicon, context: Context
-) -> None:
+def _name(text: str, mentions: list[Mention], start: int, context: Context) -> None:
     """Read the words from `start` as a name, if they look like one or stand where one would."""
     end = start + 1
-    while at(mentions, end).kind in _IN_A_NAME or _is_capitalised(text, at(mentions, end)):
+    while at(mentions, end).kind in _IN_A_NAME or _is_titled(text, mentions, end):
         end += 1
-    if (
-        end - start > 2
-        and mentions[end - 1].kind == "value"
-        and text[mentions[end - 1].start].islower()
-    ):
-        end -= 1  # "Is the Amber Dragon cheap?"
-    run, before = mentions[start:end], past(mentions, start, -1, _DETERMINERS)
+    last = mentions[end - 1]
+    end -= end - start > 2 and last.kind == "value" and text[last.start].islower()  # "Is X cheap?"
+    run = mentions[start:end]
     open_words = [mention for mention in run if mention.kind in _OPEN]
-    if not open_words or run[0].kind in (*_DETERMINERS, "venue"):
+    words = text[run[0].start : run[-1].end].split()
+    capitals = 0 if text.isupper() else sum(word[0].isupper() for word in words)
+    titled = capitals > 1 or (capitals and before(mentions, start).kind in DETERMINERS)
+    described = before(mentions, start, DETERMINERS).kind in _BEFORE_A_DESCRIPTION
+    expected = _expects_a_name(mentions, start, end, len(words), context)
+    if [mention.kind for mention in open_words] == ["part"]:
+        is_name = expected or bool(titled and (capitals > 1 or not described))
+        _settle_a_part(text, mentions, mentions.index(open_words[0]), is_name, context)
+    elif not open_words:
         return
-    typed = text[run[0].start : run[-1].end].split()
-    capitals = sum(word[0].isupper() for word in typed) if not text.isupper() else 0
-    definite = at(mentions, start - 1).kind in _DETERMINERS
-    expected = _expects_a_name(mentions, start, end, len(typed), lexicon)
-    if len(open_words) == 1 and (part := open_words[0]).kind == "part":
-        several_words = " " in text[part.start : part.end]
-        spelt_right = part.confidence == 1 or part.end - part.start >= _SHORTEST_GUESS
-        pointed = definite or (not context.spoken and 1 in (len(part.meanings), len(mentions)))
-        telling = (spelt_right and pointed and part.key not in everyday_words()) or several_words
-        part.confidence, is_common = 1.0, len(part.meanings) > 1 and not several_words
-        if before.kind in ("within", "near", "of") and is_common and not (definite or expected):
-            part.become("idle")  # The town's own name, which is in many of its venues'.
-        elif (telling or expected or (capitals and definite)) and (
-            before.kind not in ("indefinite", "within", "near") or capitals > 1
-        ):
-            part.kind = "venue"
-        else:
-            part.become("unknown")
-        return
-    titled = capitals > 1 or (capitals and definite)
-    described = before.kind in ("indefinite", "within", "near") or run[0].kind == "value"
-    if (expected or (titled and not described)) and not context.spoken:
+    elif not context.spoken and (expected or (titled and not described and run[0].kind != "value")):
         run[0].end = run[-1].end
-        run[0].become("stranger", "name", " ".join(typed))
+        run[0].become("stranger", "name", " ".join(words))
         del mentions[start + 1 : end]
     elif run[0].kind == "part":
         run[0].become("unknown")
 
 
+def _settle_a_part(
+    text: str, mentions: list[Mention], place: int, is_name: bool, context: Context
+) -> None:
+    """A word or two of a venue's name may also be plain English, or the name of the town."""
+    part, lead = mentions[place], before(mentions, place, DETERMINERS).kind
+    is_one_word = " " not in text[part.start : part.end]
+    definite = before(mentions, place).kind in DETERMINERS
+    is_rare = part.key not in everyday_words() and (
+        part.confidence == 1 or part.end - part.start >= _SHORTEST_GUESS
+    )
+    pointed = definite or (not context.spoken and 1 in (len(part.meanings), len(mentions)))
+    telling = not is_one_word or (is_rare and pointed)
+    part.confidence = 1.0
+    if is_name or (telling and lead not in _BEFORE_A_DESCRIPTION):
+        part.kind = "venue"
+    elif is_one_word and is_rare and len(part.meanings) > 1 and lead in ("within", "near", "of"):
+        part.become("idle")
+    else:
+        part.become("unknown")
+
+
 def _expects_a_name(
-    mentions: list[Mention], start: int, end: int, length: int, lexicon: Lexicon
+    mentions: list[Mention], start: int, end: int, length: int, context: Context
 ) -> bool:
     """As in "the phone number of X", "where is X", "it is called X" and "X's address"."""
 
     def is_detail(mention: Mention) -> bool:
-        return mention.kind == "slot" and mention.slot not in lexicon.informable
+        return mention.kind == "slot" and mention.slot not in context.lexicon.informable
 
-    place = start - 1 - (at(mentions, start - 1).kind in _DETERMINERS)
-    before, lead = at(mentions, place), at(mentions, place - 1)
-    if before.kind == "of":
-        asks_of = lead.kind == "slot" and before.key == "of"
-        return is_detail(lead) or asks_of or lead.kind in ("question", "back")
-    if before.kind in ("where", "back") or (before.kind, before.slot) == ("slot", "name"):
+    definite = before(mentions, start).kind in DETERMINERS
+    cue, lead = at(mentions, start - 1 - definite), at(mentions, start - 2 - definite)
+    if cue.kind == "of":
+        return is_detail(lead) or lead.kind == "question" or (lead.kind == "slot" and definite)
+    if cue.kind in ("where", "back") or (cue.kind, cue.slot) == ("slot", "name"):
         return True
-    if before.kind == "verb" and lead.kind in ("pause", "and", "question", "slot"):
-        return length > 1 and place < start - 1
-    owner = length > 1 or mentions[end - 1].key.endswith("s")
-    return owner and is_detail(at(mentions, end)) and mentions[end - 1].kind in _OPEN
+    if cue.kind == "verb" and lead.kind in ("pause", "and", "question", "slot"):
+        return definite and length > 1
+    last = mentions[end - 1]
+    is_owner = last.kind in _OPEN and (length > 1 or last.key.endswith("s"))
+    return is_owner and is_detail(at(mentions, end))
 
 
-def _is_capitalised(text: str, mention: Mention) -> bool:
-    """An everyday word inside a name, as in "The Good Luck"."""
+def _is_titled(text: str, mentions: list[Mention], place: int) -> bool:
+    """An everyday word inside a name, as in "the Good Luck"."""
+    mention = at(mentions, place)
+    if mention.kind not in ("idle", "agree") or before(mentions, place).kind == "pause":
+        return False
     word = text[mention.start : mention.end]
-    return mention.kind in ("idle", "agree") and len(word) > 2 and word.istitle()
+    return len(word) > 2 and word.istitle()

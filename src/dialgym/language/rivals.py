@@ -1,68 +1,62 @@
 """Two values of one slot in a message: a correction, a list of choices, or a doubt."""
 
+from typing import Literal
+
 from dialgym.domain.acts import DONT_CARE
 from dialgym.language.clauses import Clause
-from dialgym.language.mentions import Mention
-from dialgym.language.quantities import BOUNDS
+from dialgym.language.mentions import BOUNDS, Mention
 
-_CORRECTING = ("correction", "no", "negate")
+_CORRECTING = ("correction", "no", "negate", "so")
 _LISTING = ("or", "also")
+_STANDING = ("wish", "free")
 
 
-def settle_rivals(clauses: list[Clause]) -> list[tuple[Mention, Mention]]:
+def settle_rivals(clauses: list[Clause]) -> dict[Mention, Mention]:
     """Drop what was corrected, and give the pairs of wishes of which only one can be meant."""
-    mentions = [mention for clause in clauses for mention in clause.mentions]
     clause_of = {mention: clause for clause in clauses for mention in clause.mentions}
-    standing: dict[str, list[Mention]] = {}
-    doubts = []
-    for place, later in enumerate(mentions):
-        if not _says_something(later):
-            continue
-        earlier = standing.setdefault(later.slot, [])
+    mentions, doubts = [*clause_of], {}
+    by_slot: dict[str, list[Mention]] = {}
+    for later in filter(_bears_on_the_search, mentions):
+        earlier = by_slot.setdefault(later.slot, [])
         for one in earlier:
-            if one.meanings == later.meanings and one.stance != "dropped":
+            if one.meanings == later.meanings:
                 one.stance = "dropped"
-        wishes = [one for one in earlier if one.stance in ("wish", "free")]
-        if wishes and later.stance in ("wish", "free"):
-            joints = [m.kind for m in mentions[mentions.index(wishes[-1]) + 1 : place]]
-            verdict = _compare(wishes[-1], later, joints, clause_of)
+        wishes = [one for one in earlier if one.stance in _STANDING]
+        if wishes and later.stance in _STANDING:
+            rival = wishes[-1]
+            joints = [m.kind for m in mentions[mentions.index(rival) : mentions.index(later)]]
+            verdict = _compare(rival, later, joints, (clause_of[rival], clause_of[later]))
             for loser in {"later": wishes, "earlier": [later]}.get(verdict, ()):
                 loser.stance = "dropped"
-            if verdict == "doubt":
-                doubts.append((wishes[-1], later))
+            if verdict == "doubt" and rival not in doubts.values():
+                doubts[rival] = later
         earlier.append(later)
-    return [pair for pair in doubts if "dropped" not in (pair[0].stance, pair[1].stance)]
+    return {one: other for one, other in doubts.items() if one.stance == other.stance == "wish"}
 
 
-def _says_something(mention: Mention) -> bool:
-    if mention.stance in ("check", "aside", "dropped"):
-        return False
-    waives = mention.kind == "slot" and mention.stance == "free"
-    return mention.kind == "value" or mention.kind in BOUNDS or waives
+def _bears_on_the_search(mention: Mention) -> bool:
+    if mention.kind == "slot":
+        return mention.stance == "free"
+    is_wish = mention.kind == "value" or mention.kind in BOUNDS
+    return is_wish and mention.stance not in ("check", "aside", "dropped")
 
 
 def _compare(
-    earlier: Mention, later: Mention, joints: list[str], clause_of: dict[Mention, Clause]
-) -> str:
-    """Which of two wishes stands: the "earlier", the "later", "both", or there is "doubt"."""
-    last = next((kind for kind in reversed(joints) if kind in (*_CORRECTING, *_LISTING)), "")
-    if last in _CORRECTING:
+    earlier: Mention, later: Mention, joints: list[str], clauses: tuple[Clause, Clause]
+) -> Literal["earlier", "later", "both", "doubt"]:
+    """Which of two wishes stands, given the kinds of word between them."""
+    joint = next((kind for kind in reversed(joints) if kind in (*_CORRECTING, *_LISTING)), "")
+    if joint in _CORRECTING:
         return "later"
-    if _is_free(earlier) != _is_free(later):
-        return "later" if _is_free(earlier) else "earlier"
-    if (earlier.kind == "value") != (later.kind == "value") and not _has_value(earlier, later):
-        return "earlier" if earlier.kind == "value" else "later"  # "Something cheaper, so moderate"
-    first, second = clause_of[earlier].kinds, clause_of[later].kinds
-    if last or "also" in second or earlier.kind in BOUNDS or later.kind in BOUNDS:
+    if _is_vague(earlier) or _is_vague(later):
+        return "later" if _is_vague(earlier) else "earlier"
+    if joint or clauses[1].has("also") or earlier.kind in BOUNDS or later.kind in BOUNDS:
         return "both"
-    if ("wish" in first) != ("wish" in second):
-        return "later" if "wish" in second or "but" in second else "earlier"
-    return "both" if "and" in joints or "of" in joints or _is_free(later) else "doubt"
+    if clauses[0].has("wish") != clauses[1].has("wish"):
+        return "later" if clauses[1].has("wish", "but") else "earlier"
+    return "both" if "and" in joints or "of" in joints else "doubt"
 
 
-def _has_value(*mentions: Mention) -> bool:
-    return all(mention.meanings[0].value for mention in mentions)
-
-
-def _is_free(mention: Mention) -> bool:
-    return mention.stance == "free" or mention.meanings[0].value == DONT_CARE
+def _is_vague(mention: Mention) -> bool:
+    """As "any price" and "cheaper" are, beside "moderate"."""
+    return mention.stance == "free" or mention.value in ("", DONT_CARE)

@@ -7,9 +7,13 @@ from math import prod
 from typing import NamedTuple, TypeAlias
 
 from dialgym.domain import Act, Domain, Hypothesis
+from dialgym.language.clauses import Clause
 from dialgym.language.context import Context
+from dialgym.language.cue_acts import cue_act
 from dialgym.language.lexicon import Lexicon
-from dialgym.language.utterance import Utterance
+from dialgym.language.mentions import BOUNDS, TARGETS
+from dialgym.language.message import Message
+from dialgym.language.target_acts import target_acts, unknown_act, value_readings
 
 
 class Reading(NamedTuple):
@@ -21,6 +25,9 @@ class Reading(NamedTuple):
 
 #: What may replace `Understanding`: it gets the readings and the system's last acts.
 Understand: TypeAlias = Callable[[Sequence[Reading], Sequence[Act]], Sequence[Hypothesis]]
+
+# What one mention may stand for: several acts at once, or none, with the probability of each.
+_Choice: TypeAlias = list[tuple[tuple[Act, ...], float]]
 
 _MOST_HYPOTHESES = 5
 _MOST_COMBINATIONS = 32
@@ -47,15 +54,48 @@ class Understanding:
         """
         if isinstance(readings, str):
             readings = [Reading(readings)]
-        context = Context(system, self._lexicon.informable, spoken=len(readings) > 1)
+        context = Context(self._lexicon, system, spoken=len(readings) > 1)
         total = max(1.0, sum(confidence for _, confidence in readings))
         weights: dict[frozenset[Act], float] = defaultdict(float)
         spoken: dict[frozenset[Act], tuple[Act, ...]] = {}
         for text, confidence in readings:
-            choices = Utterance(text, self._lexicon, context).choices()
+            choices = _choices(Message(text, context))
             for picks in islice(product(*choices), _MOST_COMBINATIONS):
                 acts = tuple(dict.fromkeys(act for some, _ in picks for act in some))
                 spoken.setdefault(frozenset(acts), acts)
                 weights[frozenset(acts)] += confidence / total * prod(p for _, p in picks)
         best = sorted(weights, key=weights.__getitem__, reverse=True)[:_MOST_HYPOTHESES]
         return tuple(Hypothesis(spoken[acts], min(weights[acts], 1.0)) for acts in best)
+
+
+def _choices(message: Message) -> list[_Choice]:
+    if message.is_foreign:
+        return [[((Act("foreign"),), 1.0)]]
+    choices = []
+    for clause in message.clauses:
+        for place, mention in enumerate(clause.mentions):
+            silent = mention.kind == "idle" or mention.stance == "dropped"
+            if not silent and (options := _options(message, clause, place)):
+                doubt = 1 - sum(probability for _, probability in options)
+                choices.append([*options, ((), doubt)] if doubt > 1e-9 else options)
+    # Whoever rejects a venue's food, and names no other, wants another venue.
+    kinds = {act.kind for choice in choices for act in choice[0][0]}
+    if "deny" in kinds and kinds.isdisjoint(("inform", *BOUNDS)) and message.context.offered:
+        choices.append([((Act("reqalts"),), 1.0)])
+    return choices
+
+
+def _options(message: Message, clause: Clause, place: int) -> _Choice:
+    mention = clause.mentions[place]
+    if mention in message.rivals.values():
+        return []
+    if mention.kind == "value":
+        rivals = filter(None, (mention, message.rivals.get(mention)))
+        readings = [reading for rival in rivals for reading in value_readings(message, rival)]
+        return [(acts, trust / len(readings)) for acts, trust in readings]
+    if mention.kind in TARGETS:
+        acts = tuple(target_acts(message, clause, place))
+    else:
+        read = unknown_act if mention.kind in ("unknown", "number") else cue_act
+        acts = tuple(filter(None, [read(message, clause, place)]))
+    return [(acts, mention.confidence)] if acts else []

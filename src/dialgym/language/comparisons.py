@@ -1,0 +1,58 @@
+"""Comparisons on slots whose values have an order: "at least 3 stars", "less expensive"."""
+
+from dialgym.language.context import Context
+from dialgym.language.mentions import BOUNDS, Mention, after, before
+
+_BEFORE = {"under": "below", "over": "above", "least": "at_least", "most": "at_most"}
+_AFTER = {"or_more": "at_least", "or_less": "at_most", "least": "at_least", "most": "at_most"}
+_COMPARING = frozenset((*BOUNDS, *_BEFORE, *_AFTER, "more", "less", "too"))
+_SLIGHT = frozenset(("idle", "indefinite", "degree", "of"))
+
+
+def find_comparisons(mentions: list[Mention], context: Context) -> None:
+    """Turn each value or slot that is compared with into a bound, or into an "excess"."""
+    if _COMPARING.isdisjoint(mention.kind for mention in mentions):
+        return
+    for place, mention in enumerate(mentions):
+        ranks, lead = context.lexicon.ranks.get(mention.slot), before(mentions, place, _SLIGHT)
+        if not ranks:
+            continue
+        if mention.kind == "value" and (bound := _bound_at(mentions, place)):
+            kind, cue = bound
+            cue.become("idle")
+            mention.become(kind, mention.slot, mention.value)
+        elif mention.kind == "value" and lead.kind in ("more", "less", "too"):
+            _beyond_an_end(mention, lead.kind, ranks)
+        elif mention.kind == "slot" and lead.kind in ("more", "less"):
+            if after(mentions, place).kind != "than" or after(mentions, place + 1).kind != "value":
+                mention.become("above" if lead.kind == "more" else "below", mention.slot)
+
+
+def _bound_at(mentions: list[Mention], place: int) -> tuple[str, Mention] | None:
+    """The kind of bound that the words around a value make of it, and the cue that says so."""
+    slot, lead = mentions[place].slot, before(mentions, place, _SLIGHT)
+    tail = after(mentions, place, ("slot", "idle", "afternoon"))
+    if lead.kind in _BEFORE:
+        return _BEFORE[lead.kind], lead
+    if tail.kind in _AFTER:
+        return _AFTER[tail.kind], tail
+    if lead.kind == "than":  # "Cheaper than moderate"
+        cue = before(mentions, mentions.index(lead))
+        return (cue.kind, cue) if cue.kind in BOUNDS and cue.slot == slot else None
+    if tail.kind == "or":  # "Moderate or cheaper"
+        cue = after(mentions, mentions.index(tail))
+        if cue.kind in BOUNDS and cue.slot == slot:
+            return "at_most" if cue.kind == "below" else "at_least", cue
+    return None
+
+
+def _beyond_an_end(mention: Mention, cue: str, ranks: dict[str, float]) -> None:
+    """The ends of a scale name its directions: "more affordable" is "less expensive"."""
+    rank = ranks.get(mention.value)
+    is_top = rank == max(ranks.values())
+    if mention.value[-1].isdigit() or not (is_top or rank == min(ranks.values())):
+        return
+    if cue == "too":
+        mention.become("excess", mention.slot, mention.value)
+    else:
+        mention.become("above" if is_top == (cue == "more") else "below", mention.slot)

@@ -1,0 +1,106 @@
+"""Clauses in which a value is no wish: questions, remarks on a venue, and talk of other things."""
+
+from dialgym.language.clauses import Clause
+from dialgym.language.context import Context
+from dialgym.language.english import cells, data
+from dialgym.language.mentions import (
+    BOUNDS,
+    DETERMINERS,
+    FILLING,
+    TARGETS,
+    VENUES,
+    Mention,
+    after,
+    at,
+    before,
+)
+from dialgym.language.negation import PLAIN
+
+_INTERJECTIONS = frozenset(("idle", "but", "so", "and", "agree", "no", "negate", "correction"))
+_PREDICATE = frozenset(("slot", "verb", "degree", "too", "idle"))
+_DIETS = frozenset(cells(data("english")["diets"]))
+
+
+def apply_mood(clause: Clause, context: Context, wants_it_again: bool) -> None:
+    """Set the stances that follow from what kind of clause this is."""
+    mentions = clause.mentions
+    opener = after(mentions, -1, _INTERJECTIONS)
+    remarks = context.offered and opener.kind == "it_is" and not clause.has("wish", "cant")
+    about_one = remarks or clause.has(*VENUES)
+    clause.checks = clause.has("check") or (about_one and clause.asks) or _asks_of_a_venue(clause)
+    bygone = clause.has("past") and not (clause.has("wish") or clause.checks or wants_it_again)
+    for place, mention in enumerate(mentions):
+        if mention.kind == "slot" and mention.slot in context.lexicon.switches:
+            if clause.checks or _asks_of_a_switch(clause):
+                mention.stance = "check"
+            elif remarks and mention.stance == "refuse":
+                mention.stance = "wish"  # "It doesn't have parking"
+        elif clause.checks and mention.kind in ("value", "noun", "excess", *BOUNDS):
+            mention.stance = "check"
+        elif bygone and mention.kind in ("value", "venue", "earlier"):
+            mention.stance = "refuse"
+        elif mention.kind in ("value", "noun"):
+            if clause.has("language"):
+                mention.stance = "dropped"
+            elif remarks and mention.stance in ("wish", "refuse"):
+                _remark_on_the_venue(mention, context)
+            elif mention.stance == "wish" and _is_aside(clause, place):
+                mention.stance = "aside"
+            elif mention.stance == "wish" and not context.spoken and _is_unclear(clause, place):
+                mention.stance = "doubt"
+
+
+def _asks_of_a_venue(clause: Clause) -> bool:
+    """As in "is the first one cheap" and "does the hotel have parking"."""
+    for place, mention in enumerate(clause.mentions if clause.has("verb") else ()):
+        if mention.kind in TARGETS or mention.kind == "question":
+            break
+        if mention.kind == "verb":
+            subject = after(clause.mentions, place, DETERMINERS)
+            definite = after(clause.mentions, place).kind in DETERMINERS
+            return subject.kind in VENUES or (definite and subject.kind == "place")
+    return False
+
+
+def _asks_of_a_switch(clause: Clause) -> bool:
+    """It is about a venue in "is there parking?", and not in "is there one with parking?"."""
+    questioning = clause.asks or clause.has("exists", "suggest", "question", "choices")
+    seeking = clause.has("place", "indefinite", "wish", "value", "noun", "reqalts")
+    unqualified = clause.has("any") or all(m.stance == "wish" for m in clause.mentions)
+    return questioning and unqualified and not seeking
+
+
+def _remark_on_the_venue(mention: Mention, context: Context) -> None:
+    """Whoever says "that isn't cheap" wants it so, and "that's expensive" wants less."""
+    ranks = context.lexicon.ranks.get(mention.slot, {})
+    is_high = mention.value.isalpha() and ranks.get(mention.value) == max(ranks.values(), default=0)
+    is_true = mention.value in context.values(mention.slot, "inform")
+    if mention.stance == "refuse":
+        mention.stance = "refuse" if is_true else "dropped" if is_high else "wish"
+    elif is_high:
+        mention.become("excess", mention.slot, mention.value)
+    elif is_true:
+        mention.stance = "dropped"
+
+
+def _is_aside(clause: Clause, place: int) -> bool:
+    """As in "my French friend", "I am Italian" and "usually I go for Thai"."""
+    mentions = clause.mentions
+    lead = before(mentions, place).kind
+    of_a_person = lead == "am" or (lead == "verb" and at(mentions, place - 2).kind == "person")
+    beside_the_point = of_a_person or after(mentions, place).kind == "person" or clause.has("habit")
+    return beside_the_point and mentions[place].value not in _DIETS
+
+
+def _is_unclear(clause: Clause, place: int) -> bool:
+    """Whether unknown words, or a loose negation, may turn a value into a refusal."""
+    mentions = clause.mentions
+    if clause.loose and any(cue.kind in (*PLAIN, "dislike", "bad") for cue in clause.loose):
+        return not clause.has("wish", "suggest")
+    if not clause.has("unknown") or clause.has("wish", "suggest", "indefinite", "exists"):
+        return False
+    verb = before(mentions, place, FILLING)
+    if verb.kind == "unknown":  # "We abhor Indian"
+        return before(mentions, mentions.index(verb), ("degree", "idle")).kind in ("subject", "am")
+    predicate = after(mentions, place, _PREDICATE)  # "Indian makes me gag"
+    return predicate.kind == "unknown" and after(mentions, place, ("slot",)) is not predicate
