@@ -26,7 +26,7 @@ OTHERS = (
 
 
 def converse(seed, task):
-    """Hold one random conversation, keeping a record of refusals that owes nothing to the chat's."""
+    """Hold one random conversation, with a record of refusals that owes nothing to the chat's."""
     rng, setting = random.Random(seed), SETTINGS[task]
     conversation, refused, current, offers = Conversation(ROW, setting), set(), None, 0
 

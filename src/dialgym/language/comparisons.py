@@ -24,8 +24,7 @@ def find_comparisons(mentions: list[Mention], context: Context) -> None:
         elif mention.kind == "value" and lead.kind in ("more", "less", "too"):
             _beyond_an_end(mention, lead.kind, ranks)
         elif mention.kind == "slot" and lead.kind in ("more", "less"):
-            if after(mentions, place).kind != "than" or after(mentions, place + 1).kind != "value":
-                mention.become("above" if lead.kind == "more" else "below", mention.slot)
+            mention.become("above" if lead.kind == "more" else "below", mention.slot)
 
 
 def _bound_at(mentions: list[Mention], place: int) -> tuple[str, Mention] | None:

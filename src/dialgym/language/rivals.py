@@ -14,7 +14,8 @@ _STANDING = ("wish", "free")
 def settle_rivals(clauses: list[Clause]) -> dict[Mention, Mention]:
     """Drop what was corrected, and give the pairs of wishes of which only one can be meant."""
     clause_of = {mention: clause for clause in clauses for mention in clause.mentions}
-    mentions, doubts = [*clause_of], {}
+    mentions = [*clause_of]
+    doubts: dict[Mention, Mention] = {}
     by_slot: dict[str, list[Mention]] = {}
     for later in filter(_bears_on_the_search, mentions):
         earlier = by_slot.setdefault(later.slot, [])

@@ -71,7 +71,7 @@ class Understanding:
 def _choices(message: Message) -> list[_Choice]:
     if message.is_foreign:
         return [[((Act("foreign"),), 1.0)]]
-    choices = []
+    choices: list[_Choice] = []
     for clause in message.clauses:
         for place, mention in enumerate(clause.mentions):
             silent = mention.kind == "idle" or mention.stance == "dropped"
