@@ -50,8 +50,8 @@ def test_a_chat_under_way_or_abandoned_is_not_the_worst_dialogue(restaurants, tm
         *finished, abandoned, under_way = (service.open().id for _ in range(5))
         for chat in *finished, abandoned, under_way:
             service.say(chat, "hello")
-        for chat in finished:
-            service.say(chat, "cheap indian food, any area")
+        for chat, food in zip(finished, ("indian", "chinese", "italian"), strict=True):
+            service.say(chat, f"cheap {food} food, any area")
             service.say(chat, "what is the phone number?")
             service.say(chat, "thank you, goodbye")
     with ChatService(tmp_path / "chat.db") as service:

@@ -3,6 +3,7 @@
 import argparse
 import io
 import logging
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -87,9 +88,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 130
     finally:
         NOTES.removeHandler(notes)
+    text = outcome.text
     if args.json:
         fields = {**outcome.fields, "notes": notes.printed} if notes.printed else outcome.fields
-        print(msgspec.json.encode(fields, enc_hook=lambda array: array.tolist()).decode())
-    elif outcome.text:
-        print(outcome.text)
+        text = msgspec.json.encode(fields, enc_hook=lambda array: array.tolist()).decode()
+    try:
+        print(text, end="\n" if text else "", flush=True)
+    except BrokenPipeError:  # As after `| head`. Python would flush, and fail, again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return int(outcome.status)

@@ -12,6 +12,8 @@ from dialgym.errors import DialgymError
 if TYPE_CHECKING:
     from dialgym.experiments.reports.report import Report
 
+_MOST_GROUPS = 12
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_rated_logs(parser)
@@ -38,8 +40,11 @@ def run(args: argparse.Namespace) -> Outcome:
     from dialgym.experiments.reward_fitting import fit_reward, fit_to_pairs
     from dialgym.files import check_free_folder
 
-    if args.pairs and (args.ratings or args.test or args.reward not in (None, "preference")):
-        raise DialgymError("--pairs fits the preference reward, with no --ratings or --test")
+    other = args.ratings or args.test or args.target != "rating"
+    if args.pairs and (other or args.reward not in (None, "preference")):
+        raise DialgymError(
+            "--pairs fits the preference reward, with no --ratings, --target or --test"
+        )
     check_free_folder(args.out, args.overwrite)
     needs_steps = bool(args.pairs) or args.reward not in (None, "bayesian")
     corpus, test, notes, fields = load_rated_logs(args, args.test, not args.pairs, needs_steps)
@@ -57,21 +62,38 @@ def run(args: argparse.Namespace) -> Outcome:
 def _advise(report: "Report", corpus: Corpus, args: argparse.Namespace) -> None:
     from dialgym.saved import path_text
 
-    usable = report.fields["usable"]
-    if corpus.steps is None and (usable or corpus.rated.all()):
-        score = "score", args.corpus, "--reward", path_text(args.out), "--out", "scores.csv"
-        report.next_step("Next, score these dialogues or new ones:", *score)
-        return
+    usable, reward = report.fields["usable"], path_text(args.out)
+    predictive = report.fields.get("predictive")
+    logs = [*same_logs(args), *(["--target", args.target] if args.target != "rating" else [])]
     train = ["train", *(env_for(corpus, args) if corpus.steps else ()), "--agent", "gp-sarsa"]
-    if usable:
-        words = "Next, train a policy on it:"
-        report.next_step(words, *train, "--reward", path_text(args.out), "--out", "policy")
-    elif usable is None:
+    score = "score", args.corpus, "--reward", reward, "--out", "scores.csv"
+    if usable is None:
         words = "For a reward that judges new dialogues, fit the default one:"
-        report.next_step(words, "fit-reward", *same_logs(args), "--out", f"{args.out}-bayesian")
-    elif args.pairs or corpus.rated.all():
+        report.next_step(words, "fit-reward", *logs, "--out", f"{args.out}-bayesian")
+    elif usable and corpus.steps:
+        words = "Next, train a policy on it:"
+        report.next_step(words, *train, "--reward", reward, "--out", "policy")
+        if predictive:
+            report.next_step("Or score these dialogues, or new ones:", *score)
+    elif predictive:
+        report.next_step("Next, score these dialogues, or new ones:", *score)
+        _advise_estimate(report, corpus, logs, "Or")
+    elif not args.pairs and report.fields["rated"] < len(corpus):
+        words = "Next, pick more dialogues to rate:"
+        report.next_step(words, "choose", *same_logs(args), "--out", "to-rate.csv")
+    elif corpus.steps:
         words = "Have more dialogues judged. Meanwhile, train without ratings:"
         report.next_step(words, *train, "--reward", "unrated", "--out", "policy")
     else:
-        words = "Next, pick more dialogues to rate:"
-        report.next_step(words, "choose", *same_logs(args), "--out", "to-rate.csv")
+        _advise_estimate(report, corpus, logs, "It needs more rated dialogues. Meanwhile,")
+
+
+def _advise_estimate(report: "Report", corpus: Corpus, logs: list[object], opening: str) -> None:
+    tags = [name for name, column in corpus.tags.items() if 1 < len(set(column)) <= _MOST_GROUPS]
+    if tags:
+        words = f"{opening} ask which {tags[0]} is rated best:"
+        report.next_step(words, "estimate", *logs, "--by", tags[0])
+    else:
+        report.next_step(
+            f"{opening} estimate the mean rating, with an interval:", "estimate", *logs
+        )

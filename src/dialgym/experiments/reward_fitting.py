@@ -5,10 +5,11 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from dialgym.arrays import Ints
+from dialgym.arrays import Ints, group_of_rows
 from dialgym.corpus import Corpus
-from dialgym.errors import DialgymError, check_choice
-from dialgym.experiments.fitting.examples import add_examples
+from dialgym.errors import DialgymError, check_choice, note
+from dialgym.experiments.fitting.complaints import add_complaints
+from dialgym.experiments.fitting.examples import add_examples, sample_of
 from dialgym.experiments.fitting.reward_quality import STEPS_ALONE, Fit, Trial
 from dialgym.experiments.fitting.reward_report import (
     add_agreement,
@@ -104,18 +105,18 @@ def fit_reward(
         calibration = Calibration.of(held_out[votes.dialogues], votes.values)
         model.calibration = model.calibration or calibration
         add_quality(report, model, fit, trial, calibration(held_out).predicted, measures)
-        if corpus.steps is not None:
-            add_influences(report, model, corpus)
-        report.heading("Would more ratings help?", printed=False)
-        add_growth(report, fit, trial, measures[0])
     else:
-        report.fields |= dict.fromkeys([*measures, "usable"])
+        report.fields |= dict.fromkeys([*measures, "usable", "predictive"])
         report.verdict(
             f"The {model.name} reward pays each dialogue its own rating, and predicts no other, "
             "so its quality cannot be measured."
         )
-    if corpus.steps is not None:
-        add_examples(report, model, corpus)
+    _add_findings(report, model, corpus)
+    if model.env_reward == "replaced":
+        if corpus.steps is not None:
+            add_influences(report, model, corpus)
+        report.heading("Would more ratings help?", printed=False)
+        add_growth(report, fit, trial, measures[0])
     return FittedReward(model, report)
 
 
@@ -135,16 +136,30 @@ def fit_to_pairs(
 def _opening(model: RewardModel, corpus: Corpus, rated: int, what: str, notes: str) -> Report:
     fields = {"reward": model.name, "dialogues": len(corpus), "rated": rated}
     report = Report(f"The {model.name} reward", fields)
-    report.text(
-        f"Fitted {model.name} to {len(corpus):,} dialogues, with {rated:,} {what}.\n{notes}"
-    )
+    words = f"Fitted {model.name} to {len(corpus):,} dialogues, with {rated:,} {what}."
+    if isinstance(model, Bayesian) and model.reader and (text := model.reader.features.text):
+        report.fields["encoder"] = text.encoder
+        words += f" Their text was read by the encoder {text.encoder}."
+    report.text(f"{words}\n{notes}")
     return report
+
+
+def _add_findings(report: Report, model: RewardModel, corpus: Corpus) -> None:
+    """What the dialogues themselves show: what goes with low ratings, and the worst of them."""
+    if corpus.turns is not None:
+        sample, vectors, shares = sample_of(corpus), None, None
+        if isinstance(model, Bayesian) and model.reader:
+            text = model.reader.features.text
+            vectors = text.vectors if text else None
+            shares = model.shares(sample) if report.fields["predictive"] else None
+        add_complaints(report, sample, vectors, shares)
+    add_examples(report, model, corpus)
 
 
 def rated_by_target(corpus: Corpus, target: Target, what: str) -> Corpus:
     """The corpus with the target as its ratings."""
     if target == "rating":
-        return corpus
+        return corpus if corpus.rated.any() else _rated_by_turns(corpus, what)
     if not np.isnan(corpus.successes).all():
         return corpus.with_ratings(corpus.successes, corpus.callers)
     votes = corpus.votes.values
@@ -156,3 +171,17 @@ def rated_by_target(corpus: Corpus, target: Target, what: str) -> Corpus:
     # Where raters disagree, the majority decides; a tie decides nothing.
     agreed = np.where(corpus.ratings == 0.5, np.nan, corpus.ratings.round())
     return corpus if np.diff(corpus.votes.offsets).max() == 1 else corpus.with_ratings(agreed)
+
+
+def _rated_by_turns(corpus: Corpus, what: str) -> Corpus:
+    """With each dialogue's mean rating of its turns, if any turn has one."""
+    if corpus.turns is None or (ratings := corpus.turns.ratings) is None:
+        return corpus
+    note(
+        f"{what} rates only single turns, so each dialogue is given the mean of its turns' ratings"
+    )
+    given = ~np.isnan(ratings)
+    owners = group_of_rows(corpus.turns.offsets)[given]
+    counts = np.bincount(owners, minlength=len(corpus))
+    totals = np.bincount(owners, ratings[given], len(corpus))
+    return corpus.with_ratings(totals / np.where(counts, counts, np.nan))

@@ -7,16 +7,17 @@ import numpy as np
 
 from dialgym.arrays import Floats, Ints
 from dialgym.corpus import Corpus
-from dialgym.experiments.fitting.examples import sample_of
+from dialgym.experiments.fitting.baselines import ACT_COUNTS, TF_IDF, TURN_COUNT
+from dialgym.experiments.fitting.examples import is_yes_or_no, sample_of
 from dialgym.experiments.fitting.folds import FOLDS
-from dialgym.experiments.fitting.reward_quality import Fit, Trial, pair_agreement
+from dialgym.experiments.fitting.reward_quality import STEPS_ALONE, Fit, Trial, pair_agreement
 from dialgym.experiments.fitting.verdicts import (
     MEASURE_NAMES,
     judge_agreement,
     judge_reward,
     scale_of,
 )
-from dialgym.experiments.reports.plots import COLOURS, band, forest, log_axis
+from dialgym.experiments.reports.plots import COLOURS, band, forest, log_axis, percent
 from dialgym.experiments.reports.report import Report, listed
 from dialgym.experiments.reports.tables import Row, flatten
 from dialgym.experiments.statistics import Estimate, mean_interval, paired
@@ -30,8 +31,10 @@ if TYPE_CHECKING:
 
 _INFLUENCES = 10
 _RIVALS = {
-    "turn count": "goes by length alone",
-    "act counts": "is a regression on how often each kind of act occurs",
+    TURN_COUNT: "goes by length alone",
+    ACT_COUNTS: "is a regression on how often each kind of act occurs",
+    TF_IDF: "is a regression on the words",
+    STEPS_ALONE: "is the part of this reward that pays a policy in training",
     "shuffled": "is the same model with its ratings dealt to the wrong dialogues",
     "unrated": "reads no rating",
 }
@@ -47,13 +50,14 @@ def add_quality(
     measures: list[str],
 ) -> None:
     """The verdict, held-out quality beside the baselines and controls, and every prediction."""
-    controls = trial.controls(fit, model.gamma)
+    # Ratings of yes and no are judged by the AUC: if one is rare, it caps Spearman's correlation.
+    controls, deciding = trial.controls(fit, model.gamma), measures[-1]
 
     def rows_for(others: dict[str, Floats]) -> list[Row]:
         return [
             {"model": name}
             | {measure: trial.quality(found, measure) for measure in measures}
-            | {"lead": trial.quality(predictions, measures[0], minus=found)}
+            | {"lead": trial.quality(predictions, deciding, minus=found)}
             for name, found in others.items()
         ]
 
@@ -61,15 +65,14 @@ def add_quality(
     baselines, beneath = rows_for(trial.baselines()), rows_for(controls)
     report.fields |= flatten(own) | {"method": trial.method}
     report.fields |= {"baselines": [*map(flatten, baselines)], "controls": [*map(flatten, beneath)]}
-    # Ratings of yes and no are judged by the AUC: if one is rare, it caps Spearman's correlation.
-    judge_reward(report, measures[-1], own[measures[-1]], baselines, beneath)
+    judge_reward(report, deciding, own[deciding], baselines, beneath, model.layout is not None)
     report.heading("How well it predicts ratings", printed=False)
     report.table(
         "quality",
         [{"model": model.name} | own, *baselines],
         f"Each method predicts ratings that it was not fitted to ({trial.method}). "
         + "".join(f"The {MEASURE_NAMES[measure]} is {scale_of(measure)}. " for measure in measures)
-        + f"The lead is how far {model.name} is ahead of the row in {_HEADINGS[measures[0]]}, and "
+        + f"The lead is how far {model.name} is ahead of the row in {_HEADINGS[deciding]}, and "
         f"brackets hold 95% intervals. {_explained(baselines + beneath)}",
         controls=beneath,
         title="The reward beside simpler methods",
@@ -81,7 +84,7 @@ def add_quality(
     report.data("predictions", ({"id": i, "given": g, "predicted": p} for i, g, p in columns))
     report.figure(
         "predictions",
-        partial(_draw_predictions, given, predictions),
+        partial(_draw_predictions, given, predictions, is_yes_or_no(trial.held_out)),
         "Each dot is a dialogue that the reward was not fitted to. With a good reward, the dots "
         "rise from left to right.",
         title="Predicted and given ratings",
@@ -129,7 +132,7 @@ def add_influences(report: Report, model: RewardModel, corpus: Corpus) -> None:
         caption += f" It is read from a linear fit to the predictions of {model.name}."
         model = Paradise().fit(sample.with_ratings(predictions))
     influences = model.influences()
-    report.heading("What raises and lowers the reward", printed=False)
+    report.heading("What raises and lowers the reward in training", printed=False)
     draw = partial(_draw_influences, influences[:_INFLUENCES])
     report.figure("influences", draw, caption, title="The things that matter most")
     report.data("influences", (influence._asdict() for influence in influences))
@@ -164,7 +167,7 @@ def add_growth(report: Report, fit: Fit, trial: Trial, measure: str, choosing: i
         report.text("The ratings are too few to try fewer.", printed=False)
 
 
-def _draw_predictions(given: Floats, predictions: Floats, figure: "Figure") -> None:
+def _draw_predictions(given: Floats, predictions: Floats, chances: bool, figure: "Figure") -> None:
     axes, levels = figure.subplots(), np.unique(given)
     dots: dict[str, Any] = {"s": 7, "alpha": min(0.7, 0.1 + 200 / len(given)), "linewidths": 0}
     dots["rasterized"] = True  # Thousands of shapes would make the page heavy.
@@ -178,6 +181,10 @@ def _draw_predictions(given: Floats, predictions: Floats, figure: "Figure") -> N
         axes.plot(levels, medians, "o-", color=COLOURS[1], label="median")
         axes.set_xticks(levels)
     axes.set(xlabel="given rating", ylabel="predicted rating")
+    if chances:
+        axes.set_xticks([0, 1], ["no", "yes"])
+        axes.set_ylabel("predicted chance of a yes")
+        percent(axes.yaxis)
     axes.legend()
 
 

@@ -1,8 +1,9 @@
-"""Whether a fitted user or reward is good enough to train on, in plain words."""
+"""Whether a fitted user or reward is good enough for its use, in plain words."""
 
 from collections.abc import Sequence
 
 from dialgym.experiments.fitting.realism import ACT_WORDS, Side
+from dialgym.experiments.fitting.reward_quality import STEPS_ALONE
 from dialgym.experiments.reports.report import Report, listed
 from dialgym.experiments.reports.tables import Row
 from dialgym.experiments.statistics import Estimate
@@ -58,31 +59,59 @@ def judge_reward(
     quality: Estimate,
     baselines: Sequence[Row],
     controls: Sequence[Row],
+    pays: bool,
 ) -> None:
-    """Open the report with a verdict.
+    """Open the report with a verdict: on training if the reward `pays` for steps, else on scoring.
+
+    One that has also read transcripts scores by them, but pays by its row `STEPS_ALONE`.
 
     Args:
         quality: On held-out dialogues.
         baselines, controls: Each has a `model`, its own measure, and the reward's `lead` over it.
     """
-    found = (
-        f"On dialogues that it was not fitted to, its {MEASURE_NAMES[measure]} is "
-        f"{quality.mean:z.2f} ({scale_of(measure)})."
+    steps = next((row[measure] for row in baselines if row["model"] == STEPS_ALONE), None)
+    fault = _fault(quality, measure)
+    uses = {"train on": _fault(steps or quality, measure)} if pays else {}
+    if steps or not pays:
+        uses["score dialogues"] = fault
+    good = listed([f"to {use}" for use in uses if not uses[use]])
+    poor = listed([f"to {use}" for use in uses if uses[use]], "or")
+    opening = listed(
+        [*filter(None, [good and f"good enough {good}", poor and f"too poor {poor}"])], "but"
     )
-    faults = []
+    sentences = [
+        f"This reward is {opening}.",
+        f"On dialogues that it was not fitted to, its {MEASURE_NAMES[measure]} is "
+        f"{quality.mean:z.2f} ({scale_of(measure)}).",
+    ]
+    if fault:
+        sentences.append(fault)
+    else:
+        simpler = [row for row in baselines if row["model"] != STEPS_ALONE]
+        sentences += _on_baselines(simpler, measure), _on_controls(controls)
+    if steps:
+        sentences.append(f"In training it pays by steps alone, which reach {steps.mean:z.2f}.")
+        sentences.append(uses["train on"])
+    report.fields |= {"usable": not next(iter(uses.values())), "predictive": not fault}
+    report.verdict(" ".join(filter(None, sentences)))
+
+
+def _fault(quality: Estimate, measure: str) -> str:
     if not quality.low > _CHANCE[measure]:
-        faults.append(f"{found} That is not clearly better than chance.")
-    elif quality.mean < _LEAST_QUALITY[measure]:
-        faults.append(f"{found} It should be at least {_LEAST_QUALITY[measure]}.")
-    merits = f"{found} {_on_baselines(baselines, measure)}"
-    if better := [row["model"] for row in controls if row["lead"].high < 0]:
-        merits += f" But the control {listed(better)} predicts the ratings better."
-    elif unbeaten := [row["model"] for row in controls if not row["lead"].low > 0]:
-        merits += (
-            f" It does not clearly beat the control {listed(unbeaten, 'or')}, so these ratings "
-            "may have added little."
+        return "That is not clearly better than chance."
+    least = _LEAST_QUALITY[measure]
+    return f"That should be at least {least}." if quality.mean < least else ""
+
+
+def _on_controls(controls: Sequence[Row]) -> str:
+    if better := [f"“{row['model']}”" for row in controls if row["lead"].high < 0]:
+        return f"But the control {listed(better)} predicts the ratings better."
+    if unbeaten := [f"“{row['model']}”" for row in controls if not row["lead"].low > 0]:
+        return (
+            f"It does not clearly beat the control {listed(unbeaten, 'or')}, so these ratings may "
+            "have added little."
         )
-    _open(report, "reward", faults, merits)
+    return ""
 
 
 def _on_baselines(baselines: Sequence[Row], measure: str) -> str:

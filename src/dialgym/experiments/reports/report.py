@@ -66,8 +66,9 @@ class Report:
 
     def next_step(self, words: str, *command: object) -> None:
         """Follow the verdict with what to do next, and the arguments of dialgym that do it."""
-        self.fields["next"] = shlex.join(["dialgym", *map(str, command)])
-        self.parts[0].content += f"\n{words}\n    {self.fields['next']}"
+        line = shlex.join(["dialgym", *map(str, command)])
+        self.fields.setdefault("next", line)
+        self.parts[0].content += f"\n{words}\n    {line}"
 
     def heading(self, words: str, printed: bool = True) -> None:
         self.parts.append(_Part("heading", words, printed=printed))
@@ -149,6 +150,10 @@ class Report:
 def listed(items: Sequence[str], conjunction: str = "and") -> str:
     """Such as `a, b and c`."""
     return f" {conjunction} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most - 1].rstrip()}…"
 
 
 def _wrapped(line: str) -> str:

@@ -2,8 +2,10 @@
 
 import math
 import re
-from collections.abc import Mapping
+import textwrap
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from numbers import Integral
 from typing import Any, TypeAlias
 
@@ -11,7 +13,7 @@ from dialgym.experiments.statistics import Estimate, decimals_for
 
 Row: TypeAlias = Mapping[str, Any]
 
-_PHONE_CHARACTERS, _LONG_CELLS = 42, 20
+_PHONE_CHARACTERS, _LONG_CELLS, _QUOTE_WIDTH = 42, 20, 26
 _UNBROKEN = re.compile(r"\[[^\]]*\]|\S+")
 
 _LATEX = str.maketrans(
@@ -72,7 +74,7 @@ class Table:
 
     def __str__(self) -> str:
         columns = self.columns
-        lines = [self.header, *self.cells]
+        lines = [line for row in (self.header, *self.cells) for line in _terminal_lines(row)]
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         template = "  ".join(
             f"{{:{'>' if numeric else '<'}{width}}}"
@@ -98,6 +100,15 @@ class Table:
         head = [rf"\begin{{tabular}}{{{aligns}}}", r"\toprule", line(self.header), r"\midrule"]
         foot = [r"\bottomrule", r"\end{tabular}", ""]
         return "\n".join([r"% Needs \usepackage{booktabs}.", *head, *body, *foot])
+
+
+def _terminal_lines(cells: list[str]) -> Iterator[tuple[str, ...]]:
+    """A row with its quotations wrapped, and with nothing that a terminal takes for a command."""
+    plain = ("".join(c if c.isprintable() else " " for c in cell) for cell in cells)
+    parts = (
+        textwrap.wrap(cell, _QUOTE_WIDTH) if cell.startswith("“") else [cell] for cell in plain
+    )
+    return zip_longest(*parts, fillvalue="")
 
 
 def _shown(cell: Any, spec: str = "") -> str:
