@@ -11,7 +11,7 @@ import stat
 import sys
 import tempfile
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
@@ -148,17 +148,20 @@ def as_private_as(*sources: PathLike) -> Iterator[None]:
         os.umask(before)
 
 
-def write_csv(path: PathLike, rows: Iterable[Mapping[str, object]]) -> None:
+def write_csv(
+    path: PathLike, rows: Iterable[Mapping[str, object]], columns: Sequence[str] = ()
+) -> None:
     """Write rows so that a spreadsheet shows their text as text, and never runs it."""
 
     def inert(cell: object) -> object:
         return _FORMULA.sub(r"\1'", cell) if isinstance(cell, str) else cell
 
-    table = list(rows)
-    columns = list(dict.fromkeys(column for row in table for column in row))
+    if not columns:
+        rows = list(rows)
+        columns = list(dict.fromkeys(column for row in rows for column in row))
     writer = csv.writer(text := io.StringIO())
     writer.writerow(map(inert, columns))
-    writer.writerows([inert(row.get(column)) for column in columns] for row in table)
+    writer.writerows([inert(row.get(column)) for column in columns] for row in rows)
     # Without a byte-order mark, Excel takes accents for letters of the local code page.
     encoding = "ascii" if text.getvalue().isascii() else "utf-8-sig"
     Path(path).write_text(text.getvalue(), encoding, "replace", newline="")

@@ -16,6 +16,7 @@ from dialgym.errors import DialgymError
 from dialgym.files import PathLike, check_version
 from dialgym.plugins import Agent
 from dialgym.registry import REWARDS, agent_class, installed, plugin_name
+from dialgym.rewards.model import RewardModel
 from dialgym.simulation.channel import CHANNEL_FILE
 from dialgym.simulation.network import USER_FILE
 
@@ -106,6 +107,11 @@ def write_run(folder: Path, run: SavedRun, record: Any) -> None:
         record,
     )
     (folder / MANIFEST).write_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
+
+
+def load_reward(path: PathLike) -> RewardModel:
+    """Read the reward in a folder that `dialgym fit-reward` or `dialgym train` wrote."""
+    return RewardModel.load(Path(path, REWARD_FILE) if Path(path).is_dir() else path)
 
 
 def load_run(path: PathLike, agent: str | type[Agent] | None = None) -> SavedRun:

@@ -10,7 +10,7 @@ import numpy as np
 
 from dialgym.cli.options import add_table, flag, names
 from dialgym.corpus import Corpus, Layout
-from dialgym.corpus.ratings import join_ratings
+from dialgym.corpus.ratings import join_ratings, with_blanks_allowed_for
 from dialgym.errors import DialgymError
 from dialgym.rewards.text.choice import AUTO
 
@@ -29,12 +29,18 @@ class RatedLogs(NamedTuple):
     fields: dict[str, Any]
 
 
-def add_rated_logs(parser: argparse.ArgumentParser) -> None:
+def add_rated_logs(parser: argparse.ArgumentParser, tracking: bool = True) -> None:
     parser.add_argument("corpus", type=Path, metavar="CORPUS", help="a JSON Lines corpus")
-    add_encoder(parser)
-    group = parser.add_argument_group("giving logs states and actions")
-    group.add_argument("--env", help="TownInfo-v0, or Restaurants-v0 (the default)")
-    group.add_argument("--domain", metavar="FILE", help="whose slots to track (default: the logs')")
+    parser.add_argument(
+        "--encoder",
+        metavar="NAME",
+        help="for text: english, multilingual, a model on the Hugging Face Hub, a folder, or none "
+        "(default: by the language)",
+    )
+    if tracking:
+        group = parser.add_argument_group("giving logs states and actions")
+        group.add_argument("--env", help="TownInfo-v0, or Restaurants-v0 (the default)")
+        group.add_argument("--domain", metavar="FILE", help="whose slots (default: the logs')")
     group = parser.add_argument_group("ratings from a sheet")
     group.add_argument(
         "--ratings", type=Path, metavar="SHEET", help="CSV or xlsx; replaces the corpus's ratings"
@@ -47,17 +53,23 @@ def add_rated_logs(parser: argparse.ArgumentParser) -> None:
     add_table(group)
 
 
-def add_encoder(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--encoder",
-        metavar="NAME",
-        help="for text: english, multilingual, a model on the Hugging Face Hub, a folder, or none "
-        "(default: by the language)",
-    )
-
-
 def encoder_of(args: argparse.Namespace) -> str | None:
     return None if args.encoder == "none" else args.encoder or AUTO
+
+
+def load_ratings(args: argparse.Namespace, own_ratings: bool = True) -> RatedLogs:
+    """Unless `own_ratings`, the corpus is taken as unrated but for a sheet's ratings."""
+    corpus = Corpus.load(args.corpus, recognised=False, strict=own_ratings and not args.ratings)
+    if not own_ratings:
+        corpus = corpus.keep_ratings([])
+    if args.ratings is None:
+        return RatedLogs(corpus, None, "", {})
+    columns = args.id_column, args.rating_column, args.rater_column
+    corpus, sheet = join_ratings(corpus, args.ratings, *columns, args.sheet, args.encoding)
+    # The sheet speaks for either target.
+    corpus = replace(corpus, successes=np.full(len(corpus), np.nan))
+    corpus = with_blanks_allowed_for(corpus, sheet.unanswered)
+    return RatedLogs(corpus, None, str(sheet), {"sheet": sheet.fields()})
 
 
 def load_rated_logs(
@@ -66,22 +78,12 @@ def load_rated_logs(
     own_ratings: bool = True,
     needs_steps: bool = False,
 ) -> RatedLogs:
-    """Unless `own_ratings`, the corpus is taken as unrated but for a sheet's ratings."""
+    """`load_ratings`, with steps for logs that can have them."""
     from dialgym.envs.logs import can_track, track_with_report
     from dialgym.experiments.run.environments import make_env
 
-    corpus = Corpus.load(args.corpus, recognised=False, strict=own_ratings and not args.ratings)
-    if not own_ratings:
-        corpus = corpus.keep_ratings([])
-    notes: list[str] = []
-    fields: dict[str, Any] = {}
-    if args.ratings is not None:
-        columns = args.id_column, args.rating_column, args.rater_column
-        corpus, sheet = join_ratings(corpus, args.ratings, *columns, args.sheet, args.encoding)
-        # The sheet speaks for either target.
-        corpus = replace(corpus, successes=np.full(len(corpus), np.nan))
-        notes.append(str(sheet))
-        fields["sheet"] = sheet.fields()
+    corpus, _, on_sheet, fields = load_ratings(args, own_ratings)
+    notes = [on_sheet] if on_sheet else []
     test = None if test_path is None else Corpus.load(test_path, recognised=False, strict=True)
     env = args.env and make_env(args.env, {"domain": args.domain})
     slots: tuple[str, ...] = ()
@@ -103,7 +105,7 @@ def same_logs(args: argparse.Namespace) -> list[object]:
     """The arguments with which another command reads these logs and ratings in the same way."""
     words: list[object] = [args.corpus]
     for name in _OPTIONS:
-        if value := getattr(args, name):
+        if value := getattr(args, name, None):
             words += flag(name), ",".join(value) if isinstance(value, list) else value
     return words
 

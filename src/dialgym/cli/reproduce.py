@@ -13,6 +13,7 @@ _PRESETS = {
     "shaping": "three rewards from a rated corpus (El Asri et al., 2013)",
     "active": "on-line active reward learning (Su et al., 2016)",
     "ratings": "the benchmark: the value of ratings against their number, for every reward",
+    "transcripts": "rewards from text and intents, and estimates, on public rated corpora",
 }
 
 
@@ -25,10 +26,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--rewards", type=names, metavar="R,S", help="ratings: more rewards, by name or module:Name"
     )
     parser.add_argument(
-        "--small", action="store_const", const=True, help="ratings: a few tastes and rewards only"
+        "--small",
+        action="store_const",
+        const=True,
+        help="ratings, transcripts: a quick, small form",
     )
     parser.add_argument(
         "--dstc2", type=Path, metavar="PATH", help="DSTC2's folder or archive, for the real ratings"
+    )
+    parser.add_argument(
+        "--data",
+        type=Path,
+        metavar="DIR",
+        help="transcripts: the corpora (default: ../shared/data)",
     )
     add_workers(parser)
     add_out(parser, "DIR", "a folder for the report, plots, CSV files and runs", required=False)
@@ -46,7 +56,7 @@ def run(args: argparse.Namespace) -> Outcome:
     preset = import_module(f"dialgym.experiments.reproduce.{args.experiment}")
     seeds = preset.SEEDS if args.seeds is None else args.seeds
     check_count("--seeds", seeds, most=MOST_RUNS // 100)
-    options = given(args, "rewards", "small", "dstc2")
+    options = given(args, "rewards", "small", "dstc2", "data")
     for name in options.keys() - signature(preset.reproduce).parameters.keys():
         raise DialgymError(f"the {args.experiment} experiment has no use for --{name}")
     if args.dstc2 is not None:

@@ -196,6 +196,16 @@ def _chance(table: InputTable, row: int, cell: str) -> float:
     return number / most
 
 
+def with_blanks_allowed_for(corpus: Corpus, unanswered: int) -> Corpus:
+    """With each chance lowered to that of being drawn and rated, were blanks left at random."""
+    votes = corpus.votes
+    drawn = (votes.chances > 0) & (votes.chances < 1)
+    drawn = drawn if drawn.any() else votes.chances > 0
+    answered = len(np.unique(votes.dialogues[drawn]))
+    chances = np.where(drawn, answered / max(answered + unanswered, 1), 1) * votes.chances
+    return replace(corpus, votes=replace(votes, chances=chances))
+
+
 def _check_same_dialogues(corpus: Corpus, table: InputTable, entries: list[_Entry]) -> None:
     """Refuse a sheet that was written for another corpus with the same ids, such as 1, 2 and 3."""
     letters = partial(re.sub, r"[^a-zA-Z0-9]", "")  # Saving may change accents and line ends.

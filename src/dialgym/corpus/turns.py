@@ -106,6 +106,13 @@ class Turns:
             *(None if column is None else column[rows] for column in optional),
         )
 
+    def text_alone(self) -> "Turns":
+        """Without any act."""
+        none, unheard = _empty_rows(len(self)), _empty_rows(0)
+        return replace(
+            self.visible(), system=none, n_best=none.offsets, heard=unheard, confidences=np.zeros(0)
+        )
+
     def visible(self) -> "Turns":
         """Without true acts, goals or transcripts."""
         said, goals = _empty_rows(len(self)), _empty_rows(len(self.goals))

@@ -103,7 +103,7 @@ class Means:
         of ratings at the scale's two ends that would be as precise.
         """
         theta, (lowest, highest) = float(self._means[group]), self._scale
-        if not self._is_measured(group):
+        if not self.is_measured(group):
             return Estimate(theta, lowest, highest)
         k = student(self._freedom[group] + 1) ** 2 / self._worth[group]
         half = (highest - lowest) / 2
@@ -126,7 +126,7 @@ class Means:
 
     def p_value(self, first: int, second: int) -> float:
         """Of no difference: below 5% just where `difference` leaves out 0."""
-        if not (self._is_measured(first) and self._is_measured(second)):
+        if not (self.is_measured(first) and self.is_measured(second)):
             return math.nan
         gap, low, high = self.difference(first, second)
         count = min(self._freedom[[first, second]]) + 1
@@ -149,7 +149,8 @@ class Means:
         rated, most = self.counts[pair].sum(), self._sizes[pair].sum()
         return float(1 / (1 / most + spare / removable * (1 / rated - 1 / most)))
 
-    def _is_measured(self, group: int) -> bool:
+    def is_measured(self, group: int) -> bool:
+        """Whether the dialogues of at least two of its callers are rated."""
         return bool(self.counts[group] > 1 and self._callers[group] > 1.01)
 
     def _room(self, mean: Floats | float) -> Floats:

@@ -9,6 +9,7 @@ from dialgym.arrays import Floats, group_of_rows
 from dialgym.corpus import Corpus
 from dialgym.corpus.dstc2 import read_dstc2
 from dialgym.corpus.public import USS_NAMES, read_convai2, read_uss
+from dialgym.errors import DialgymError
 from dialgym.rewards.features.text import TextFeatures, dialogue_marks
 from dialgym.rewards.text.choice import ENCODERS
 from dialgym.rewards.text.prior import TextPrior
@@ -21,9 +22,13 @@ _FORM_SIZE = 0.1  # Of a measure of form, beside a unit vector.
 
 def public_corpora(data: Path) -> dict[str, Corpus]:
     """The rated corpora with text, from a folder with their archives in rated/ and dstc2/."""
-    corpora = {name: read_uss(data / "rated" / "uss.tar.xz", name) for name in USS_NAMES}
-    corpora["ConvAI2"] = read_convai2(data / "rated" / "convai2.tar.xz")
-    corpora["DSTC2"] = read_dstc2(data / "dstc2" / "dstc2_traindev.tar.xz")
+    if not ((data / "rated").is_dir() and (data / "dstc2").is_dir()):
+        raise DialgymError(
+            f"{data} must hold the public corpora, as files or tar archives: USS, ConvAI2 and "
+            "BETOLD in the folder rated, and DSTC2 in the folder dstc2"
+        )
+    corpora = {name: read_uss(data / "rated", name) for name in USS_NAMES}
+    corpora["ConvAI2"], corpora["DSTC2"] = read_convai2(data / "rated"), read_dstc2(data / "dstc2")
     return corpora
 
 

@@ -36,6 +36,7 @@ def publish(
     """
     folder, code = runner.folder, runner.code
     assert folder is not None
+    folder.mkdir(parents=True, exist_ok=True)
     versions = {"python": platform.python_version()} | library_versions()
     report.data("runs", map(_run_row, runner.results))
     facts = (

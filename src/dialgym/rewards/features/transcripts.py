@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 from scipy.spatial.distance import cdist
+from tqdm import tqdm
 
 from dialgym.arrays import Floats, Ints, group_of_rows, offsets_of
 from dialgym.corpus import Corpus, Turns
@@ -126,9 +127,17 @@ class TranscriptFeatures:
         """The dialogues' turns, a bounded number at a time, with their features [turns, k]."""
         turns = corpus.require_turns()
         ends = np.cumsum(np.diff(turns.offsets)[dialogues])
-        for part in np.split(dialogues, np.flatnonzero(np.diff(ends // _TURNS_AT_ONCE)) + 1):
+        parts = np.split(dialogues, np.flatnonzero(np.diff(ends // _TURNS_AT_ONCE)) + 1)
+        for part in tqdm(parts, "Reading", leave=False, unit=" batches", disable=None, delay=2):
             batch = turns.take(part)
             yield batch, self._turn_rows(batch, corpus.ids[part].tolist())
+
+    def rows(self, corpus: Corpus, dialogues: Ints) -> Floats:
+        """[dialogues, features] In single precision, to save room."""
+        if not len(dialogues):
+            return np.zeros((0, len(self.scaling.scales)), np.float32)
+        pooled = (self.pool(rows, turns.offsets) for turns, rows in self.batches(corpus, dialogues))
+        return np.concatenate([self.design(part).astype(np.float32) for part in pooled])
 
     def pooled(self, corpus: Corpus, dialogues: Ints) -> Pooled:
         parts = [self.pool(rows, turns.offsets) for turns, rows in self.batches(corpus, dialogues)]

@@ -1,5 +1,6 @@
 """The default reward, and its control: the same reward before it has read any rating."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -16,7 +17,7 @@ from dialgym.rewards.model import GAMMA, Dialogues, as_corpus, check_kind
 from dialgym.rewards.offline.design import Design
 from dialgym.rewards.offline.linear import LinearReward
 from dialgym.rewards.offline.reader import Reader
-from dialgym.rewards.text.choice import AUTO
+from dialgym.rewards.text.choice import AUTO, full_name
 from dialgym.threads import one_thread
 
 
@@ -76,6 +77,14 @@ class Bayesian(LinearReward):
         self.calibration = Calibration.of(held_out[places[votes.dialogues]], votes.values)
         self.ratings_used = int(corpus.rated.sum())
         return self
+
+    def move_encoder(self, encoder: PathLike) -> None:
+        """Load the encoder that it was fitted with from another folder, or by another name."""
+        if self.reader and (text := self.reader.features.text):
+            features = replace(
+                self.reader.features, text=replace(text, encoder=full_name(str(encoder)))
+            )
+            self.reader = replace(self.reader, features=features)
 
     @property
     def fitted_layout(self) -> Layout:

@@ -2,7 +2,8 @@
 
 Rewards drawn from the posterior disagree on the best policy. Each pick is the dialogue whose
 rating would most reduce the doubt about which of those policies is better. Some weight stays on
-telling all dialogues apart, so that the model also learns what bad ones cost.
+telling all dialogues apart, so that the model also learns what bad ones cost. Logs without steps
+have no policies to weigh, and there only that counts.
 """
 
 from collections.abc import Callable
@@ -14,11 +15,14 @@ from dialgym.arrays import Floats, Ints
 from dialgym.corpus import UNMAPPED, Corpus, Steps
 from dialgym.errors import DialgymError, check_count
 from dialgym.rewards.features.bases import row_keys
+from dialgym.rewards.features.transcripts import TranscriptFeatures
+from dialgym.rewards.inference.ratings import Belief
 from dialgym.rewards.inference.regression import Posterior
 from dialgym.rewards.model import GAMMA, take_transitions
 from dialgym.rewards.offline.bayesian import Bayesian
 from dialgym.rewards.offline.design import Design
 from dialgym.rewards.offline.linear import LEAST_RATINGS, LinearReward
+from dialgym.rewards.offline.reader import Reader
 from dialgym.threads import one_thread
 
 # Picks come from a fresh sample for each batch, so their cost grows no faster than their number.
@@ -65,18 +69,27 @@ def choose_in_rounds(
 class _Chooser:
     def __init__(self, model: LinearReward, corpus: Corpus, seed: int) -> None:
         self.model, self.rng = model, np.random.default_rng(seed)
-        self.design = model.design(corpus)
-        self.planner = _Planner(self.design)
         self.open = ~corpus.rated
+        self.design: Design | TranscriptFeatures
+        if corpus.steps is None and isinstance(model, Bayesian):
+            self.design, self.planner = TranscriptFeatures.of(corpus, model.encoder), None
+        else:
+            self.design = model.design(corpus)
+            self.planner = _Planner(self.design)
 
     def pick(self, corpus: Corpus, count: int) -> Ints:
         check_count("the number of dialogues to choose", count)
         if count > (unrated := np.count_nonzero(self.open)):
             raise DialgymError(f"cannot choose {count:,} dialogues: only {unrated:,} are unrated")
         learnable = corpus.rated.sum() >= LEAST_RATINGS and np.ptp(corpus.votes.values) > 0
-        posterior = self.model.infer(corpus, self.design).posterior if learnable else None
+        posterior = self._infer(corpus).posterior if learnable else None
         sizes = np.diff([*range(0, count, _PICKS_AT_ONCE), count])
         return np.concatenate([self._pick(corpus, posterior, size) for size in sizes])
+
+    def _infer(self, corpus: Corpus) -> Belief:
+        if isinstance(self.design, Design):
+            return self.model.infer(corpus, self.design)
+        return Reader.learn(self.design, corpus).belief
 
     def _pick(self, corpus: Corpus, posterior: Posterior | None, count: int) -> Ints:
         candidates = self.rng.permutation(np.flatnonzero(self.open))[:_CANDIDATES]
@@ -84,16 +97,18 @@ class _Chooser:
         size, target = design.shape[1], _WEIGHT_ON_ALL * _scatter(design)
         if posterior is not None:
             root = posterior.root[:size]
-            strays = _BOLDNESS * root @ self.rng.normal(size=(root.shape[1], _DRAWS))
-            draws = posterior.mean[:size, None] + strays
-            scores = design @ draws
-            promise = (scores >= np.quantile(scores, 1 - _BEST_SHARE, axis=0)).mean(axis=1)
-            target += _WEIGHT_ON_BEST * _scatter(design, promise)
-            target += _scatter(self.planner.best_dialogues(draws))
+            if self.planner:
+                strays = _BOLDNESS * root @ self.rng.normal(size=(root.shape[1], _DRAWS))
+                draws = posterior.mean[:size, None] + strays
+                scores = design @ draws
+                promise = (scores >= np.quantile(scores, 1 - _BEST_SHARE, axis=0)).mean(axis=1)
+                target += _WEIGHT_ON_BEST * _scatter(design, promise)
+                target += _scatter(self.planner.best_dialogues(draws))
             covariance = root @ root.T / posterior.noise
         else:
             rated, prior = self.design.rows(corpus, np.flatnonzero(corpus.rated)), self.design.prior
-            spreads = np.append(prior.signed.moments()[1], _FIRST_WIDENING * prior.variances)
+            widening = _FIRST_WIDENING if prior.sparse else 1.0
+            spreads = np.append(prior.signed.moments()[1], widening * prior.variances)
             covariance = np.asarray(np.linalg.inv(np.diag(1 / spreads) + rated.T @ rated))
         picks: Ints = candidates[most_telling(design, covariance, target, count)]
         self.open[picks] = False

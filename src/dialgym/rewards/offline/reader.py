@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dialgym.arrays import Floats, group_of_rows
-from dialgym.corpus import Corpus
+from dialgym.corpus import Corpus, Turns
 from dialgym.domain.vocabulary import FIELD_MASK, Kind
 from dialgym.errors import note
 from dialgym.files import PathLike
@@ -101,7 +101,7 @@ class Reader:
         reader = cls(
             TranscriptFeatures(**parts), state["weights"], state["turn_weights"], state["level"]
         )
-        if not np.isfinite(reader._predictions(reader.features.average)).all():
+        if not np.isfinite(reader.predictions(reader.features.average)).all():
             raise ValueError("its weights are not finite")
         return reader
 
@@ -109,7 +109,7 @@ class Reader:
         self.features.check(corpus)
         batches = self.features.batches(corpus, np.arange(len(corpus)))
         pooled = (self.features.pool(rows, turns.offsets) for turns, rows in batches)
-        return np.concatenate([*map(self._predictions, pooled)])
+        return np.concatenate([*map(self.predictions, pooled)])
 
     def shares(self, corpus: Corpus) -> Floats:
         """[turns] Parts of each prediction's distance from `level`.
@@ -121,34 +121,43 @@ class Reader:
         features.check(corpus)
         for turns, rows in features.batches(corpus, np.arange(len(corpus))):
             owners, whole = group_of_rows(turns.offsets), features.pool(rows, turns.offsets)
-            predictions = self._predictions(whole)
-            without = self._predictions(features.without_each_turn(rows, turns.offsets))
+            predictions = self.predictions(whole)
+            without = self.predictions(features.without_each_turn(rows, turns.offsets))
             own = predictions[owners] - without
             left = predictions - self.level - np.bincount(owners, own)
             found.append(own + (left / whole.lengths)[owners])
         return np.concatenate(found)
 
-    def _predictions(self, pooled: Pooled) -> Floats:
+    def predictions(self, pooled: Pooled) -> Floats:
         from_turns = pooled.recent @ self.turn_weights
         return np.asarray(self.level + self.features.design(pooled) @ self.weights + from_turns)
 
 
-def features_to_read(corpus: Corpus, encoder: PathLike | None) -> TranscriptFeatures | None:
-    """Features of the transcripts, for many fits; None if its steps show all there is."""
-    turns = corpus.turns
-    if turns is None:
+def transcript_features(corpus: Corpus, encoder: PathLike | None) -> TranscriptFeatures | None:
+    """The features of whatever a corpus has that can be read; None if it has only steps."""
+    if corpus.turns is None:
         return None
-    if corpus.steps is not None:
-        if encoder == AUTO and turns.has_text and not can_read_text():
-            note(
-                "the text was not read: for that, run pip install '.[text]' in the dialgym checkout"
-            )
-            encoder = None
-        kinds = np.append(turns.system.values, understood(turns).values) & FIELD_MASK
-        own_acts = np.count_nonzero(kinds >= len(Kind)) > _MOST_UNTRACKED * len(kinds)
-        if not (own_acts or (encoder and turns.has_text)):
-            return None
-    return TranscriptFeatures.of(corpus, None if encoder is None else str(encoder)).remembering()
+    return TranscriptFeatures.of(corpus, _usable(corpus.turns, encoder))
+
+
+def features_to_read(corpus: Corpus, encoder: PathLike | None) -> TranscriptFeatures | None:
+    """`transcript_features` for many fits; None if the corpus's steps show all that there is."""
+    if (turns := corpus.turns) is None:
+        return None
+    encoder = _usable(turns, encoder)
+    kinds = np.append(turns.system.values, understood(turns).values) & FIELD_MASK
+    own_acts = np.count_nonzero(kinds >= len(Kind)) > _MOST_UNTRACKED * len(kinds)
+    if corpus.steps is None or own_acts or (encoder and turns.has_text):
+        return TranscriptFeatures.of(corpus, encoder).remembering()
+    return None
+
+
+def _usable(turns: Turns, encoder: PathLike | None) -> str | None:
+    """Without the extra, logs that have the users' acts make do with those."""
+    if encoder == AUTO and turns.has_text and len(turns.heard.values) and not can_read_text():
+        note("the text was not read: for that, run pip install '.[text]' in the dialgym checkout")
+        return None
+    return None if encoder is None else str(encoder)
 
 
 def _turn_heads(features: TranscriptFeatures, corpus: Corpus) -> Floats | None:
