@@ -97,9 +97,9 @@ def test_the_ratings_that_would_tell_match_the_textbook_sample_size():
     groups = np.arange(200_000) % 2
     ratings = np.resize([1.0, 1, -1, -1], 200_000) + 0.2 * groups
     means = means_of(np.zeros(200_000), ratings, np.arange(200), groups=groups)
-    assert means.ratings_to_tell(0, 1, 2.8) == pytest.approx(4 * (2.8 / 0.2) ** 2, rel=0.05)
+    assert means.ratings_to_tell(0, 1, 0.2, 2.8) == pytest.approx(4 * (2.8 / 0.2) ** 2, rel=0.05)
     few = means_of(np.zeros(400), ratings[:400], np.arange(200), groups=groups[:400])
-    assert few.ratings_to_tell(0, 1, 2.8) == math.inf
+    assert few.ratings_to_tell(0, 1, 0.2, 2.8) == math.inf
 
 
 @given(st.lists(st.floats(0.01, 100), min_size=1, max_size=40), st.data())

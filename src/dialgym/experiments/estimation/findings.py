@@ -159,13 +159,17 @@ class Findings:
 
         pair = [lead.better, lead.worse]
         errors = float(ndtri(1 - ALPHA / 2 / len(self.differences))) + _POWER
-        needed = self.means.ratings_to_tell(lead.better, lead.worse, errors)
+        # A gap that happens to look tiny may well be as large as this.
+        gap = max(lead.gap.mean, (lead.gap.high - lead.gap.low) / 2)
+        needed = self.means.ratings_to_tell(lead.better, lead.worse, gap, errors)
         if math.isinf(needed):
-            return "A gap so small needs more dialogues than these, even if all were rated."
+            return "To tell would take more dialogues, or more callers, than the corpus has."
         more = max(needed - self.means.counts[pair].sum(), 10)
         unrated = (self.sizes - self.means.counts)[pair].sum()
         more = report.fields["more_ratings"] = int(min(float(f"{more:.2g}"), unrated))
-        return f"If that gap is real, about {more:,} more ratings of the two would tell."
+        return (
+            f"To tell a gap of {gap:{self.spec}} would take about {more:,} more ratings of the two."
+        )
 
     def _draw(self, figure: "Figure") -> None:
         axes = figure.subplots()

@@ -133,12 +133,12 @@ class Means:
         error = (gap - low if gap > 0 else high - gap) / student(count)
         return p_value(gap, error, count)
 
-    def ratings_to_tell(self, first: int, second: int, errors: float) -> float:
-        """How many ratings of the two groups would make their difference so many standard errors.
+    def ratings_to_tell(self, first: int, second: int, gap: float, errors: float) -> float:
+        """How many ratings of the two groups would make such a gap so many standard errors.
 
         It is infinite if rating all these dialogues would not.
         """
-        pair, (gap, low, high) = [first, second], self.difference(first, second)
+        pair, (_, low, high) = [first, second], self.difference(first, second)
         variance = ((high - low) / 2 / student(math.inf)) ** 2
         removable = variance * self._from_sampling[pair].sum()
         removable /= max(self._covariance.diagonal()[pair].sum(), 1e-300)
