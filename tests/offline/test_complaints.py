@@ -14,6 +14,7 @@ from scipy.stats import rankdata
 from dialgym import Corpus
 from dialgym.corpus import Dialogue, Turn, Vote
 from dialgym.corpus.public import read_betold, read_uss
+from dialgym.domain import parse_acts
 from dialgym.experiments.fitting.associations import evidence
 from dialgym.experiments.fitting.complaints import add_complaints
 from dialgym.experiments.fitting.patterns import phrases
@@ -69,7 +70,7 @@ def test_a_complaint_is_found_whole_with_its_count_and_its_means(said):
     ratings[150:] = np.nan
     complaining = [*np.flatnonzero(ratings <= 2)[:25], 198, 199]
     (row,) = found(chats(ratings, [4] * 200, dict.fromkeys(complaining, said)))
-    assert (row["speaker"], row["says"]) == ("user", f"“{said.lower()}”")
+    assert (row["speaker"], row["says"]) == ("user", f"“{said}”")
     assert (row["dialogues"], row["rated"], row["evidence"]) == (27, 25, "clear")
     assert row["rating"] == pytest.approx(np.nanmean(ratings[complaining]))
     assert row["rest"] == pytest.approx(np.nanmean(np.delete(ratings, complaining)))
@@ -80,6 +81,19 @@ def test_words_are_not_blamed_for_a_dialogues_length(longer_is_better):
     ratings = stars(300)
     lengths = (3 * ratings - 2 if longer_is_better else 16 - 3 * ratings).astype(int)
     assert found(chats(ratings, lengths, dict.fromkeys(range(300), "goodbye"))) == []
+
+
+def test_a_bot_that_falls_silent_is_found_but_not_one_that_calls_a_tool():
+    def logs(acts):
+        def dialogue(n):
+            middle = Turn((), system_text="Here it is") if n % 4 else Turn(acts)
+            turns = [Turn((), system_text="Hello"), middle, Turn((), system_text="Bye")]
+            return Dialogue(str(n), turns, votes=[Vote(5 if n % 4 else 1)])
+
+        return Corpus.from_dialogues(map(dialogue, range(60)))
+
+    assert [(row["says"], row["dialogues"]) for row in found(logs(()))] == [("nothing at all", 15)]
+    assert found(logs(parse_acts("look_up()"))) == []
 
 
 def test_the_habits_of_one_harsh_caller_are_no_finding():

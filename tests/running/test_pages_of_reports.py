@@ -22,8 +22,13 @@ def wordy_logs():
         return Turn(parse_acts(system), (Hypothesis(parse_acts(user)),), None, SENTENCE, words)
 
     missed, last = turn("request(food)", "", SENTENCE), turn("offer(name=x)", "bye()", "w" * 200)
+    cross = turn("request(food)", "", "see https://example.org/" + "W" * 200)
     return Corpus.from_dialogues(
-        Dialogue(f"d{n}", [missed] * (1 + n % 9) + [last], votes=[Vote(9 - n % 9)])
+        Dialogue(
+            f"d{n}",
+            [missed] * (1 + n % 9) + [cross] * (n % 9 > 5) + [last],
+            votes=[Vote(9 - n % 9)],
+        )
         for n in range(90)
     )
 
@@ -43,7 +48,7 @@ def folders(tmp_path_factory):
     )
     compare(grid, root / "compare", workers=1, controls=False)
     fit_and_report(dialgym.collect("Restaurants-v0", 200, seed=0)).save(root / "fit-user")
-    fit_reward(dialgym.track(wordy_logs())).save(root / "fit-reward")
+    fit_reward(dialgym.track(wordy_logs()), encoder=None).save(root / "fit-reward")
     return root
 
 
@@ -123,6 +128,12 @@ def test_a_transcript_reads_as_a_conversation(visit, width):
     tops = "words => new Set([...words.getClientRects()].map(box => box.top)).size"
     lines = page.get_by_text(SENTENCE).first.evaluate(tops)
     assert len(SENTENCE.split()) / lines >= 4
+
+
+def test_the_turn_that_went_wrong_is_in_sight_and_those_far_from_it_are_folded(visit):
+    worst = visit("fit-reward", PHONE).locator("figure:has(.marked)").first
+    assert worst.locator(".marked").is_visible()
+    assert worst.locator(".turn:visible").count() <= 7 < worst.locator(".turn").count()
 
 
 def test_settings_are_folded_away(visit):

@@ -73,7 +73,8 @@ def add_complaints(
         ("system", "system says", system, turns.system, follows),
     ):
         if any(messages):
-            families = [habits(messages, owners, due), phrases(messages)]
+            idle = np.diff(acts.offsets) == 0  # To call a tool, or press a button, is to reply.
+            families = [habits(messages, owners, due & idle), phrases(messages)]
             families += [like_messages(messages, vectors(messages))] if vectors else []
         elif len(acts.values):
             utterances = [turns.vocabulary.decode_all(acts[turn]) for turn in range(len(turns))]
@@ -184,12 +185,14 @@ def _words(pattern: Pattern, messages: list[str], low: Bools) -> dict[str, Any]:
     """What is said, and a real message that adds to it: the commonest in the low-rated turns."""
     if pattern.kind in ("habit", "intent"):
         return {"says": pattern.words, "example": None}
-    others = [
-        text for turn in pattern.turns[low] if not same_words(text := messages[turn], pattern.words)
-    ]
-    example = _quoted(Counter(others).most_common(1)[0][0]) if others else None
+    said = Counter(messages[turn] for turn in pattern.turns[low])
+    whole = Counter({text: n for text, n in said.items() if same_words(text, pattern.words)})
+    others = said - whole
+    # A phrase that is mostly a message in itself is shown as it was typed.
+    words = whole.most_common(1)[0][0] if whole.total() > others.total() else pattern.words
     alike = " and the like" if pattern.kind == "group" and others else ""
-    return {"says": _quoted(pattern.words) + alike, "example": example}
+    example = _quoted(others.most_common(1)[0][0]) if others else None
+    return {"says": _quoted(words) + alike, "example": example}
 
 
 def _quoted(message: str) -> str:

@@ -12,7 +12,9 @@ from dialgym.arrays import Bools, Floats, Ints, group_of_rows, offsets_of
 from dialgym.domain import Act
 
 _LEAST_MESSAGES = 5
-_LONGEST_PHRASE, _CHARACTERS_READ = 14, 400
+_LONGEST_PHRASE = 14
+# Phrases are sought in the start of each message, which is shorter where there are many.
+_CHARACTERS_IN_ALL, _LEAST_READ, _MOST_READ = 3_000_000, 80, 400
 # A phrase gives way to a longer one that is in this share of its messages.
 _AS_COMMON = 0.8
 _MOST_GROUPS, _MESSAGES_A_GROUP, _MOST_GROUPED = 80, 15, 8000
@@ -44,13 +46,16 @@ def same_words(one: str, other: str) -> bool:
     return _split(one) == _split(other)
 
 
-def _split(text: str) -> list[str]:
-    return _WORD.findall(text[:_CHARACTERS_READ].lower())
+def _split(text: str, read: int = _MOST_READ) -> list[str]:
+    """The words among so many characters, without one that is cut short."""
+    words = _WORD.findall(text[:read].lower())
+    return words if len(text) <= read else words[:-1]
 
 
 def phrases(messages: Sequence[str]) -> Iterator[Pattern]:
     """The runs of words that are in several messages. Only those can grow into longer runs."""
-    split = [(*_split(text), "") for text in messages]
+    read = min(max(_CHARACTERS_IN_ALL // len(messages), _LEAST_READ), _MOST_READ)
+    split = [(*_split(text, read), "") for text in messages]
     words, numbers = [word for message in split for word in message], {"": _BREAK}
     tokens = np.array([numbers.setdefault(word, len(numbers)) for word in words], np.int64)
     sizes = np.array(list(map(len, split)), np.int64)
@@ -74,11 +79,8 @@ def phrases(messages: Sequence[str]) -> Iterator[Pattern]:
         starts, kinds = starts[common[kinds]], kinds[common[kinds]]
     for run, turns in found.items():
         if run not in parts:
-            yield Pattern(
-                "phrase",
-                _NO_SPACE.sub("", " ".join(run)),
-                turns[sizes[turns].argsort(kind="stable")],
-            )
+            shortest_first = turns[sizes[turns].argsort(kind="stable")]
+            yield Pattern("phrase", _NO_SPACE.sub("", " ".join(run)), shortest_first)
 
 
 def like_messages(messages: Sequence[str], vectors: Floats) -> Iterator[Pattern]:
@@ -124,11 +126,8 @@ def intents(utterances: Sequence[Sequence[Act]], dialogues: Ints) -> Iterator[Pa
     found: dict[str, list[int]] = {}
     for turn, (before, now) in enumerate(pairwise([set(), *kinds])):
         again = before & now if dialogues[turn] == dialogues[turn - 1] else set()
-        with_slots = {f"{act.kind}({act.slot})" for act in utterances[turn] if act.slot}
-        for name in [
-            *sorted(now),
-            *sorted(with_slots),
-            *(f"{k} twice in a row" for k in sorted(again)),
-        ]:
+        names = now | {f"{kind} twice in a row" for kind in again}
+        names |= {f"{act.kind}({act.slot})" for act in utterances[turn] if act.slot}
+        for name in sorted(names):
             found.setdefault(name, []).append(turn)
     return (Pattern("intent", name, np.array(turns)) for name, turns in found.items())

@@ -76,11 +76,9 @@ def judge_reward(
         uses["score dialogues"] = fault
     good = listed([f"to {use}" for use in uses if not uses[use]])
     poor = listed([f"to {use}" for use in uses if uses[use]], "or")
-    opening = listed(
-        [*filter(None, [good and f"good enough {good}", poor and f"too poor {poor}"])], "but"
-    )
+    halves = [f"good enough {good}"] * bool(good) + [f"too poor {poor}"] * bool(poor)
     sentences = [
-        f"This reward is {opening}.",
+        f"This reward is {' but '.join(halves)}.",
         f"On dialogues that it was not fitted to, its {MEASURE_NAMES[measure]} is "
         f"{quality.mean:z.2f} ({scale_of(measure)}).",
     ]
@@ -92,7 +90,7 @@ def judge_reward(
     if steps:
         sentences.append(f"In training it pays by steps alone, which reach {steps.mean:z.2f}.")
         sentences.append(uses["train on"])
-    report.fields |= {"usable": not next(iter(uses.values())), "predictive": not fault}
+    report.fields |= {"usable": not uses.get("train on", fault), "predictive": not fault}
     report.verdict(" ".join(filter(None, sentences)))
 
 

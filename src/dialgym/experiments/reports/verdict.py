@@ -37,10 +37,10 @@ def add_verdict(report: Report, cells: list[Cell], controls: list[Cell]) -> None
     if len(leaders) == 1:
         ((name, leader),) = leaders.items()
         who = "it" if subjects[name] is leader else _name(subjects[name])
-        opening = "" if _all_clear(rivals[name]) or not rivals[name] else "No clear winner: "
         words = _on_rivals(leader, rivals[name])
-        lines = [opening + words if opening else words[0].upper() + words[1:]]
-        lines.append(_on_controls(who, checks[name]))
+        if rivals[name] and not _all_clear(rivals[name]):
+            words = f"no clear winner: {words}"
+        lines = [words[0].upper() + words[1:], _on_controls(who, checks[name])]
     else:
         who = "the best method" if subjects == leaders else "the best method that reads ratings"
         lines = [_on_winners(leaders, rivals), _on_all_controls(who, checks)]
