@@ -61,8 +61,6 @@ def converse(seed, task):
             text = rng.choice(others)
             if text == "cheaper":  # It may ask for the only price that is left.
                 refused -= {("pricerange", "cheap"), ("pricerange", "moderate")}
-            elif text == "is it Thai?" and not current:  # With no venue, it can only be a wish.
-                refused.discard(("food", "thai"))
         heard = UNDERSTAND(text, conversation.system_acts)
         conversation.hear(heard)
         action, acts, voiced, *_ = conversation.decide(heard, policy, fallback)

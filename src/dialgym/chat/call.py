@@ -1,6 +1,6 @@
 """All that is known of a call since its start, or since the caller last started over."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
 
 from dialgym.chat.offers import Offers
@@ -13,6 +13,9 @@ from dialgym.tracking.tracker import BELIEVED
 
 _TRACKED = frozenset(kind.name.lower() for kind in Kind)
 _QUESTIONS = ("request", "confirm")
+_SPECIFIC = frozenset(("inform", *_QUESTIONS, *COMPARISONS))
+_MOVE_BELIEFS = frozenset(("inform", "deny", "affirm", "negate"))
+_ANY = Act("inform", "", DONT_CARE)
 _MOST_SUGGESTIONS = 3
 
 
@@ -39,34 +42,15 @@ class Call:
         self.asked: list[str] = []
 
     def hear(self, heard: Sequence[Hypothesis]) -> None:
-        taken = [tuple(self._in_context(hypothesis.acts)) for hypothesis in heard]
-        self.meant = meant = taken[0] if taken else ()
+        taken = [Hypothesis(self._in_context(acts), confidence) for acts, confidence in heard]
+        self.meant = meant = taken[0].acts if taken else ()
         offers, before = self.offers, self.search
         offers.hear(meant)
         self.wishes.hear(meant, self.system, offers.meant[0] if offers.meant else offers.current)
         if any(act.kind in COMPARISONS for act in meant):  # "Cheaper than the first one"
             offers.meant = None
-        self.asked += [s for kind, s, _ in meant if kind in _QUESTIONS and s not in self.asked]
-        if offers.meant and offers.meant != [offers.current] and len(meant) == 1:
-            # "And the Jolly Otter?" asks of it what was just answered of another.
-            answered = () if self._was_offered() else self.system
-            self.asked += [act.slot for act in answered if act.kind == "inform" and meant[0].slot]
-        added = [Act("inform", slot, DONT_CARE) for slot in sorted(self.wishes.settled)]
-        if offers.current and (added or offers.wants_other) and Act("reqalts") not in meant:
-            still_good = not offers.wants_other and offers.is_acceptable(self.wishes.search())
-            added += [] if still_good else [Act("reqalts")]
-        tracked = [
-            Hypothesis((*filter(self._is_tracked, acts), *added), hypothesis.confidence)
-            for acts, hypothesis in zip(taken, heard, strict=True)
-        ]
-        for manager in filter(None, (self.manager, self.gatherer)):
-            manager.hear(tracked)
-        self.wishes.believed = {
-            slot: value
-            for slot, beliefs in self.manager.belief().items()
-            for value in islice(beliefs, 1)
-            if beliefs[value] >= BELIEVED
-        }
+        self.asked = [*dict.fromkeys((*self.asked, *self._questions()))]
+        self._track(taken)
         self.search = self.wishes.search()
         self.changed = self.search != before
 
@@ -106,47 +90,66 @@ class Call:
         stuck = blocking and not self.offers.matches(search)
         return max(blocking if stuck else slots, key=lambda slot: len(slots[slot].values))
 
-    def _in_context(self, acts: Sequence[Act]) -> Iterator[Act]:
-        directory, said = self.directory, {act.kind for act in self.system}
+    def is_offer(self, acts: Sequence[Act]) -> bool:
+        """Whether a system turn puts a venue forward, and does not only answer a question."""
+        return self.directory.slots.keys() <= {act.slot for act in acts if act.kind == "inform"}
+
+    def _in_context(self, acts: Sequence[Act]) -> tuple[Act, ...]:
         kinds = {act.kind for act in acts} - {"thankyou"}
-        has_venue = self.offers.current or any(a.slot == "name" or a.kind == "refer" for a in acts)
-        for act in acts:
-            kind, slot, value = act
-            if kind == "details":
-                yield from (Act("request", detail) for detail in directory.details)
-            elif kind == "prefer" and kinds.isdisjoint(("inform", *_QUESTIONS, *COMPARISONS)):
-                # "I want a hotel" insists on one only when a guesthouse was offered.
-                had = directory.values_of(self.offers.current, slot)
-                yield act._replace(kind="inform") if had and value not in had else act
-            elif kind == "confirm" and not has_venue:
-                yield act._replace(kind="inform")
-            elif kind == "request" and slot in directory.slots and not has_venue:
-                yes = directory.switches.get(slot, {}).get("yes")
-                yield Act("inform", slot, yes) if yes else Act("options", slot)
-            elif kind == "inform" and slot in directory.amenities and self._was_asked(slot):
-                is_no = value == directory.switches[slot].get("no")
-                yield Act(kind, slot, DONT_CARE) if is_no else act
-            elif kinds == {"negate"} == {kind} and self._was_offered():
-                yield from (act, Act("reject"))
-            elif len(kinds) == 1 and "canthelp" in said and (kind == "affirm" or act == _ANY):
-                yield from [Act("inform", s, v) for _, s, v in self.suggestion()] or [act]
-            elif act == _ANY:
-                open_slots = (s for s in directory.slots if s not in self.wishes.believed)
-                named = {other.slot for other in acts}
-                yield from [Act(kind, s, value) for s in open_slots if s not in named] or [act]
-            else:
-                yield act
+        if kinds == {"negate"} and self.is_offer(self.system):
+            return *acts, Act("reject")
+        agrees = kinds == {"affirm"} or acts == (_ANY,)
+        if agrees and self.system and self.system[0].kind == "canthelp":
+            return tuple(act._replace(kind="inform") for act in self.suggestion()) or tuple(acts)
+        return tuple(meant for act in acts for meant in self._meaning(act, acts))
 
-    def _was_asked(self, slot: str) -> bool:
-        return Act("request", slot) in self.system
+    def _meaning(self, act: Act, acts: Sequence[Act]) -> Iterable[Act]:
+        """What one act of a message comes to, given the venue under discussion."""
+        (kind, slot, value), directory, venue = act, self.directory, self.offers.current
+        truths = directory.switches.get(slot, {})
+        if kind == "details":
+            return [Act("request", detail) for detail in directory.details]
+        if kind == "keep":
+            return [Act("inform", slot, had) for had in directory.values_of(venue, slot)]
+        if kind == "prefer" and not any(other.kind in _SPECIFIC for other in acts):
+            # "I want a hotel" insists on one only when a guesthouse was offered.
+            had = directory.values_of(venue, slot)
+            return [Act("inform", slot, value) if had and value not in had else act]
+        if kind == "request" and slot in directory.slots and not venue:
+            names_one = any(other.slot == "name" or other.kind == "refer" for other in acts)
+            wish = Act("inform", slot, truths["yes"]) if "yes" in truths else Act("options", slot)
+            return [act if names_one else wish]
+        if kind == "inform" and slot in directory.amenities and value == truths.get("no"):
+            return [Act(kind, slot, DONT_CARE) if Act("request", slot) in self.system else act]
+        if act == _ANY:
+            settled = {*self.wishes.believed, *(other.slot for other in acts)}
+            return [Act(kind, s, value) for s in directory.slots if s not in settled] or [act]
+        return [act]
 
-    def _was_offered(self) -> bool:
-        """Whether the last turn put a venue forward, and did not only answer a question."""
-        return self.directory.slots.keys() <= {a.slot for a in self.system if a.kind == "inform"}
+    def _questions(self) -> list[str]:
+        offers, meant = self.offers, self.meant
+        names_another = len(meant) == 1 and meant[0].slot == "name" and offers.meant
+        if names_another and offers.meant != [offers.current] and not self.is_offer(self.system):
+            # "And the Jolly Otter?" asks of it what was just answered of another.
+            return [act.slot for act in self.system if act.kind == "inform"]
+        return [slot for kind, slot, _ in meant if kind in _QUESTIONS and slot not in ("", "name")]
 
-    def _is_tracked(self, act: Act) -> bool:
-        replaced = act.kind == "inform" and (act.slot in self.wishes.settled or not act.slot)
-        return act.kind in _TRACKED and not replaced
+    def _track(self, heard: Sequence[Hypothesis]) -> None:
+        """Tell the trackers as much of a message as they can hold."""
+        offers, settled = self.offers, self.wishes.settled
+        added = [Act("inform", slot, DONT_CARE) for slot in sorted(settled)]
+        outgrown = settled and offers.current and not offers.is_acceptable(self.wishes.search())
+        if (offers.wants_other or outgrown) and Act("reqalts") not in self.meant:
+            added.append(Act("reqalts"))
 
+        def fits(act: Act) -> bool:
+            replaced = act.kind == "inform" and (act.slot in settled or not act.slot)
+            return act.kind in _TRACKED and not replaced
 
-_ANY = Act("inform", "", DONT_CARE)
+        tracked = [Hypothesis((*filter(fits, acts), *added), trust) for acts, trust in heard]
+        for manager in filter(None, (self.manager, self.gatherer)):
+            manager.hear(tracked)
+        if any(act.kind in _MOVE_BELIEFS for acts, _ in tracked for act in acts):
+            beliefs = self.manager.belief().items()
+            tops = ((slot, *top) for slot, values in beliefs for top in islice(values.items(), 1))
+            self.wishes.believed = {slot: value for slot, value, b in tops if b >= BELIEVED}

@@ -47,7 +47,12 @@ class Descriptions:
         rest = [Act("", slot, value) for slot in values for value in values[slot]]
         wished = {act.slot for act in acts}
         refused = [self._alone(act) for act in avoided if act.slot not in wished]
-        parts = [with_article(" ".join([*before, noun])), self.phrases(rest)]
+        refused.sort(key=lambda phrase: " " in phrase)
+        phrases = self.phrases(rest)
+        parts = [
+            with_article(" ".join([*before, noun])),
+            phrases + "," * bool(refused and "," in phrases),
+        ]
         if refused:
             parts.append(self._templates.fill(Act("avoid"), values=listed(refused, "or")))
         return " ".join(filter(None, parts))

@@ -49,7 +49,7 @@ class Offers:
             self.meant = self._described(meant) if kinds & {"refer", "request"} else None
         elif self.meant and Act("refer", "name", self.meant[0]) in meant:
             self.meant = [name for name in self.meant if name in self._offered] or self.meant
-        if self.meant and len(self.meant) == 1:
+        if self.meant and len(self.meant) == 1 and kinds.isdisjoint(("request", "confirm")):
             self._refused.discard(self.meant[0])
         self._refused |= refused - {""}
         self.wants_other |= self.current in refused

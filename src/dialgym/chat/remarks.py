@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dialgym.chat.call import Call
 from dialgym.domain import Act
 
+_ECHOED = frozenset(("foreign", "language", "book", "aside", "restart"))
+
 
 def voiced(call: Call, acts: tuple[Act, ...], exhausted: bool = False) -> tuple[Act, ...]:
     """The acts to put into words: what could not be used, what was searched for, and `acts`.
@@ -20,41 +22,45 @@ def voiced(call: Call, acts: tuple[Act, ...], exhausted: bool = False) -> tuple[
         said = Act("exhausted"), *search.acts("exhausted"), *again
         acts = *said, *(act for act in acts if act.kind == "bye")
     elif kind == "offer":
-        acts = *_before_an_offer(call, acts), *acts
+        is_offer = call.is_offer(acts)
+        acts = (
+            *(_before_an_offer(call) if is_offer else _before_an_answer(call, acts[0].value)),
+            *acts,
+        )
     elif kind == "canthelp" and Act("negate") not in call.meant and Act("bye") not in acts:
         acts = *acts, *call.suggestion()
-    elif kind == "request" and call.changed and (search.wanted or search.avoided):
+    elif kind == "request" and call.changed and any(search):
         acts = *(search.acts("implicit_confirm") or [Act("implicit_confirm")]), *acts
-    elif kind == "request" and any(act.kind == "request" for act in call.meant):
+    elif kind == "request" and call.asked and not call.offers.current:
         acts = Act("no_venue"), *acts
     return *_unusable(call, acts), *acts, *search.avoiding()
 
 
 def _unusable(call: Call, acts: tuple[Act, ...]) -> Iterator[Act]:
-    if not call.meant and acts[-1].kind != "bye":
+    # An opening such as "I'm after a restaurant" has no acts, and needs no apology.
+    opening = any(act.kind in ("hello", "open") for act in call.system)
+    if not (call.meant or opening or Act("bye") in acts):
         yield Act("repeat")
-    for kind, slot, value in call.meant:
-        if kind in ("foreign", "language", "book", "aside") or (
-            kind == "restart" and acts[0].kind != kind
-        ):
-            yield Act(kind, slot, value)
-        elif kind == "unknown" and slot != "name":
-            yield Act("unused", slot, value)
+    for act in call.meant:
+        if act.kind == "unknown" and act.slot != "name":
+            yield act._replace(kind="unused")
+        elif act.kind in _ECHOED and act not in acts:
+            yield act
 
 
-def _before_an_offer(call: Call, acts: tuple[Act, ...]) -> Iterator[Act]:
-    name, search, slots = acts[0].value, call.search, call.directory.slots
+def _before_an_answer(call: Call, name: str) -> Iterator[Act]:
+    """The yes or no to "is it cheap?"."""
     checks = [act for act in call.meant if act.kind == "confirm"]
-    if not slots.keys() <= {act.slot for act in acts}:  # An answer.
-        for _, slot, value in checks if len(checks) == 1 else ():
-            if (
-                values := call.directory.values_of(name, slot)
-            ) and slot not in call.directory.switches:
-                yield Act("affirm" if value in values else "negate")
-    elif call.offers.meant:
+    if len(checks) == 1 and checks[0].slot not in call.directory.switches:
+        values = call.directory.values_of(name, checks[0].slot)
+        yield from [Act("affirm" if checks[0].value in values else "negate")] if values else []
+
+
+def _before_an_offer(call: Call) -> Iterator[Act]:
+    search = call.search
+    # Where one value of each slot was asked for, the venue's description says as much.
+    plain = [*map(len, search.wanted.values())] == [1] * len(call.directory.slots)
+    if call.offers.meant:
         yield Act("chosen")
-    elif search != call.offers.search:
-        # Where one value of each slot was asked for, the venue's description says as much.
-        plain = len(search.acts("")) == len(search.wanted) == len(slots)
-        if not plain and (search.wanted or search.avoided):
-            yield from search.acts("search") or [Act("search")]
+    elif search != call.offers.search and any(search) and not plain:
+        yield from search.acts("search") or [Act("search")]

@@ -50,8 +50,9 @@ def _about_a_venue(call: Call) -> tuple[Act, ...]:
 
 def _clarification(call: Call, heard: Sequence[Hypothesis]) -> tuple[Act, ...]:
     slots = call.directory.slots
-    for _, slot, value in call.wishes.beyond[:1]:
-        return Act(f"none_{call.wishes.beyond[0].kind}", slot, value), *_follow_up(call)
+    if call.wishes.beyond:
+        kind, slot, value = call.wishes.beyond[0]
+        return Act(f"none_{kind}", slot, value), *_follow_up(call)
     if len(heard) > 1 and isclose(heard[0].confidence, heard[1].confidence):
         first, second = heard[0].acts, heard[1].acts
         differing = [act for act in (*first, *second) if (act in first) != (act in second)]
@@ -60,9 +61,8 @@ def _clarification(call: Call, heard: Sequence[Hypothesis]) -> tuple[Act, ...]:
             return wishes[0]._replace(kind="select"), wishes[-1]._replace(kind="select")
         if wishes:
             return (wishes[0]._replace(kind="confirm"),)
-    stuck = not call.changed and not call.directory.matching(call.search)
     for kind, slot, _ in call.meant:
-        if kind == "options" or (kind == "reqalts" and stuck):
+        if kind == "options" or (kind == "reqalts" and _is_stuck(call)):
             slot = slot if slot in slots else call.slot_to_change()
             found = call.offers.matches(call.search.without(slot))
             values = call.directory.values_among(found, slot)[:_MOST_OPTIONS]
@@ -70,6 +70,10 @@ def _clarification(call: Call, heard: Sequence[Hypothesis]) -> tuple[Act, ...]:
         if kind == "unknown" and slot in slots:
             return (Act("request", slot),)
     return ()
+
+
+def _is_stuck(call: Call) -> bool:
+    return not (call.changed or call.directory.matching(call.search))
 
 
 def _about_the_chat(call: Call) -> tuple[Act, ...]:

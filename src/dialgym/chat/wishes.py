@@ -100,10 +100,10 @@ class Wishes:
             values = [act.value for act in system if act[:2] == ("select", slot)]
             stuck = any(act.kind == "canthelp" for act in system)
             asked = any(act[:2] == ("request", slot) for act in system)
-            # With no wish to withdraw, "any price" can only take back "not expensive".
-            if not (values or asked or self._wished(slot)) and (
-                stuck or slot in self._directory.ranks
-            ):
+            # "Any price" takes back "not expensive". "Any food" takes back "no Indian" only
+            # where nothing matches and there is no wish to withdraw.
+            lifts = slot in self._directory.ranks or (stuck and not self._wished(slot))
+            if lifts and not (values or asked):
                 self._refused.pop(slot, None)
             values = [] if DONT_CARE in values else values
         self._among.pop(slot, None)

@@ -3,7 +3,7 @@
 from dialgym.domain import Act
 from dialgym.domain.acts import DONT_CARE
 from dialgym.language.clauses import Clause
-from dialgym.language.mentions import DETERMINERS, TARGETS, VENUES, after, before
+from dialgym.language.mentions import DETERMINERS, FILLING, TARGETS, VENUES, after, before
 from dialgym.language.message import Message
 from dialgym.language.negation import PLAIN
 from dialgym.language.references import PREVIOUS
@@ -45,9 +45,15 @@ def cue_act(message: Message, clause: Clause, place: int) -> Act | None:
 
 
 def _pointing_act(message: Message, clause: Clause, place: int) -> Act | None:
-    """For "go back", "where is it" and "the Thai one"."""
+    """For "near me", "go back", "where is it" and "the Thai one"."""
     mentions, context = clause.mentions, message.context
     kind = mentions[place].kind
+    if kind == "near" and after(mentions, place, FILLING).kind not in (
+        *TARGETS,
+        "unknown",
+        "number",
+    ):
+        return Act("unknown", "", message.quote(mentions[place], mentions[: place + 2][-1]))
     if kind == "back" and not message.has(*VENUES):
         return Act("refer", "", "" if message.valued else PREVIOUS)
     if kind == "where" and context.lexicon.address:
@@ -89,6 +95,8 @@ def _indifference(message: Message, clause: Clause, place: int) -> Act | None:
         return Act("inform", "", DONT_CARE) if clause.kinds <= _SHRUGGING else None
     qualifies = after(mentions, place, ("idle",)).kind in TARGETS  # "Any cheap place"
     refuses = any(mention.stance == "refuse" for mention in mentions)  # "Not Thai either"
+    if mentions[place].kind == "needless" and asked not in message.context.lexicon.switches:
+        return None
     if asked in message.valued or (mentions[place].kind == "any" and (qualifies or refuses)):
         return None
     return Act("inform", asked, DONT_CARE)

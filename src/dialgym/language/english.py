@@ -56,4 +56,5 @@ def idle_words() -> frozenset[str]:
 
 @cache
 def everyday_words() -> frozenset[str]:
-    return frozenset(f"{data('words')['idle']} {data('words')['ordinary']}".split())
+    ordinary = data("words")["ordinary"].split()
+    return frozenset((*data("words")["idle"].split(), *ordinary, *(f"{w}s" for w in ordinary)))

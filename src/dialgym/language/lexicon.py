@@ -61,6 +61,7 @@ class Lexicon:
         self._cues = self._group((p, Meaning(kind)) for kind in cues for p in cells(cues[kind]))
         # A phrase keeps the meaning that it is given first.
         self._add(self._own_values(informable))
+        own_words = set(self._meanings)
         self._add((n, Meaning("slot", s.name)) for s in slots for n in english_slots.own_names(s))
         self._add(_slot_phrases(informable))
         self._meanings = self._cues | self._meanings
@@ -70,11 +71,15 @@ class Lexicon:
         )
         self._add(self._value_parts(informable))
         self._add(_groups(informable))
-        self._add(_synonyms(map(_other_values, informable)))
+        self._add(
+            (phrase, known)
+            for phrase, other in _synonyms(map(_other_values, informable))
+            for known in self._meanings.get(self._key(other.value), [other])
+        )
         self._add([(domain.noun, Meaning("place"))])
         self._add_plurals()
         self._spellings |= {key for key in self._meanings if key.isalpha()}
-        self._spellings -= self._everyday
+        self._spellings -= self._everyday - own_words
         self._choices = sorted(word for word in self._spellings if len(word) > 3)
         self._choices += sorted(word for word in self._everyday if len(word) > 5)
         names = [venue["name"][0] for venue in domain.venues]
@@ -113,8 +118,8 @@ class Lexicon:
 
     def needs_context(self, key: str) -> bool:
         """Whether a value such as "4", "no" or "light" is too common a word to stand alone."""
-        common = key in self._cues or key in self._idle or key.isdigit()
-        return common or (len(key) == 1 and key.isalpha())
+        short = len(key) < _LONGEST_BY_CHANCE and key in self._idle
+        return short or key in self._cues or key.isdigit() or (len(key) == 1 and key.isalpha())
 
     def demote(self, mention: Mention) -> None:
         """Give a value's words the meaning that they have when they do not name it."""
@@ -217,9 +222,10 @@ class Lexicon:
                         yield word, Meaning("value", slot.name, value, _PART_OF_VALUE)
 
     def _add_plurals(self) -> None:
+        idle_stems = self._idle & self._everyday
         for key, meanings in list(self._meanings.items()):
             other = key.removesuffix("s") if key.endswith("s") else f"{key}s"
-            if len(key) > 3 and key not in self._cues and other not in self._everyday:
+            if len(key) > 3 and key not in self._cues and other not in idle_stems:
                 self._meanings.setdefault(other, meanings)
 
     def _add_venues(self, names: Iterable[str]) -> None:

@@ -64,9 +64,14 @@ def _asks_of_a_venue(clause: Clause) -> bool:
 
 def _asks_of_a_switch(clause: Clause) -> bool:
     """It is about a venue in "is there parking?", and not in "is there one with parking?"."""
-    questioning = clause.asks or clause.has("exists", "suggest", "question", "choices")
+    inverted = after(clause.mentions, -1, _INTERJECTIONS).kind == "verb"
+    questioning = clause.asks or inverted or clause.has("exists", "suggest", "question", "choices")
     seeking = clause.has("place", "indefinite", "wish", "value", "noun", "reqalts")
-    unqualified = clause.has("any") or all(m.stance == "wish" for m in clause.mentions)
+    unqualified = (
+        clause.has("any")
+        or (clause.asks and clause.has("no"))
+        or all(m.stance == "wish" for m in clause.mentions)
+    )
     return questioning and unqualified and not seeking
 
 

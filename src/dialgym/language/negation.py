@@ -82,7 +82,8 @@ def _first_target(mentions: list[Mention], start: int, context: Context) -> int:
             near = gap <= (_REACH_OF_A_VERB if cue.kind in _VERBAL else 1)
             its_verb = near and kind in ("wish", "question")
             stops = kind in _STANCES or (kind in _ENDS_A_REACH and not its_verb)
-            that_one = kind == "place" and mentions[place - 1].kind == "that"
+            that_one = mentions[place - 1].kind == "that" and kind == "place"
+            stops |= (cue.kind, kind) == ("lacking", "that")
             if stops or that_one or gap > _REACH.get(cue.kind, _USUAL_REACH):
                 return place
     return len(mentions)
@@ -165,7 +166,7 @@ def _reach_back(cue: Mention, clause: Clause, previous: Clause | None) -> bool:
 def _is_about(previous: Clause, clause: Clause, place: int) -> bool:
     """Whether a cue with no target in its own clause means the last clause's."""
     cue = clause.mentions[place]
-    if clause.mentions[0].kind == "but" and cue.kind in ("dont", "dislike"):
+    if clause.mentions[0].kind == "but" and cue.kind in ("dont", "dislike", "needless", "dontcare"):
         # "I love Indian but my wife doesn't"
         return after(clause.mentions, place, _TRAILING).kind == "pause"
     if not previous.kinds <= _BARE_TOPIC:

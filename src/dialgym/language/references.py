@@ -11,7 +11,7 @@ _ORDINALS = {"first": "1", "second": "2", "third": "3", "fourth": "4", "fifth": 
 _OPEN = frozenset(("unknown", "part"))
 _IN_A_NAME = _OPEN | {"value", "noun", "place"}
 _BEFORE_A_DESCRIPTION = ("indefinite", "within", "near")
-_SHORTEST_GUESS = 6  # Of a misspelt word that is taken for a name with nothing else to go by.
+_SHORTEST_GUESS = 5  # Of a strange word that is taken for a name with little else to go by.
 
 
 def find_references(text: str, mentions: list[Mention], context: Context) -> None:
@@ -78,9 +78,9 @@ def _settle_a_part(
     part, lead = mentions[place], before(mentions, place, DETERMINERS).kind
     is_one_word = " " not in text[part.start : part.end]
     definite = before(mentions, place).kind in DETERMINERS
-    is_rare = part.key not in everyday_words() and (
-        part.confidence == 1 or part.end - part.start >= _SHORTEST_GUESS
-    )
+    is_rare = part.key not in everyday_words()
+    if part.confidence < 1:
+        is_rare &= len(part.key) >= _SHORTEST_GUESS and (definite or len(mentions) == 1)
     pointed = definite or (not context.spoken and 1 in (len(part.meanings), len(mentions)))
     telling = not is_one_word or (is_rare and pointed)
     part.confidence = 1.0
@@ -109,7 +109,8 @@ def _expects_a_name(
     if cue.kind == "verb" and lead.kind in ("pause", "and", "question", "slot"):
         return definite and length > 1
     last = mentions[end - 1]
-    is_owner = last.kind in _OPEN and (length > 1 or last.key.endswith("s"))
+    is_rare = len(last.key) >= _SHORTEST_GUESS and last.key not in everyday_words()
+    is_owner = last.kind in _OPEN and (length > 1 or is_rare or last.key.endswith("s"))
     return is_owner and is_detail(at(mentions, end))
 
 

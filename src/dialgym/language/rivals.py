@@ -7,7 +7,7 @@ from dialgym.language.clauses import Clause
 from dialgym.language.mentions import BOUNDS, Mention
 
 _CORRECTING = ("correction", "no", "negate", "so")
-_LISTING = ("or", "also")
+_LISTING = ("or", "also", "lacking")
 _STANDING = ("wish", "free")
 
 

@@ -110,6 +110,8 @@ def _use_of_a_slot(message: Message, clause: Clause, place: int) -> str:
     another = before(mentions, place, ("idle",)).kind == "reqalts"
     if clause.has("question") and (clause.has("choices", "exists") or (another and not wishing)):
         return "options"
+    if before(mentions, place, ("idle",)).kind == "same":
+        return "keep" if offered else ""
     if another or mentions[place].stance == "refuse":  # "A different cuisine"
         return "reject" if offered else ""
     if wishing:

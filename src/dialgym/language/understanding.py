@@ -78,11 +78,18 @@ def _choices(message: Message) -> list[_Choice]:
             if not silent and (options := _options(message, clause, place)):
                 doubt = 1 - sum(probability for _, probability in options)
                 choices.append([*options, ((), doubt)] if doubt > 1e-9 else options)
-    # Whoever rejects a venue's food, and names no other, wants another venue.
-    kinds = {act.kind for choice in choices for act in choice[0][0]}
-    if "deny" in kinds and kinds.isdisjoint(("inform", *BOUNDS)) and message.context.offered:
+    if message.context.offered and _rejects_the_venue(message.context, choices):
         choices.append([((Act("reqalts"),), 1.0)])
     return choices
+
+
+def _rejects_the_venue(context: Context, choices: list[_Choice]) -> bool:
+    """Whoever refuses what a venue has, or may have, and names nothing else, wants another."""
+    acts = [act for choice in choices for act in choice[0][0]]
+    if any(act.kind == "inform" or act.kind in BOUNDS for act in acts):
+        return False
+    refusals = (act for act in acts if act.kind == "deny")
+    return any(v in (context.values(slot, "inform") or [v]) for _, slot, v in refusals)
 
 
 def _options(message: Message, clause: Clause, place: int) -> _Choice:
