@@ -81,7 +81,9 @@ class Lexicon:
         self._spellings |= {key for key in self._meanings if key.isalpha()}
         self._spellings -= self._everyday - own_words
         self._choices = sorted(word for word in self._spellings if len(word) > 3)
-        self._choices += sorted(word for word in self._everyday if len(word) > 5)
+        self._everyday_choices: dict[str, list[str]] = defaultdict(list)
+        for word in sorted(word for word in self._everyday if len(word) > 5):
+            self._everyday_choices[word[0]].append(word)
         names = [venue["name"][0] for venue in domain.venues]
         self._add_venues(names)
         self._names = Names(names)
@@ -182,7 +184,10 @@ class Lexicon:
             return word, 1.0
         edits = max(1, len(word) // _LETTERS_PER_TYPO)
         for spelling, distance, _ in process.extract(
-            word, self._choices, scorer=OSA.distance, score_cutoff=edits
+            word,
+            self._choices + self._everyday_choices.get(word[0], []),
+            scorer=OSA.distance,
+            score_cutoff=edits,
         ):
             # Few typos change the first letter, but many other words do: "youth", "feast".
             swapped = sorted(spelling) == sorted(word)

@@ -21,6 +21,8 @@ DETERMINERS = frozenset(("the", "that"))
 FILLING = frozenset(
     ("idle", "degree", "the", "indefinite", "place", "there", "within", "near", "of", "too")
 )
+#: How many mentions away another may bear on one. It keeps the time linear in a text's length.
+REACH = 8
 
 
 class Meaning(NamedTuple):
@@ -76,13 +78,15 @@ def at(mentions: Sequence[Mention], place: int) -> Mention:
 
 
 def before(mentions: Sequence[Mention], place: int, skipped: Container[str] = ()) -> Mention:
-    """The nearest earlier mention that is of none of the skipped kinds."""
-    while at(mentions, place - 1).kind in skipped:
-        place -= 1
-    return at(mentions, place - 1)
+    """The nearest earlier mention within reach that is of none of the skipped kinds."""
+    for earlier in range(place - 1, max(place - REACH, 0) - 1, -1):
+        if mentions[earlier].kind not in skipped:
+            return mentions[earlier]
+    return _NOTHING
 
 
 def after(mentions: Sequence[Mention], place: int, skipped: Container[str] = ()) -> Mention:
-    while at(mentions, place + 1).kind in skipped:
-        place += 1
-    return at(mentions, place + 1)
+    for later in range(place + 1, min(place + 1 + REACH, len(mentions))):
+        if mentions[later].kind not in skipped:
+            return mentions[later]
+    return _NOTHING

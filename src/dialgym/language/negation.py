@@ -116,6 +116,8 @@ def _continues_a_list(mentions: list[Mention], place: int, last: Mention) -> boo
 
 
 def _stance(cue: Mention, mention: Mention, clause: Clause, context: Context) -> Stance:
+    if cue.kind == "negate":  # It has turned out to be an answer.
+        return "wish"
     if cue.kind == "needless" and mention.kind != "slot":
         return "refuse"
     if mention.kind == "slot" and clause.has("needed"):

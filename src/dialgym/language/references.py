@@ -2,7 +2,7 @@
 
 from dialgym.language.context import Context
 from dialgym.language.english import everyday_words
-from dialgym.language.mentions import DETERMINERS, Mention, after, at, before
+from dialgym.language.mentions import DETERMINERS, REACH, Mention, after, at, before
 
 #: How an earlier venue is pointed to, unless by its number among the offers.
 PREVIOUS, LATEST, OTHER = "previous", "latest", "other"
@@ -47,7 +47,9 @@ def _count(mentions: list[Mention], place: int, context: Context) -> None:
 def _name(text: str, mentions: list[Mention], start: int, context: Context) -> None:
     """Read the words from `start` as a name, if they look like one or stand where one would."""
     end = start + 1
-    while at(mentions, end).kind in _IN_A_NAME or _is_titled(text, mentions, end):
+    while end < start + REACH and (
+        at(mentions, end).kind in _IN_A_NAME or _is_titled(text, mentions, end)
+    ):
         end += 1
     last = mentions[end - 1]
     end -= end - start > 2 and last.kind == "value" and text[last.start].islower()  # "Is X cheap?"
