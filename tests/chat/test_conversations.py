@@ -130,7 +130,9 @@ def test_it_says_what_it_could_not_use_and_what_it_looked_for(chat):
 
 
 def test_a_suggestion_may_be_accepted(chat):
-    assert "I do have one in the centre" in chat.say("Chinese in the north, not expensive")
+    assert "I do have a Chinese restaurant in the centre" in chat.say(
+        "Chinese in the north, not expensive"
+    )
     venue = chat.find("ok")
     assert venue["food"] == "chinese"
     assert venue["pricerange"] != "expensive"

@@ -100,6 +100,7 @@ SENTENCES = {
         (HELLO, "we ate Italian last night, something else", "deny(food=italian) reqalts()"),
         (HELLO, "had chinese yesterday thai please", "deny(food=chinese) inform(food=thai)"),
         (HELLO, "I had Thai yesterday and want it again", "inform(food=thai)"),
+        (HELLO, "something different, we always get Thai", "reqalts() deny(food=thai)"),
         (HELLO, "I had Thai in mind", "inform(food=thai)"),
         (HELLO, "my French friend wants sushi", "aside(=French) inform(food=japanese)"),
         (HELLO, "I'm Italian", "aside(=Italian)"),
@@ -123,6 +124,7 @@ SENTENCES = {
         (OFFER, "go back", "refer(=previous)"),
         (OFFER, "address of the 1st", "request(address) refer(=1)"),
         (OFFER, "not the first one", "reject(=1)"),
+        (OFFER, "the number of the ivory badgr", "request(phone) inform(name=The Ivory Badger)"),
         (OFFER, "first, the phone number", "request(phone)"),
         (OFFER, "wait a second", ""),
         (OFFER, "I'll take the Thai one", "inform(food=thai) refer()"),
@@ -212,6 +214,17 @@ def test_in_the_town(system, text, acts):
 @pytest.mark.parametrize(("system", "text", "acts"), IN_HOTELS)
 def test_among_hotels(system, text, acts):
     assert meaning(HOTELS, system, text) == set(parse_acts(acts))
+
+
+@pytest.mark.parametrize(
+    "negation", ["I don't want", "I'd like to avoid", "we can't do", "not", "I hate", "sick of"]
+)
+@pytest.mark.parametrize("between", ["", "anything", "any places", "somewhere that's"])
+@pytest.mark.parametrize("system", [HELLO, MORE, "request(area)"])
+def test_a_negation_reaches_over_small_words_and_no_further(negation, between, system):
+    text = f"{negation} {between} Thai or in the north, cheap please"
+    acts = "deny(food=thai, area=north) inform(pricerange=cheap)"
+    assert meaning(TOWN, system, text) == set(parse_acts(acts))
 
 
 def test_no_phrase_is_two_cues():

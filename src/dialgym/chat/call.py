@@ -47,8 +47,8 @@ class Call:
         offers, before = self.offers, self.search
         offers.hear(meant)
         self.wishes.hear(meant, self.system, offers.meant[0] if offers.meant else offers.current)
-        if any(act.kind in COMPARISONS for act in meant):  # "Cheaper than the first one"
-            offers.meant = None
+        if heard and any(act.kind in (*COMPARISONS, "keep") for act in heard[0].acts):
+            offers.meant = None  # "Cheaper than the first one" asks for another.
         self.asked = [*dict.fromkeys((*self.asked, *self._questions()))]
         self._track(taken)
         self.search = self.wishes.search()
@@ -70,7 +70,7 @@ class Call:
         self.system = acts
 
     def suggestion(self) -> tuple[Act, ...]:
-        """Where nothing matches: other values of one slot that would, sparing the richest slots."""
+        """Where nothing matches: a search that would, with one slot changed, the plainest first."""
         directory, search = self.directory, self.search
         if not all(any(directory.holders(s, v) for v in vs) for s, vs in search.wanted.items()):
             return ()
@@ -80,7 +80,8 @@ class Call:
             values = directory.values_among(self.offers.matches(search.without(slot)), slot)
             values = [value for value in values if value not in search.wanted[slot]]
             if values and not self.wishes.is_bounded(slot):
-                return tuple(Act("suggest", slot, v) for v in values[:_MOST_SUGGESTIONS])
+                wanted = {**search.wanted, slot: values[:_MOST_SUGGESTIONS]}
+                return search._replace(wanted=wanted).acts("suggest")
         return ()
 
     def slot_to_change(self) -> str:
@@ -110,7 +111,9 @@ class Call:
         if kind == "details":
             return [Act("request", detail) for detail in directory.details]
         if kind == "keep":
-            return [Act("inform", slot, had) for had in directory.values_of(venue, slot)]
+            venue = next((other.value for other in acts if other[:2] == ("inform", "name")), venue)
+            kept = [Act("inform", slot, had) for had in directory.values_of(venue, slot)]
+            return [*kept, Act("reqalts")]
         if kind == "prefer" and not any(other.kind in _SPECIFIC for other in acts):
             # "I want a hotel" insists on one only when a guesthouse was offered.
             had = directory.values_of(venue, slot)

@@ -66,12 +66,13 @@ class Generation:
             yield fill(first if first.value else Act("which_of_many"), values=listed(values, "or"))
         elif kind == "request":
             yield (question := fill(first))
-            if "options" not in turn and not turn.keys().isdisjoint(
-                ("repeat", "unused", "foreign")
+            lost = not turn.keys().isdisjoint(("repeat", "unused", "foreign"))
+            if any(act.slot for act in turn.get("unused", ())) or (
+                lost and len(turn.keys() - {"avoid"}) == 2
             ):
                 yield self._examples(first.slot, turn, question)
         else:
-            avoided = () if kind == "confirm" else turn.get("avoid", ())
+            avoided = () if kind in ("confirm", "suggest") else turn.get("avoid", ())
             whole = describe.whole(group, avoided)
             yield fill(first, name=first.value, phrases=describe.phrases(group), description=whole)
 
@@ -108,10 +109,11 @@ class Generation:
             "phrases": describe.phrases(wished),
             "description": describe.whole(wished, avoided),
         }
-        if lacking and len(wished) > 1:
-            missing = describe.phrases(act for act in wished if act.slot == lacking[0])
-            yield fill(Act("lacking"), phrases=missing)
-        yield fill(Act("canthelp"), labels=labels, **words)
+        key = "canthelp"
+        if lacking and len(wished) > 1 and not self._templates.has_own(key, ""):
+            key = "lacking"
+            words["phrases"] = describe.phrases(act for act in wished if act.slot == lacking[0])
+        yield fill(Act(key), labels=labels, **words)
         if len(lacking) == 1:
             yield self._examples(lacking[0], turn)
 

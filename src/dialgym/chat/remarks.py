@@ -18,7 +18,7 @@ def voiced(call: Call, acts: tuple[Act, ...], exhausted: bool = False) -> tuple[
         return (Act("repeat"),)
     kind, search = acts[0].kind, call.search
     if exhausted:
-        again = [act._replace(kind="fallback") for act in acts if act.kind == "offer"]
+        again = [acts[0]._replace(kind="fallback") if kind == "offer" else Act("retry")]
         said = Act("exhausted"), *search.acts("exhausted"), *again
         acts = *said, *(act for act in acts if act.kind == "bye")
     elif kind == "offer":

@@ -2,7 +2,7 @@
 
 from dialgym.language.mentions import LINKS, Mention, after, at
 
-_OPENERS = frozenset(("subject", "am", "but", "so", "check", "suggest", "exists"))
+_OPENERS = frozenset(("subject", "am", "but", "so", "then", "check", "suggest", "exists"))
 _OPENERS_AFTER_A_VALUE = frozenset(("wish", "correction", "question"))
 _TAGS = frozenset(("agree", "affirm", "check"))
 

@@ -14,8 +14,22 @@ _FAREWELLS = frozenset(("bye", "salute", "done", "leave"))
 _WANTING = TARGETS | {"reqalts", "restart", "repeat", "back", "question", "check", "book"}
 # All that a message may hold if "stop", "fine" or a bare "whatever" is to mean what it says.
 _PARTING = _FAREWELLS | {"thankyou", "no", "negate", "affirm", "agree", "pause", "subject", "wish"}
-_AGREEING = frozenset(("agree", "enough", "idle", "pause", "it_is", "that", "degree", "subject"))
-_SHRUGGING = _AGREEING | {"any", "dontcare", "am", "verb"}
+_AGREEING = frozenset(
+    (
+        "agree",
+        "enough",
+        "idle",
+        "pause",
+        "it_is",
+        "that",
+        "degree",
+        "subject",
+        "then",
+        "verb",
+        "place",
+    )
+)
+_SHRUGGING = _AGREEING | {"any", "dontcare", "am"}
 
 
 def cue_act(message: Message, clause: Clause, place: int) -> Act | None:

@@ -148,8 +148,9 @@ class Lexicon:
         return end, tuple(Meaning("venue", "name", name) for name in self._names.some(names))
 
     def _is_telling(self, word: str) -> bool:
-        known = word in self._idle or self._respell(word)[0] in self._meanings
-        return len(word) > 2 and not known
+        meanings = self._meanings.get(self._respell(word)[0])
+        means_no_other = not meanings or meanings[0].kind == "venue"
+        return len(word) > 2 and word not in self._idle and means_no_other
 
     def _longest(self, words: Sequence[str], start: int) -> tuple[int, str]:
         found, key = (start, ""), ""
@@ -237,8 +238,9 @@ class Lexicon:
         """A whole name comes before its words, so that "Copper Kettle Centre" names no area."""
         for name in names:
             spelt = [word for word in words(name) if word != PAUSE]
-            if not self._idle.issuperset(spelt) and any(map(str.isalpha, spelt)):
-                for phrase in (spelt, spelt[spelt[0] == "the" :]):
+            bare = spelt[1:] if spelt[:1] == [data("words")["article"]] else spelt
+            if (len(bare) > 1 or not self._idle.issuperset(bare)) and any(map(str.isalpha, bare)):
+                for phrase in (spelt, bare):
                     key = self._key(" ".join(phrase))
                     self._spaced.add(key)
                     self._meanings.setdefault(key, (Meaning("venue", "name", name),))

@@ -35,7 +35,7 @@ class Message:
         self.clauses = split(text, mentions)
         for previous, clause in zip([None, *self.clauses], self.clauses, strict=False):
             apply_negations(clause, previous, context)
-            apply_mood(clause, context, wants_it_again=self.has("again", "same"))
+            apply_mood(clause, context, self.kinds)
         self.rivals = settle_rivals(self.clauses)
         self.valued = {m.slot for m in mentions if m.kind in _VALUES and m.stance != "dropped"}
 

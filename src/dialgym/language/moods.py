@@ -21,14 +21,16 @@ _PREDICATE = frozenset(("slot", "verb", "degree", "too", "idle"))
 _DIETS = frozenset(cells(data("english")["diets"]))
 
 
-def apply_mood(clause: Clause, context: Context, wants_it_again: bool) -> None:
-    """Set the stances that follow from what kind of clause this is."""
+def apply_mood(clause: Clause, context: Context, in_message: set[str]) -> None:
+    """Set the stances that follow from a clause's kind, and the kinds of word in its message."""
     mentions = clause.mentions
     opener = after(mentions, -1, _INTERJECTIONS)
     remarks = context.offered and opener.kind == "it_is" and not clause.has("wish", "cant")
     about_one = remarks or clause.has(*VENUES)
     clause.checks = clause.has("check") or (about_one and clause.asks) or _asks_of_a_venue(clause)
-    bygone = clause.has("past") and not (clause.has("wish") or clause.checks or wants_it_again)
+    # What was had yesterday is refused, and so is what is always had, if a change is wanted.
+    had = clause.has("past") and not clause.has("wish") and in_message.isdisjoint(("again", "same"))
+    bygone = not clause.checks and (had or (clause.has("habit") and "reqalts" in in_message))
     for place, mention in enumerate(mentions):
         if mention.kind == "slot" and mention.slot in context.lexicon.switches:
             if clause.checks or _asks_of_a_switch(clause):

@@ -8,7 +8,7 @@ from heapq import nsmallest
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from dialgym.language.english import PAUSE, everyday_words, words
+from dialgym.language.english import PAUSE, everyday_words, idle_words, words
 
 _SHORTEST_MISSPELT = 4
 _MOST_CANDIDATES = 16
@@ -38,18 +38,21 @@ class Names:
 
     def longest(self, typed: Sequence[str], start: int) -> tuple[int, set[str]]:
         """Where the longest run of words that are all in one name ends, and the names with it."""
-        end, names = start, self._holders_of(typed[start])
+        end, names = start, self._holders_of(typed[start], False)
         while names and end + 1 < len(typed):
-            if not (fewer := names & self._holders_of(typed[end + 1])):
+            if not (fewer := names & self._holders_of(typed[end + 1], True)):
                 break
             end, names = end + 1, fewer
         return (end + 1 if names else start), names
 
-    def _find_holders(self, word: str) -> set[str]:
+    def _find_holders(self, word: str, continues: bool) -> set[str]:
+        """A word that continues a name is more readily taken for a typo than one that starts it."""
         for spelling in (word, word.removesuffix("s")):
             if spelling in self._holders:
                 return self._holders[spelling]
-        if len(word) < _SHORTEST_MISSPELT or word in everyday_words():
+        if len(word) + continues < _SHORTEST_MISSPELT or word in (
+            idle_words() if continues else everyday_words()
+        ):
             return set()
         choices, edits = self._by_initial.get(word[0], ()), 1 if len(word) < 7 else 2
         near = process.extract(

@@ -77,7 +77,11 @@ def _first_target(mentions: list[Mention], start: int, context: Context) -> int:
         elif kind in TARGETS:
             if cue.kind in ("any", "dontcare") or not _is_generic(mentions, place, context):
                 return place
-        elif kind not in ("any", "no") or cue.kind not in PLAIN:  # "I don't want any Indian"
+        elif kind not in ("any", "no") or cue.kind in (
+            "any",
+            "no",
+            "dontcare",
+        ):  # "I don't want any Indian"
             gap += kind != "degree"
             near = gap <= (_REACH_OF_A_VERB if cue.kind in _VERBAL else 1)
             its_verb = near and kind in ("wish", "question")

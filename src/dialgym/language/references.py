@@ -113,7 +113,7 @@ def _expects_a_name(
     last = mentions[end - 1]
     is_rare = len(last.key) >= _SHORTEST_GUESS and last.key not in everyday_words()
     is_owner = last.kind in _OPEN and (length > 1 or is_rare or last.key.endswith("s"))
-    return is_owner and is_detail(at(mentions, end))
+    return is_owner and is_detail(at(mentions, end)) and at(mentions, end).slot != "name"
 
 
 def _is_titled(text: str, mentions: list[Mention], place: int) -> bool:

@@ -11,7 +11,9 @@ from dialgym.language.message import Message
 _KINDS = {"wish": "inform", "refuse": "deny", "check": "confirm"}
 _UNKNOWN = ("unknown", "number")
 # All that a clause may hold if a slot's name is to ask for it, as in "ok, the area and price".
-_LISTING = FILLING | LINKS | {"slot", "also", "it_is", "agree", "affirm", "thankyou", "correction"}
+_LISTING = (
+    FILLING | LINKS | {"slot", "also", "it_is", "agree", "affirm", "thankyou", "correction", "then"}
+)
 
 
 def value_readings(message: Message, mention: Mention) -> Iterator[tuple[tuple[Act, ...], float]]:
@@ -110,7 +112,7 @@ def _use_of_a_slot(message: Message, clause: Clause, place: int) -> str:
     another = before(mentions, place, ("idle",)).kind == "reqalts"
     if clause.has("question") and (clause.has("choices", "exists") or (another and not wishing)):
         return "options"
-    if before(mentions, place, ("idle",)).kind == "same":
+    if before(mentions, place, ("idle", "and", "slot")).kind == "same":
         return "keep" if offered else ""
     if another or mentions[place].stance == "refuse":  # "A different cuisine"
         return "reject" if offered else ""
