@@ -37,6 +37,9 @@ from dialgym.rewards.payment import as_payer
 from dialgym.stored import Format
 
 _SECONDS_BETWEEN_CHECKPOINTS = 2.0  # Of learning, which a restart may have to do again.
+# A refit takes as long as dozens of replies, and they share one interpreter. So while callers talk,
+# the learner rests for this many times as long as it worked, and no reply waits for a row of refits.
+_REST = 4.0
 _REWARD_1 = Format("on-line reward", 1, {"ledger": np.ndarray})
 
 Answer = TypeVar("Answer")
@@ -73,7 +76,7 @@ class Learning:
         self._explores = settings.origin == "nothing"
         self._polite = PoliteMask(layout) if settings.origin == "simulation" else None
         self._policy_lock = threading.Lock()
-        self._unsaved_seconds = 0.0
+        self._unsaved_seconds, self._choices = 0.0, 0
         with _agent_file() as path, store.decoding():
             path.write_bytes(settings.agent)
             self._agent = agent = kind.load(path)
@@ -89,7 +92,7 @@ class Learning:
                 self._rebuild(settings.reward_1)
             for lesson in store.lessons(after=self._taught):
                 self._study(lesson)
-        self._snapshot = copy.deepcopy(self._learner)
+        self._take_snapshot()
         self._thread = ThreadPoolExecutor(1, "dialgym-learning")
 
     @property
@@ -102,13 +105,14 @@ class Learning:
         if self._polite is not None:
             mask = self._polite(observation, mask)
         agent, deterministic = self._agent, not self._explores
+        self._choices += 1
         with self._policy_lock:
             action = int(agent.act(observation[None], mask[None], deterministic)[0])
             return action, agent.action_probability(observation, mask, action, deterministic)
 
-    def wants_rating(self, states: Floats, actions: Ints) -> bool:
+    def wants_rating(self, states: Floats, actions: Ints, dialogue: int) -> bool:
         # The snapshot is as old as the last rating, but the rule's pace counts every dialogue.
-        return self._snapshot.assess(states, actions, self._store.dialogue_count())[1]
+        return self._snapshot.assess(states, actions, dialogue)[1]
 
     def teach(self, lesson: Lesson) -> None:
         self._thread.submit(self._study_live, lesson).add_done_callback(_log_failure)
@@ -123,11 +127,20 @@ class Learning:
             self._checkpoint()
 
     def _study_live(self, lesson: Lesson) -> None:
+        started, choices = time.thread_time(), self._choices
         self._study(lesson)
         if lesson.ratings is not None:
-            self._snapshot = copy.deepcopy(self._learner)
+            self._take_snapshot()
+            if self._choices > choices:
+                time.sleep(_REST * (time.thread_time() - started))
         if self._unsaved_seconds > _SECONDS_BETWEEN_CHECKPOINTS:
             self._checkpoint()
+
+    def _take_snapshot(self) -> None:
+        """For other threads to `assess` with. A refit replaces the model's arrays, and edits none."""
+        snapshot = copy.copy(self._learner)
+        snapshot.model = copy.copy(snapshot.model)
+        self._snapshot = snapshot
 
     def _study(self, lesson: Lesson) -> None:
         started = time.thread_time()

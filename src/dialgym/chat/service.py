@@ -247,12 +247,13 @@ class ChatService:
     def _end(
         self, conversation: Conversation, ending: Ending, last: Exchange | None = None
     ) -> bool:
-        number, (states, actions) = conversation.row.number, conversation.finish()
-        asked = last is not None and self.learning.wants_rating(states, actions)
+        number, steps = conversation.row.number, conversation.finish()
         with self.store.transaction():
+            dialogue = self.store.dialogue_count()
+            asked = last is not None and self.learning.wants_rating(*steps, dialogue)
             if last is not None:
                 self.store.add_exchange(number, last)
-            lesson = self.store.end(number, ending, asked, states.tobytes(), actions.tobytes())
+            lesson = self.store.end(number, dialogue, ending, asked, steps)
         del self._lines.busy[conversation.row.id]
         self.learning.teach(lesson)
         return asked

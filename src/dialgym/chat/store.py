@@ -162,12 +162,11 @@ class ChatStore(Database):
         self._write("INSERT INTO exchanges VALUES (NULL, ?, ?)", conversation, text)
 
     def end(
-        self, number: int, ending: Ending, asked: bool, states: bytes, actions: bytes
+        self, number: int, dialogue: int, ending: Ending, asked: bool, steps: tuple[Floats, Ints]
     ) -> Lesson:
-        dialogue = self.dialogue_count()
         update = "UPDATE conversations SET ending = ?, dialogue = ?, asked = ? WHERE number = ?"
         self._write(update, ending, dialogue, asked, number)
-        return self._add_lesson(dialogue, states, actions, None)
+        return self._add_lesson(dialogue, *(array.tobytes() for array in steps), None)
 
     def vote(self, vote: VoteRow) -> Lesson:
         """A rater who has voted already changes the rating, and keeps the chance."""

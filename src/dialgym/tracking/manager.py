@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from copy import deepcopy
-from functools import cache
+from functools import cache, lru_cache
+from itertools import accumulate
+from operator import itemgetter
 
 import numpy as np
 
-from dialgym.arrays import Array, Floats, Ints, offsets_of
+from dialgym.arrays import Array, Floats, Ints
 from dialgym.compiled import kernel
 from dialgym.domain import Act, DomainLike, Hypothesis, as_domain
 from dialgym.errors import check_choice, check_count
@@ -41,10 +43,8 @@ class DialogueManager:
         )
         self._catalogue, self._shared_vocabulary = index_venues(self.domain)
         self._vocabulary = self._shared_vocabulary
-        self._rules = self.summary.rules()
+        self._rules, self._written, self._mask = (blank.copy() for blank in _blanks(self.summary))
         self.state, self._slots = np.zeros(1, STATE), np.zeros(len(self.summary.slots), SLOT)
-        self._written = np.zeros_like(self.summary.highest)
-        self._mask = np.zeros(len(self.summary.actions), dtype=np.int8)
         _forget(self.state, self._slots)
         self.hear([])
 
@@ -87,7 +87,7 @@ class DialogueManager:
     def hear(self, n_best: Sequence[Hypothesis]) -> None:
         """Take in the user's turn, best hypothesis first; an empty list if there was none."""
         codes = self.encode([act for hypothesis in n_best for act in hypothesis.acts])
-        bounds = offsets_of(np.array([len(hypothesis.acts) for hypothesis in n_best], dtype=int))
+        bounds = np.array([0, *accumulate(len(hypothesis.acts) for hypothesis in n_best)])
         confidences = np.array([hypothesis.confidence for hypothesis in n_best], dtype=np.float32)
         _note_user(self.state, self._slots, codes, bounds, confidences)
         _, observe = _kernels(self.summary.view)
@@ -95,14 +95,14 @@ class DialogueManager:
 
     def belief(self) -> dict[str, dict[str, float]]:
         """Each slot's likely values with their probabilities, the most likely first."""
-        return {
-            name: {
-                self._vocabulary.values(number)[slot["candidates"][k]]: float(slot["beliefs"][k])
-                for k in np.argsort(-slot["beliefs"], kind="stable")
-                if slot["beliefs"][k] > 0
-            }
-            for number, (name, slot) in enumerate(zip(self.summary.slots, self._slots, strict=True))
-        }
+        candidates, beliefs = self._slots["candidates"].tolist(), self._slots["beliefs"].tolist()
+        likely = {}
+        for number, name in enumerate(self.summary.slots):
+            values = self._vocabulary.values(number)
+            pairs = zip(candidates[number], beliefs[number], strict=True)
+            ranked = sorted(pairs, key=itemgetter(1), reverse=True)
+            likely[name] = {values[candidate]: belief for candidate, belief in ranked if belief > 0}
+        return likely
 
     def encode(self, acts: Sequence[Act]) -> Ints:
         """Acts as the tracker reads them."""
@@ -118,6 +118,12 @@ class DialogueManager:
             and (not act.slot or act.slot in known.slots)
             and act.value in known.values(known.slot_number(act.slot))
         )
+
+
+@lru_cache(maxsize=16)  # A chat makes a manager for every caller.
+def _blanks(summary: Summary) -> tuple[Array, Floats, Array]:
+    """Its rules, and room for an observation and a mask."""
+    return summary.rules(), np.zeros_like(summary.highest), np.zeros(len(summary.actions), np.int8)
 
 
 @kernel

@@ -61,7 +61,8 @@ class StepFeatures:
     @property
     def turns(self) -> int:
         """The place of the feature that counts the turns."""
-        return int((self.of_form(Form.TURNS) | np.equal(self.names, TURNS)).argmax())
+        place = self.outcomes.place(TURNS)
+        return int(self.of_form(Form.TURNS).argmax()) if place is None else place
 
     @property
     def progress(self) -> Bools:
