@@ -15,6 +15,8 @@ from dialgym.chat import schema
 from dialgym.errors import DialgymError
 from dialgym.files import PathLike, check_version, new_file
 
+_TRUE_SYNCS = "PRAGMA fullfsync = ON"  # Without it, macOS only pretends to sync.
+
 
 class StorageError(DialgymError):
     """The database is damaged, or its disk has failed or is full."""
@@ -49,7 +51,8 @@ class Database:
                 resources.enter_context(claimed(path, "dialgym serve or dialgym chat"))
             # A commit then reaches the operating system at once, and the disk at the next flush.
             database._run("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
-            database._run("PRAGMA fullfsync = ON")  # Without it, macOS only pretends to sync.
+            # A commit that found the log long would stop to move it. Leave that to `flush`.
+            database._run(f"{_TRUE_SYNCS}; PRAGMA wal_autocheckpoint = 16000")
             if database._is_blank():
                 database._become_current(schema.TABLES)
             elif steps := database._migrations():
@@ -89,6 +92,12 @@ class Database:
     def flush(self) -> None:
         """Move the log into the file and onto the disk, as far as readers allow."""
         self._query("PRAGMA wal_checkpoint(PASSIVE)")
+
+    def flush_aside(self) -> None:
+        """The same on another connection, so that other threads can go on writing meanwhile."""
+        with closing(Database(self.path, "rw")) as other:
+            other._run(_TRUE_SYNCS)
+            other.flush()
 
     @contextmanager
     def transaction(self, durable: bool = False) -> Iterator[None]:

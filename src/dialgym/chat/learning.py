@@ -6,20 +6,21 @@ that replays those lessons reaches the very same models.
 
 import copy
 import io
-import logging
 import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
-from typing import Protocol, TypeVar, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from dialgym.arrays import Array, Bools, Floats, Ints
+from dialgym.chat.background import Answer, Background
 from dialgym.chat.database import StorageError
 from dialgym.chat.polite_masks import PoliteMask
 from dialgym.chat.scales import YES_NO
@@ -37,12 +38,7 @@ from dialgym.rewards.payment import as_payer
 from dialgym.stored import Format
 
 _SECONDS_BETWEEN_CHECKPOINTS = 2.0  # Of learning, which a restart may have to do again.
-# A refit takes as long as dozens of replies, and they share one interpreter. So while callers talk,
-# the learner rests for this many times as long as it worked, and no reply waits for a row of refits.
-_REST = 4.0
 _REWARD_1 = Format("on-line reward", 1, {"ledger": np.ndarray})
-
-Answer = TypeVar("Answer")
 
 
 @runtime_checkable
@@ -60,7 +56,11 @@ class Learning:
     """Acts and judges at once, from the latest models, and learns in the background."""
 
     def __init__(
-        self, store: ChatStore, layout: Layout, reward: Payer | RewardModel | None
+        self,
+        store: ChatStore,
+        layout: Layout,
+        reward: Payer | RewardModel | None,
+        callers: Callable[[], int],
     ) -> None:
         settings = store.settings()
         self._store, self._layout, self._taught = store, layout, settings.taught
@@ -76,7 +76,7 @@ class Learning:
         self._explores = settings.origin == "nothing"
         self._polite = PoliteMask(layout) if settings.origin == "simulation" else None
         self._policy_lock = threading.Lock()
-        self._unsaved_seconds, self._choices = 0.0, 0
+        self._unsaved_seconds = 0.0
         with _agent_file() as path, store.decoding():
             path.write_bytes(settings.agent)
             self._agent = agent = kind.load(path)
@@ -93,7 +93,8 @@ class Learning:
             for lesson in store.lessons(after=self._taught):
                 self._study(lesson)
         self._take_snapshot()
-        self._thread = ThreadPoolExecutor(1, "dialgym-learning")
+        self._background = Background(callers)
+        self._unstudied: set[int] = set()  # The lessons with ratings that the snapshot lacks.
 
     @property
     def improves(self) -> bool:
@@ -105,39 +106,38 @@ class Learning:
         if self._polite is not None:
             mask = self._polite(observation, mask)
         agent, deterministic = self._agent, not self._explores
-        self._choices += 1
         with self._policy_lock:
             action = int(agent.act(observation[None], mask[None], deterministic)[0])
             return action, agent.action_probability(observation, mask, action, deterministic)
 
     def wants_rating(self, states: Floats, actions: Ints, dialogue: int) -> bool:
-        # The snapshot is as old as the last rating, but the rule's pace counts every dialogue.
-        return self._snapshot.assess(states, actions, dialogue)[1]
+        # The snapshot is behind, but the rule's pace counts every dialogue and every rating.
+        return self._snapshot.assess(states, actions, dialogue, len(self._unstudied))[1]
 
     def teach(self, lesson: Lesson) -> None:
-        self._thread.submit(self._study_live, lesson).add_done_callback(_log_failure)
+        if lesson.ratings is not None:
+            self._unstudied.add(lesson.number)
+        self._background.do(partial(self._study_live, lesson))
 
     def consult(self, question: Callable[[ActiveLearner], Answer]) -> Future[Answer]:
         """Put a question to the reward model, once it has learnt every lesson so far."""
-        return self._thread.submit(question, self._learner)
+        return self._background.ask(partial(question, self._learner))
 
     def close(self) -> None:
-        self._thread.shutdown()
+        self._background.close()
         if self._unsaved_seconds:
             self._checkpoint()
 
     def _study_live(self, lesson: Lesson) -> None:
-        started, choices = time.thread_time(), self._choices
         self._study(lesson)
         if lesson.ratings is not None:
             self._take_snapshot()
-            if self._choices > choices:
-                time.sleep(_REST * (time.thread_time() - started))
+            self._unstudied.discard(lesson.number)
         if self._unsaved_seconds > _SECONDS_BETWEEN_CHECKPOINTS:
             self._checkpoint()
 
     def _take_snapshot(self) -> None:
-        """For other threads to `assess` with. A refit replaces the model's arrays, and edits none."""
+        """For other threads to `assess` with. A refit replaces arrays, and edits none."""
         snapshot = copy.copy(self._learner)
         snapshot.model = copy.copy(snapshot.model)
         self._snapshot = snapshot
@@ -196,8 +196,3 @@ def _agent_file() -> Iterator[Path]:
     """A plugin that has its own `save` and `load` is promised a path, and may take no stream."""
     with tempfile.TemporaryDirectory() as folder:
         yield Path(folder, "agent.npz")
-
-
-def _log_failure(done: Future[None]) -> None:
-    if error := done.exception():
-        logging.getLogger("dialgym.chat").error("Learning failed", exc_info=error)

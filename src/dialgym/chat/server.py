@@ -154,4 +154,5 @@ async def _sweep(service: ChatService) -> None:
             for conversation in service.idle():
                 service.hang_up(conversation)
                 await asyncio.sleep(0)
-            service.store.flush()
+            await asyncio.to_thread(service.store.flush_aside)
+            service.store.flush()  # The log starts afresh only once all of it has been moved.

@@ -93,9 +93,9 @@ class ChatService:
             self._generate = generate or Generation(self.domain)
             layout = self._setting.layout
             self._handcrafted = agent_class("handcrafted").create(layout, seed)
-            self.learning = Learning(self.store, layout, reward)
-            resources.callback(self.learning.close)
             self._lines = Lines(self.limits)
+            self.learning = Learning(self.store, layout, reward, lambda: self.open_count)
+            resources.callback(self.learning.close)
             for row in self.store.open_conversations():
                 self._resume(row)
             for conversation in list(self._lines.busy.values()):

@@ -116,16 +116,17 @@ class ActiveLearner:
         return number
 
     def assess(
-        self, states: ArrayLike, actions: ArrayLike, number: int | None = None
+        self, states: ArrayLike, actions: ArrayLike, number: int | None = None, pending: int = 0
     ) -> tuple[float, bool]:
         """The `probability` and `wants_rating` of a dialogue, were it added. Nothing changes.
 
         Args:
             number: The number that it would get, if others are still to be added before it.
+            pending: How many ratings have been given that it has yet to learn from.
         """
         number = self.dialogues if number is None else number
         appraisal = self._appraise(self._embed(states, actions)[None])
-        return appraisal.probability, self._is_wanted(number, appraisal)
+        return appraisal.probability, self._is_wanted(number, appraisal, pending)
 
     def probability(self, number: int) -> float:
         """The chance that this dialogue succeeded, by what is known now."""
@@ -225,9 +226,9 @@ class ActiveLearner:
         if not 0 <= number < self.dialogues:
             raise DialgymError(f"there is no dialogue number {number} among {self.dialogues}")
 
-    def _is_wanted(self, number: int, appraisal: Appraisal) -> bool:
+    def _is_wanted(self, number: int, appraisal: Appraisal, pending: int = 0) -> bool:
         probability, _, mean, variance, bits = appraisal
-        known = number, probability, mean, variance, bits, self.ratings, *self._standing
+        known = number, probability, mean, variance, bits, self.ratings + pending, *self._standing
         return bool(self.rule(Assessment(*known)))
 
     def _appraisal(self, number: int) -> Appraisal:
