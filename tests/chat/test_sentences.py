@@ -104,6 +104,7 @@ SENTENCES = {
         (HELLO, "I had Thai in mind", "inform(food=thai)"),
         (HELLO, "my French friend wants sushi", "aside(=French) inform(food=japanese)"),
         (HELLO, "I'm Italian", "aside(=Italian)"),
+        (HELLO, "I'm veg", "inform(food=vegetarian)"),
         (HELLO, "I'm vegetarian", "inform(food=vegetarian)"),
         (HELLO, "can you speak Spanish", "language()"),
     ],
@@ -148,7 +149,7 @@ SENTENCES = {
         (MORE, "is the first one cheap", "refer(=1) confirm(pricerange=cheap)"),
         (MORE, "is there a cheap one?", "inform(pricerange=cheap)"),
         (MORE, "I need the price range and postcode", "request(pricerange, postcode)"),
-        (HELLO, "what cuisines do you have?", "options(food)"),
+        (MORE, "what cuisines do you have?", "options(food)"),
     ],
     "leaving": [
         (OFFER, "no, not there", "reject()"),

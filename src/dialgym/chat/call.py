@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import islice
+from math import isclose
 
 from dialgym.chat.offers import Offers
 from dialgym.chat.setting import Setting
@@ -17,6 +18,11 @@ _SPECIFIC = frozenset(("inform", *_QUESTIONS, *COMPARISONS))
 _MOVE_BELIEFS = frozenset(("inform", "deny", "affirm", "negate"))
 _ANY = Act("inform", "", DONT_CARE)
 _MOST_SUGGESTIONS = 3
+
+
+def is_tied(heard: Sequence[Hypothesis]) -> bool:
+    """Whether a message has two readings, and nothing to choose between them."""
+    return len(heard) > 1 and isclose(heard[0].confidence, heard[1].confidence)
 
 
 class Call:
@@ -43,6 +49,10 @@ class Call:
 
     def hear(self, heard: Sequence[Hypothesis]) -> None:
         taken = [Hypothesis(self._in_context(acts), confidence) for acts, confidence in heard]
+        if is_tied(heard) and any(
+            act.kind == "deny" for act in {*heard[1].acts} - {*heard[0].acts}
+        ):
+            taken[:2] = taken[1], taken[0]  # A refusal holds until the doubt is cleared up.
         self.meant = meant = taken[0].acts if taken else ()
         offers, before = self.offers, self.search
         offers.hear(meant)

@@ -1,9 +1,8 @@
 """The turns that no policy can take: help, questions about other venues, and clarifications."""
 
 from collections.abc import Sequence
-from math import isclose
 
-from dialgym.chat.call import Call
+from dialgym.chat.call import Call, is_tied
 from dialgym.domain import Act, Hypothesis
 
 _QUESTIONS = ("request", "confirm", "select")
@@ -53,7 +52,7 @@ def _clarification(call: Call, heard: Sequence[Hypothesis]) -> tuple[Act, ...]:
     if call.wishes.beyond:
         kind, slot, value = call.wishes.beyond[0]
         return Act(f"none_{kind}", slot, value), *_follow_up(call)
-    if len(heard) > 1 and isclose(heard[0].confidence, heard[1].confidence):
+    if is_tied(heard):
         first, second = heard[0].acts, heard[1].acts
         differing = [act for act in (*first, *second) if (act in first) != (act in second)]
         wishes = [act for act in differing if act.kind == "inform" and act.slot in slots]

@@ -61,8 +61,8 @@ class Lexicon:
         self._cues = self._group((p, Meaning(kind)) for kind in cues for p in cells(cues[kind]))
         # A phrase keeps the meaning that it is given first.
         self._add(self._own_values(informable))
-        own_words = set(self._meanings)
         self._add((n, Meaning("slot", s.name)) for s in slots for n in english_slots.own_names(s))
+        self._own_words = set(self._meanings)
         self._add(_slot_phrases(informable))
         self._meanings = self._cues | self._meanings
         self._add(_synonyms(informable))
@@ -79,7 +79,7 @@ class Lexicon:
         self._add([(domain.noun, Meaning("place"))])
         self._add_plurals()
         self._spellings |= {key for key in self._meanings if key.isalpha()}
-        self._spellings -= self._everyday - own_words
+        self._spellings -= self._everyday - self._own_words
         self._choices = sorted(word for word in self._spellings if len(word) > 3)
         self._everyday_choices: dict[str, list[str]] = defaultdict(list)
         for word in sorted(word for word in self._everyday if len(word) > 5):
@@ -184,9 +184,10 @@ class Lexicon:
         if any(word in known for known in vocabularies) or len(word) < 3 or not word.isalpha():
             return word, 1.0
         edits = max(1, len(word) // _LETTERS_PER_TYPO)
+        choices = self._choices + self._everyday_choices.get(word[0], [])
         for spelling, distance, _ in process.extract(
             word,
-            self._choices + self._everyday_choices.get(word[0], []),
+            choices,
             scorer=OSA.distance,
             score_cutoff=edits,
         ):
@@ -197,7 +198,9 @@ class Lexicon:
                     continue
                 trust = _SHORT_TYPO if len(word) < 4 else _ONE_TYPO if distance == 1 else _TWO_TYPOS
                 return spelling, trust
-        return word, 1.0
+        # A value may be cut short, as "veg" is.
+        longer = [spelling for spelling in self._own_words if spelling.startswith(word)]
+        return (longer[0], _SHORT_TYPO) if len(longer) == 1 else (word, 1.0)
 
     def _group(self, entries: _Entries) -> dict[str, tuple[Meaning, ...]]:
         grouped: dict[str, dict[Meaning, None]] = defaultdict(dict)

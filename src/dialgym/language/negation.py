@@ -140,6 +140,7 @@ def _stance(cue: Mention, mention: Mention, clause: Clause, context: Context) ->
             return "wish"
         answers = not checked and (stated or "confirm" in context.kinds) and cue.start == 0
         if answers and mention.value not in stated and not clause.has("any", "also", *LINKS):
+            cue.become("negate")
             return "doubt"
     return _STANCES[cue.kind]
 

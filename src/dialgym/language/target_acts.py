@@ -12,7 +12,9 @@ _KINDS = {"wish": "inform", "refuse": "deny", "check": "confirm"}
 _UNKNOWN = ("unknown", "number")
 # All that a clause may hold if a slot's name is to ask for it, as in "ok, the area and price".
 _LISTING = (
-    FILLING | LINKS | {"slot", "also", "it_is", "agree", "affirm", "thankyou", "correction", "then"}
+    FILLING
+    | LINKS
+    | {"slot", "also", "it_is", "agree", "affirm", "thankyou", "correction", "then", "subject"}
 )
 
 
@@ -29,9 +31,7 @@ def value_readings(message: Message, mention: Mention) -> Iterator[tuple[tuple[A
             if stance not in ("refuse", "check"):
                 yield (Act("inform", slot, DONT_CARE),), trust
             continue
-        # A refusal comes first, so that it holds until the doubt is cleared up.
-        doubts = ("inform", "deny") if message.context.spoken else ("deny", "inform")
-        for kind in doubts if stance == "doubt" else (_KINDS[stance],):
+        for kind in ("inform", "deny") if stance == "doubt" else (_KINDS[stance],):
             yield tuple(Act(kind, slot, meaning.value) for meaning in meanings), trust
 
 
@@ -111,16 +111,16 @@ def _use_of_a_slot(message: Message, clause: Clause, place: int) -> str:
     wishing = clause.has("wish", "suggest", "indefinite") and not clause.checks
     another = before(mentions, place, ("idle",)).kind == "reqalts"
     if clause.has("question") and (clause.has("choices", "exists") or (another and not wishing)):
-        return "options"
+        return "options" if message.context.searched else "request"
     if before(mentions, place, ("idle", "and", "slot")).kind == "same":
         return "keep" if offered else ""
     if another or mentions[place].stance == "refuse":  # "A different cuisine"
         return "reject" if offered else ""
+    definite = before(mentions, place, ("and", "slot", "idle")).kind in ("the", "it_is")
     if wishing:
-        definite = before(mentions, place, ("and", "slot", "idle")).kind in ("the", "it_is")
         return "request" if offered and (definite or clause.has("question")) else ""
     asking = clause.has("question") or clause.checks or (clause.asks and not clause.has("reqalts"))
-    return "request" if asking or (offered and clause.kinds <= _LISTING) else ""
+    return "request" if asking or (offered and (definite or clause.kinds <= _LISTING)) else ""
 
 
 def _comparison_acts(message: Message, clause: Clause, mention: Mention) -> Iterator[Act]:
