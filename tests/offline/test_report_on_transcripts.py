@@ -78,6 +78,16 @@ def test_shuffled_ratings_give_a_poor_reward_and_no_complaint(cli):
     assert (found["usable"], found["complaints"]) == (False, [])
 
 
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_the_next_commands_work(shuffled, cli):
+    logs = write_logs(INTENTS, scale=(0, 1), shuffled=shuffled)
+    cli("fit-reward", logs, "--target", "success", "--out", "reward")
+    page = re.sub("</?span>", "", Path("reward/report.html").read_text())
+    *scoring, estimating = re.findall("<code>dialgym (.*?) </code>", page)
+    assert [cli(*line.split())["dialogues"] for line in scoring] == ([] if shuffled else [90])
+    assert {"a", "b"} <= {row["group"] for row in cli(*estimating.split())["rows"]}
+
+
 def test_ratings_of_yes_and_no_are_shown_as_percentages(cli):
     cli("fit-reward", write_logs(INTENTS, scale=(0, 1)), "--out", "reward")
     page = Path("reward/report.html").read_text()
