@@ -116,7 +116,7 @@ def fit_reward(
         if corpus.steps is not None:
             add_influences(report, model, corpus)
         report.heading("Would more ratings help?", printed=False)
-        add_growth(report, fit, trial, measures[0])
+        add_growth(report, fit, trial, measures[-1])
     return FittedReward(model, report)
 
 

@@ -71,12 +71,11 @@ def add_quality(
         "quality",
         [{"model": model.name} | own, *baselines],
         f"Each method predicts ratings that it was not fitted to ({trial.method}). "
-        + "".join(f"The {MEASURE_NAMES[measure]} is {scale_of(measure)}. " for measure in measures)
-        + f"The lead is how far {model.name} is ahead of the row in {_HEADINGS[deciding]}, and "
-        f"brackets hold 95% intervals. {_explained(baselines + beneath)}",
+        f"The {MEASURE_NAMES[deciding]} is {scale_of(deciding)}. The lead is how far {model.name} "
+        f"is ahead of the row, and brackets hold 95% intervals. {_explained(baselines + beneath)}",
         controls=beneath,
         title="The reward beside simpler methods",
-        headings=_HEADINGS,
+        headings=_HEADINGS | dict.fromkeys(measures[:-1]),
     )
     given = trial.held_out.ratings
     ids = map(str, trial.held_out.ids)
@@ -173,7 +172,8 @@ def _draw_predictions(given: Floats, predictions: Floats, chances: bool, figure:
     dots["rasterized"] = True  # Thousands of shapes would make the page heavy.
     if len(levels) > MOST_LEVELS:
         axes.scatter(given, predictions, **dots)
-        axes.axline((given.mean(), given.mean()), slope=1, color=COLOURS[1], label="equal")
+        trend = np.polynomial.Polynomial.fit(given, predictions, 1)
+        axes.plot(levels, trend(levels), color=COLOURS[1], label="trend")
     else:
         jitter = np.random.default_rng(0).uniform(-0.2, 0.2, len(given)) * np.diff(levels).min()
         axes.scatter(given + jitter, predictions, **dots)
