@@ -50,6 +50,8 @@ SENTENCES = {
         (HELLO, "no Indian and cheap", "deny(food=indian) inform(pricerange=cheap)"),
         (HELLO, "cheap, as long as it's not Thai", "inform(pricerange=cheap) deny(food=thai)"),
         (HELLO, "I love Indian but my husband doesn't", "deny(food=indian)"),
+        (HELLO, "I'm done with Italian", "deny(food=italian)"),
+        (OFFER, "not another Indian", "deny(food=indian) reqalts()"),
         (HELLO, "not too dear", "deny(pricerange=expensive)"),
         ("request(area)", "no Chinese either", "deny(food=chinese)"),
         (OFFER, "it can't be Indian", "deny(food=indian) reqalts()"),
@@ -92,6 +94,7 @@ SENTENCES = {
         (HELLO, "cheap, actually any price", "inform(pricerange=dontcare)"),
         (HELLO, "Greek instead of Thai", "inform(food=greek) deny(food=thai)"),
         (HELLO, "I'm in the north but want to eat in the centre", "inform(area=centre)"),
+        (HELLO, "I wanted Thai but I'll go with Greek instead", "inform(food=greek)"),
         (HELLO, "Thai or Greek", "inform(food=thai, food=greek)"),
         (HELLO, "cheap/moderate", "inform(pricerange=cheap, pricerange=moderate)"),
         (HELLO, "Thai, failing that Greek", "inform(food=thai, food=greek)"),
@@ -160,6 +163,8 @@ SENTENCES = {
         (OFFER, "that's all too expensive", "deny(pricerange=expensive) below(pricerange)"),
         (OFFER, "I'm good with that", ""),
         (OFFER, "thanks for your help, that's all", "bye()"),
+        (OFFER, "is there really nothing else", "reqalts()"),
+        (OFFER, "that's all?", "reqalts()"),
         (OFFER, "ciao", "bye()"),
         (MORE, "I'm not done", ""),
     ],
@@ -226,6 +231,15 @@ def test_a_negation_reaches_over_small_words_and_no_further(negation, between, s
     text = f"{negation} {between} Thai or in the north, cheap please"
     acts = "deny(food=thai, area=north) inform(pricerange=cheap)"
     assert meaning(TOWN, system, text) == set(parse_acts(acts))
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Thai makes me gag", "we abhor Thai", "I'm so over Thai", "I want Thai banned", "screw Thai"],
+)
+def test_what_may_be_a_refusal_is_in_doubt(text):
+    kinds = {(act.kind, h.confidence) for h in TOWN(text) for act in h.acts if act.value == "thai"}
+    assert kinds == {("inform", 0.5), ("deny", 0.5)}
 
 
 def test_no_phrase_is_two_cues():

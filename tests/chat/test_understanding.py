@@ -1,10 +1,13 @@
+import json
+import zipfile
+from dataclasses import replace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from dialgym.chat import Reading, Understanding
 from dialgym.chat.scoring import score_understanding, spoken_domain
-from dialgym.corpus.dstc2 import read_dstc2
 from dialgym.domain import Act, Domain, Slot, as_domain, parse_acts
 
 TOWN = Understanding(as_domain(None))
@@ -138,8 +141,39 @@ def test_any_text_gives_probabilities(text):
         assert 0 < sum(confidences) <= 1 + 1e-9
 
 
-def test_dstc2_dev_transcripts(public_data):
-    archive = public_data / "dstc2" / "dstc2_traindev.tar.xz"
-    train, dev = read_dstc2(archive, "train"), read_dstc2(archive, "dev")
-    scores = score_understanding(Understanding(spoken_domain(train)), dev)
-    assert scores["transcript"] >= 0.93
+def test_dstc2_dev_transcripts(dstc2):
+    scores = score_understanding(Understanding(spoken_domain(dstc2["train"])), dstc2["dev"])
+    assert scores["transcript"] >= 0.9796
+    assert scores["n_best"] >= 0.8415
+
+
+def test_camrest_typed_turns(public_data, dstc2, cambridge):
+    """F1 over wishes and requests, the only acts that it labels. Nothing was tuned on it."""
+    area, food, price = cambridge.informable
+    asked_for = spoken_domain(dstc2["train"]).informable[1].values
+    food = replace(food, values=tuple(sorted({*food.values, *asked_for})))
+    understanding = Understanding(replace(cambridge, informable=(area, food, price)))
+    with zipfile.ZipFile(public_data / "convlab" / "camrest.zip") as archive:
+        dialogues = json.loads(archive.read("data/dialogues.json"))
+    right = total = 0
+    for dialogue in dialogues:
+        system, offered = [Act("hello")], False
+        for turn in dialogue["turns"]:
+            labels = {
+                Act(act["intent"], act["slot"].replace(" ", ""), act.get("value", "").lower())
+                for group in turn["dialogue_acts"].values()
+                for act in group
+            }
+            if turn["speaker"] == "user":
+                acts = understanding(turn["utterance"], system)[0].acts
+                found = {a for a in acts if a.kind in ("inform", "request") and a.slot != "name"}
+                right, total = right + len(found & labels), total + len(found) + len(labels)
+                continue
+            kinds = {act.kind for act in labels}
+            offered |= "inform" in kinds
+            stance = (
+                [Act("canthelp")] if "nooffer" in kinds else [Act("offer", "name", "x")] * offered
+            )
+            system = [*stance, *sorted(act for act in labels if act.kind == "request")]
+    print(f"F1 on CamRest: {2 * right / total:.4f}")
+    assert 2 * right / total >= 0.9

@@ -43,6 +43,8 @@ def cue_act(message: Message, clause: Clause, place: int) -> Act | None:
         return _answer(message, clause, place)
     if kind == "salute" and "hello" in context.kinds:
         return Act("hello")
+    if kind == "done" and (clause.asks or clause.has("exists", "choices")):
+        return Act("reqalts") if context.searched else None  # "Nothing else?"
     if kind in _FAREWELLS or (kind == "enough" and message.has("no", "negate")):
         return Act("bye") if _leaves(message, clause, place) else None
     if kind == "enough":
@@ -105,6 +107,8 @@ def _loose_act(message: Message, clause: Clause, place: int) -> Act | None:
 
 def _indifference(message: Message, clause: Clause, place: int) -> Act | None:
     mentions, asked = clause.mentions, message.context.asked
+    if not asked and message.context.offered and clause.has("that") and clause.has("of"):
+        return Act("reject")  # "Not sure about that one"
     if not asked:
         return Act("inform", "", DONT_CARE) if clause.kinds <= _SHRUGGING else None
     qualifies = after(mentions, place, ("idle",)).kind in TARGETS  # "Any cheap place"

@@ -19,7 +19,7 @@ LINKS = frozenset(("or", "and"))
 DETERMINERS = frozenset(("the", "that"))
 #: Small words that may stand between a cue and its target.
 FILLING = frozenset(
-    ("idle", "degree", "the", "indefinite", "place", "there", "within", "near", "of", "too")
+    ("idle", "degree", "the", "indefinite", "place", "there", "within", "near", "of", "too", "wary")
 )
 #: How many mentions away another may bear on one. It keeps the time linear in a text's length.
 REACH = 8

@@ -68,7 +68,8 @@ def _asks_of_a_switch(clause: Clause) -> bool:
     """It is about a venue in "is there parking?", and not in "is there one with parking?"."""
     inverted = after(clause.mentions, -1, _INTERJECTIONS).kind == "verb"
     questioning = clause.asks or inverted or clause.has("exists", "suggest", "question", "choices")
-    seeking = clause.has("place", "indefinite", "wish", "value", "noun", "reqalts")
+    any_place = clause.has("place") and not clause.has(*DETERMINERS)
+    seeking = any_place or clause.has("indefinite", "wish", "value", "noun", "reqalts")
     unqualified = (
         clause.has("any")
         or (clause.asks and clause.has("no"))
@@ -100,10 +101,15 @@ def _is_aside(clause: Clause, place: int) -> bool:
 
 
 def _is_unclear(clause: Clause, place: int) -> bool:
-    """Whether unknown words, or a loose negation, may turn a value into a refusal."""
+    """Whether a loose negation, a wary word or an unknown one may turn a value into a refusal."""
     mentions = clause.mentions
     if clause.loose and any(cue.kind in (*PLAIN, "dislike", "bad") for cue in clause.loose):
         return not clause.has("wish", "suggest")
+    if clause.has("wary", "over", "done", "leave"):
+        return (
+            not clause.has("wish", "indefinite")
+            or after(mentions, place, _PREDICATE).kind == "wary"
+        )
     if not clause.has("unknown") or clause.has("wish", "suggest", "indefinite", "exists"):
         return False
     verb = before(mentions, place, FILLING)

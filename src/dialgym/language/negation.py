@@ -85,7 +85,8 @@ def _first_target(mentions: list[Mention], start: int, context: Context) -> int:
             gap += kind != "degree"
             near = gap <= (_REACH_OF_A_VERB if cue.kind in _VERBAL else 1)
             its_verb = near and kind in ("wish", "question")
-            stops = kind in _STANCES or (kind in _ENDS_A_REACH and not its_verb)
+            another = kind == "reqalts" and gap == 1 and after(mentions, place).kind == "value"
+            stops = kind in _STANCES or (kind in _ENDS_A_REACH and not (its_verb or another))
             that_one = mentions[place - 1].kind == "that" and kind == "place"
             stops |= (cue.kind, kind) == ("lacking", "that")
             if stops or that_one or gap > _REACH.get(cue.kind, _USUAL_REACH):

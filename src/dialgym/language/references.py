@@ -59,7 +59,7 @@ def _name(text: str, mentions: list[Mention], start: int, context: Context) -> N
     capitals = 0 if text.isupper() else sum(word[0].isupper() for word in words)
     titled = capitals > 1 or (capitals and before(mentions, start).kind in DETERMINERS)
     described = before(mentions, start, DETERMINERS).kind in _BEFORE_A_DESCRIPTION
-    expected = _expects_a_name(mentions, start, end, len(words), context)
+    expected = _expects_a_name(mentions, start, end, len(words), capitals > 0, context)
     if [mention.kind for mention in open_words] == ["part"]:
         is_name = expected or bool(titled and (capitals > 1 or not described))
         _settle_a_part(text, mentions, mentions.index(open_words[0]), is_name, context)
@@ -82,7 +82,9 @@ def _settle_a_part(
     definite = before(mentions, place).kind in DETERMINERS
     is_rare = part.key not in everyday_words()
     if part.confidence < 1:
-        is_rare &= len(part.key) >= _SHORTEST_GUESS and (definite or len(mentions) == 1)
+        is_rare &= len(part.key) >= _SHORTEST_GUESS and (
+            definite or len(mentions) == 1 or (place > 0 and text[part.start].isupper())
+        )
     pointed = definite or (not context.spoken and 1 in (len(part.meanings), len(mentions)))
     telling = not is_one_word or (is_rare and pointed)
     part.confidence = 1.0
@@ -95,7 +97,7 @@ def _settle_a_part(
 
 
 def _expects_a_name(
-    mentions: list[Mention], start: int, end: int, length: int, context: Context
+    mentions: list[Mention], start: int, end: int, length: int, titled: bool, context: Context
 ) -> bool:
     """As in "the phone number of X", "where is X", "it is called X" and "X's address"."""
 
@@ -109,7 +111,7 @@ def _expects_a_name(
     if cue.kind in ("where", "back") or (cue.kind, cue.slot) == ("slot", "name"):
         return True
     if cue.kind == "verb" and lead.kind in ("pause", "and", "question", "slot"):
-        return definite and length > 1
+        return (definite and length > 1) or titled
     last = mentions[end - 1]
     is_rare = len(last.key) >= _SHORTEST_GUESS and last.key not in everyday_words()
     is_owner = last.kind in _OPEN and (length > 1 or is_rare or last.key.endswith("s"))

@@ -4,7 +4,7 @@ from typing import Literal
 
 from dialgym.domain.acts import DONT_CARE
 from dialgym.language.clauses import Clause
-from dialgym.language.mentions import BOUNDS, Mention
+from dialgym.language.mentions import BOUNDS, Mention, after
 
 _CORRECTING = ("correction", "no", "negate", "so")
 _LISTING = ("or", "also", "lacking")
@@ -25,7 +25,10 @@ def settle_rivals(clauses: list[Clause]) -> dict[Mention, Mention]:
         wishes = [one for one in earlier if one.stance in _STANDING]
         if wishes and later.stance in _STANDING:
             rival = wishes[-1]
-            joints = [m.kind for m in mentions[mentions.index(rival) : mentions.index(later)]]
+            place = mentions.index(later)
+            joints = [mention.kind for mention in mentions[mentions.index(rival) : place]]
+            if "but" in joints and after(mentions, place, ("slot",)).kind == "correction":
+                joints.append("correction")  # "Thai, but Greek instead"
             verdict = _compare(rival, later, joints, (clause_of[rival], clause_of[later]))
             for loser in {"later": wishes, "earlier": [later]}.get(verdict, ()):
                 loser.stance = "dropped"
@@ -53,8 +56,8 @@ def _compare(
         return "later" if _is_vague(earlier) else "earlier"
     if joint or clauses[1].has("also") or earlier.kind in BOUNDS or later.kind in BOUNDS:
         return "both"
-    if clauses[0].has("wish") != clauses[1].has("wish"):
-        return "later" if clauses[1].has("wish", "but") else "earlier"
+    if clauses[1].has("wish") and not clauses[0].has("wish"):
+        return "later"  # "I'm in the north but want to eat in the centre"
     return "both" if "and" in joints or "of" in joints else "doubt"
 
 

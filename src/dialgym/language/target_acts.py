@@ -112,11 +112,12 @@ def _use_of_a_slot(message: Message, clause: Clause, place: int) -> str:
     another = before(mentions, place, ("idle",)).kind == "reqalts"
     if clause.has("question") and (clause.has("choices", "exists") or (another and not wishing)):
         return "options" if message.context.searched else "request"
-    if before(mentions, place, ("idle", "and", "slot")).kind == "same":
+    lead = before(mentions, place, ("idle", "and", "slot")).kind
+    if lead == "same" or (lead == "that" and clause.has("reqalts")):
         return "keep" if offered else ""
     if another or mentions[place].stance == "refuse":  # "A different cuisine"
         return "reject" if offered else ""
-    definite = before(mentions, place, ("and", "slot", "idle")).kind in ("the", "it_is")
+    definite = lead in ("the", "it_is")
     if wishing:
         return "request" if offered and (definite or clause.has("question")) else ""
     asking = clause.has("question") or clause.checks or (clause.asks and not clause.has("reqalts"))
