@@ -146,6 +146,7 @@ SENTENCES = {
     ],
     "questions": [
         (MORE, "is it in the north?", "confirm(area=north)"),
+        (MORE, "one more thing, is it cheap?", "confirm(pricerange=cheap)"),
         (MORE, "do they serve Thai", "confirm(food=thai)"),
         (MORE, "it's cheap, right?", "confirm(pricerange=cheap)"),
         (MORE, "do you know if it is expensive", "confirm(pricerange=expensive)"),
@@ -157,6 +158,7 @@ SENTENCES = {
     "leaving": [
         (OFFER, "no, not there", "reject()"),
         (OFFER, "I've been there", "reject()"),
+        (OFFER, "anything but that", "reject()"),
         (OFFER, "not keen", "reject()"),
         (OFFER, "bye. oh wait, what's the address?", "request(address)"),
         (OFFER, "don't say goodbye yet", ""),
@@ -193,6 +195,9 @@ IN_HOTELS = [
     (INN, "where is the hotel?", "request(address)"),
     (INN, "one with more stars", "above(stars)"),
     (INN, "can I park there?", "request(parking)"),
+    (HELLO, "parking's not a priority", "inform(parking=dontcare)"),
+    (HELLO, "4 stars or nothing", "inform(stars=4)"),
+    (INN, "only 3 stars?", "confirm(stars=3)"),
     (INN, "is wifi included", "request(internet)"),
     (INN, "no parking?", "request(parking)"),
     (INN, "parking would be nice but not essential", "inform(parking=dontcare)"),

@@ -54,7 +54,8 @@ class Descriptions:
             phrases + "," * bool(refused and "," in phrases),
         ]
         if refused:
-            parts.append(self._templates.fill(Act("avoid"), values=listed(refused, "or")))
+            key = "avoid_several" if len(refused) > 1 else "avoid"
+            parts.append(self._templates.fill(Act(key), values=f" {WORDS['nor']} ".join(refused)))
         return " ".join(filter(None, parts))
 
     def phrases(self, acts: Iterable[Act]) -> str:

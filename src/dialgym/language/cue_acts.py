@@ -75,7 +75,12 @@ def _pointing_act(message: Message, clause: Clause, place: int) -> Act | None:
     if kind == "where" and context.lexicon.address:
         subject = after(mentions, place, (*DETERMINERS, "verb", "it_is")).kind
         is_last = mentions[place] is message.clauses[-1].mentions[-1]
-        if subject in (*VENUES, "place") or (is_last and context.offered and not context.spoken):
+        is_described = subject == "value" and after(mentions, place).kind == "the"
+        if (
+            subject in (*VENUES, "place")
+            or is_described
+            or (is_last and context.offered and not context.spoken)
+        ):
             return Act("request", context.lexicon.address)
     if kind == "place" and mentions[place].key == "1" and context.offered:
         wishes = [mention.stance == "wish" for mention in mentions if mention.kind == "value"]
@@ -93,16 +98,16 @@ def _loose_act(message: Message, clause: Clause, place: int) -> Act | None:
     later = {mention.kind for mention in mentions[place:]}
     if kind == "no":
         return _answer(message, clause, place)
-    if kind not in (*PLAIN, "dislike", "bad") or "hello" in context.kinds:
+    if kind not in (*PLAIN, "dislike", "bad", "except") or "hello" in context.kinds:
         return None
     if not later.isdisjoint(("bye", "done", "reqalts")):
         return None
-    turns_down = kind not in PLAIN or not later.isdisjoint(
+    turns_down = kind in ("dislike", "bad") or not later.isdisjoint(
         ("that", "it_is", "place", "there", "wish")
     )
     if turns_down and context.kinds.isdisjoint(("confirm", "request")):
         return Act("reject")
-    return _answer(message, clause, place) if turns_down or place == 0 else None
+    return _answer(message, clause, place) if turns_down or (place == 0 and kind in PLAIN) else None
 
 
 def _indifference(message: Message, clause: Clause, place: int) -> Act | None:

@@ -18,6 +18,7 @@ from dialgym.language.negation import PLAIN
 
 _INTERJECTIONS = frozenset(("idle", "but", "so", "and", "agree", "no", "negate", "correction"))
 _PREDICATE = frozenset(("slot", "verb", "degree", "too", "idle"))
+_CHECKED = frozenset(("value", "noun", "excess", *BOUNDS))
 _DIETS = frozenset(cells(data("english")["diets"]))
 
 
@@ -29,7 +30,8 @@ def apply_mood(clause: Clause, context: Context, in_message: set[str]) -> None:
     about_one = remarks or clause.has(*VENUES)
     clause.checks = clause.has("check") or (about_one and clause.asks) or _asks_of_a_venue(clause)
     # What was had yesterday is refused, and so is what is always had, if a change is wanted.
-    had = clause.has("past") and not clause.has("wish") and in_message.isdisjoint(("again", "same"))
+    is_past = clause.has("past") or after(mentions, -1, (*_INTERJECTIONS, "subject")).kind == "had"
+    had = is_past and not clause.has("wish") and in_message.isdisjoint(("again", "same"))
     bygone = not clause.checks and (had or (clause.has("habit") and "reqalts" in in_message))
     for place, mention in enumerate(mentions):
         if mention.kind == "slot" and mention.slot in context.lexicon.switches:
@@ -37,7 +39,7 @@ def apply_mood(clause: Clause, context: Context, in_message: set[str]) -> None:
                 mention.stance = "check"
             elif remarks and mention.stance == "refuse":
                 mention.stance = "wish"  # "It doesn't have parking"
-        elif clause.checks and mention.kind in ("value", "noun", "excess", *BOUNDS):
+        elif (clause.checks and mention.kind in _CHECKED) or _echoes(clause, mention, context):
             mention.stance = "check"
         elif bygone and mention.kind in ("value", "venue", "earlier"):
             mention.stance = "refuse"
@@ -62,6 +64,12 @@ def _asks_of_a_venue(clause: Clause) -> bool:
             definite = after(clause.mentions, place).kind in DETERMINERS
             return subject.kind in VENUES or (definite and subject.kind == "place")
     return False
+
+
+def _echoes(clause: Clause, mention: Mention, context: Context) -> bool:
+    """As in "only 2 stars?", of a venue that has two."""
+    bare = clause.asks and mention.kind == "value" and clause.kinds <= {"value", "slot", "idle"}
+    return bare and mention.value in context.values(mention.slot, "inform")
 
 
 def _asks_of_a_switch(clause: Clause) -> bool:

@@ -39,7 +39,9 @@ def apply_negations(clause: Clause, previous: Clause | None, context: Context) -
         while place < len(clause.mentions):
             is_cue = clause.mentions[place].kind in _STANCES
             place = _reach_forward(clause, place, context) if is_cue else place + 1
-        clause.loose = [cue for cue in clause.loose if not _reach_back(cue, clause, previous)]
+        clause.loose = [
+            cue for cue in clause.loose if not _reach_back(cue, clause, previous, context)
+        ]
     if previous and clause.mentions[0].kind == "but":
         _except_after_any(clause, previous, context)
 
@@ -146,7 +148,7 @@ def _stance(cue: Mention, mention: Mention, clause: Clause, context: Context) ->
     return _STANCES[cue.kind]
 
 
-def _reach_back(cue: Mention, clause: Clause, previous: Clause | None) -> bool:
+def _reach_back(cue: Mention, clause: Clause, previous: Clause | None, context: Context) -> bool:
     """As in "Indian is out", "the price doesn't matter" and "Chinese? No thanks"."""
     if cue.kind in ("except", "lacking"):
         return False
@@ -163,7 +165,9 @@ def _reach_back(cue: Mention, clause: Clause, previous: Clause | None) -> bool:
             in_list = not found or found.is_like(mention) or found.slot == mention.slot
             if not in_list or mention.stance != "wish" or (only_slots and mention.kind != "slot"):
                 break
-            mention.stance, found = stance, mention
+            # "Parking is not a priority" does not ask for a place without it.
+            is_waived = mention.slot in context.lexicon.switches and cue.kind in PLAIN
+            mention.stance, found = "free" if is_waived else stance, mention
         elif not (
             across or cue.kind == "bad" or mention.kind in ("verb", "degree", "place", *LINKS)
         ):

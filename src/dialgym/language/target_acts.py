@@ -71,7 +71,7 @@ def unknown_act(message: Message, clause: Clause, place: int) -> Act | None:
     polite = clause.has("hello", "thankyou", "bye", "salute", "done")
     if polite and not clause.has(*TARGETS, "wish", "check", "question"):
         return None
-    if clause.has("past", "habit", "language", "book"):
+    if clause.has("past", "had", "habit", "language", "book"):
         return None
     last = place
     while at(mentions, last + 1).kind in _UNKNOWN:
