@@ -155,7 +155,8 @@ def test_rating_any_logs_by_keyboard(launch, page, fits, tmp_path):
     said = [f"{MARKUP} {n} {'w' * 80}" for n in range(3)]
     corpus = Corpus.from_messages([{"role": "user", "content": text}] for text in said)
     corpus.save(tmp_path / "logs.jsonl")
-    page.goto(launch("rate", tmp_path / "logs.jsonl", "--scale", "stars").operator_url)
+    server = launch("rate", tmp_path / "logs.jsonl", "--scale", "stars", "--encoder", "none")
+    page.goto(server.operator_url)
     expect(page.locator(".caller")).to_contain_text(MARKUP)
     assert page.locator("#log img, #log b").count() == 0
     assert fits()

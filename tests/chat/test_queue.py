@@ -13,7 +13,9 @@ from dialgym.chat.priority_sample import Pool, PrioritySample
 from dialgym.chat.queue_server import create_queue_app
 from dialgym.chat.scales import STARS
 from dialgym.chat.sheet_queue import SheetQueue
+from dialgym.corpus import Dialogue, Turn
 from dialgym.corpus.ratings import join_ratings
+from dialgym.domain import Act, Hypothesis
 from dialgym.experiments.estimation import sampling
 
 QUEUE = "/api/operator/queue"
@@ -95,7 +97,7 @@ def test_a_chats_queue_through_an_undo_a_restart_and_new_calls(api, database, ca
         page = answer(client, page, success=True)
     before = read_chats(database).votes.chances
     assert len(before) == 6
-    assert ((before > 0) & (before < 1)).all()
+    assert 0 < before.min() < 1
 
     for body in ({"success": False}, {"skip": True}):
         assert answer(client, page, **body) == answer(client, page, **body)
@@ -161,7 +163,7 @@ def logs(count=60):
 def rate_some(client, count, good, bad):
     page = client.get(QUEUE).json()
     for _ in range(count):
-        page = answer(client, page, **(good if "thanks" in str(page["dialogue"]) else bad))
+        page = answer(client, page, **(good if "thank" in str(page["dialogue"]) else bad))
     return page
 
 
@@ -171,9 +173,13 @@ def sheet_client(queue):
     return client
 
 
-def test_rate_saves_at_once_resumes_after_a_kill_and_feeds_the_reward(launch, refused, tmp_path):
+def test_rate_saves_at_once_resumes_after_a_kill_and_feeds_the_reward(
+    launch, cli, refused, tmp_path
+):
     corpus, sheet = tmp_path / "logs.jsonl", tmp_path / "logs-ratings.csv"
-    Corpus.from_messages(logs()).save(corpus)
+    intents = ["complain", "thanks", "thanks"] * 20
+    turns = [Turn((Act("greet"),), (Hypothesis((Act(intent),)),)) for intent in intents]
+    Corpus.from_dialogues(Dialogue(f"c{n}", [turn]) for n, turn in enumerate(turns)).save(corpus)
 
     def start(*options):
         server = launch("rate", corpus, *options)
@@ -197,15 +203,17 @@ def test_rate_saves_at_once_resumes_after_a_kill_and_feeds_the_reward(launch, re
     assert (report.votes, report.unanswered, set(votes.raters)) == (24, 1, {"Ann", "Ben"})
     np.testing.assert_array_equal(votes.values > 3, votes.dialogues % 3 > 0)
     assert ((votes.chances > 0) & (votes.chances <= 1)).all()
+    options = corpus, "--ratings", sheet
+    assert cli("fit-reward", *options, "--out", tmp_path / "reward")["rated"] == 24
+    (row,) = cli("estimate", *options)["rows"]
+    assert row["low"] < 2 / 3 * 4.5 + 1 / 3 * 1.5 < row["high"]
 
 
 def test_a_sheet_follows_undos_and_a_corpus_that_grew(tmp_path, caplog):
     sheet, votes = tmp_path / "answers.csv", ({"success": True}, {"success": False})
 
     def client_of(count):
-        return sheet_client(
-            SheetQueue(Corpus.from_messages(logs(count)), "", sheet, np.ones(count))
-        )
+        return sheet_client(SheetQueue(Corpus.from_messages(logs(count)), "", sheet))
 
     def chances():
         with sheet.open() as file:
@@ -224,12 +232,12 @@ def test_a_sheet_follows_undos_and_a_corpus_that_grew(tmp_path, caplog):
     rate_some(client, 1, *votes)
     assert "not random" in chances()
     rate_some(client, 70, *votes)
-    assert len(set(chances())) == 1
+    assert "not random" not in chances()
 
 
 def test_an_answer_that_cannot_be_saved_is_refused(tmp_path):
     sheet = tmp_path / "answers.csv"
-    client = sheet_client(SheetQueue(Corpus.from_messages(logs()), "", sheet, np.ones(60)))
+    client = sheet_client(SheetQueue(Corpus.from_messages(logs()), "", sheet))
     page = client.get(QUEUE).json()
     sheet.mkdir()
     body = page["dialogue"] | {"success": True}
@@ -251,5 +259,5 @@ def test_an_answer_that_cannot_be_saved_is_refused(tmp_path):
 def test_a_sheet_that_would_lose_something_is_refused(tmp_path, content, cause):
     (sheet := tmp_path / "answers.csv").write_text(content)
     with pytest.raises(DialgymError, match=cause.replace("line", "(line|row)")):
-        SheetQueue(Corpus.from_messages(logs()), "", sheet, np.ones(60), scale=STARS)
+        SheetQueue(Corpus.from_messages(logs()), "", sheet, scale=STARS)
     assert sheet.read_text() == content

@@ -17,9 +17,9 @@ _SUREST = 0.98  # The model's chances reach 0 and 1, but no rater is that predic
 class ChatQueue(RatingQueue):
     """A dialogue weighs more the nearer its chance of success is to ½."""
 
-    def __init__(self, service: ChatService, seed: int | None = None) -> None:
+    def __init__(self, service: ChatService) -> None:
         self._service, self._store, self.scale = service, service.store, service.scale
-        self._pool, self._rng = service.store.pool(), np.random.default_rng(seed)
+        self._pool, self._rng = service.store.pool(), np.random.default_rng()
 
     def __len__(self) -> int:
         return self._store.dialogue_count()

@@ -34,7 +34,7 @@ def read_chats(database: PathLike) -> Corpus:
 def _votes(store: ChatStore) -> dict[int | None, list[Vote]]:
     """By dialogue. The query rule never asks about some dialogues, so its picks are no sample."""
     sample, votes = store.sample(store.pool()), defaultdict[int | None, list[Vote]](list)
-    chances, later = sample.chances(), store.dialogue_count() - len(sample.thresholds())
+    chances, later = sample.chances_of_ratings(), store.dialogue_count() - len(sample.thresholds())
     if chances and later:
         note(
             f"{store.path}: {later:,} dialogues ended after the last answer in the rating queue, "

@@ -103,7 +103,10 @@ class _OneWrite:
     """A transport that sends a reply's headers with its body, which saves a tenth of its cost."""
 
     def __init__(self, transport: asyncio.Transport) -> None:
-        self._transport, self._headers, self.close = transport, b"", transport.close
+        self._transport, self._headers = transport, b""
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(self._transport, name)
 
     def write(self, data: bytes) -> None:
         if data.startswith(b"HTTP/1.1 200"):

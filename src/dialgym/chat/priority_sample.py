@@ -5,9 +5,9 @@ It is priority sampling (Duffield, Lund and Thorup, 2007). A dialogue of weight 
 key that is next. With T the highest threshold since a dialogue joined, and all other keys as they
 are, it is reached just when its own key is below T. So its chance is
 
-    π = min(1, w · T) · r
+    π = min(1, w · T).
 
-where r is the share of the dialogues reached that were rated, and not skipped.
+If the rater skips some, the chance of a rating is π · r, for the share r that was not skipped.
 """
 
 from collections.abc import Mapping, Sequence
@@ -82,14 +82,18 @@ class PrioritySample:
         """π, for each dialogue that the queue has reached."""
         t = self.thresholds()
         reached = np.flatnonzero(self.pool.keys[: len(t)] < t)
-        r = np.isin(reached, list(self.ratings)).sum() / max(len(reached), 1)
-        pi = np.minimum(1, self.pool.weights[reached] * t[reached]) * r
+        pi = np.minimum(1, self.pool.weights[reached] * t[reached])
         return dict(zip(reached.tolist(), pi.tolist(), strict=True))
+
+    def chances_of_ratings(self) -> dict[int, float]:
+        """π · r, for each of those that has a rating."""
+        pi = self.chances()
+        rated = [dialogue for dialogue in pi if dialogue in self.ratings]
+        return {dialogue: pi[dialogue] * len(rated) / len(pi) for dialogue in rated}
 
     def estimate(self, scale: tuple[int, int]) -> tuple[Estimate | None, int, int]:
         """The mean rating, the number of ratings behind it, and of dialogues that it speaks of."""
-        drawn = {d: chance for d, chance in self.chances().items() if d in self.ratings}
-        size = len(self.thresholds())
+        drawn, size = self.chances_of_ratings(), len(self.thresholds())
         if not drawn:
             return None, 0, size
         dialogues, ratings = np.array([*drawn]), np.array([self.ratings[d] for d in drawn], float)

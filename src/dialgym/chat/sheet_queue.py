@@ -9,7 +9,6 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from dialgym.arrays import Floats
 from dialgym.chat.database import StorageError, claimed
 from dialgym.chat.priority_sample import Answer, Pool, PrioritySample
 from dialgym.chat.rating_queue import RatingQueue
@@ -19,9 +18,12 @@ from dialgym.corpus.ids import IdFinder
 from dialgym.corpus.ratings import NOT_RANDOM
 from dialgym.errors import DialgymError, note
 from dialgym.experiments.estimation import sampling
+from dialgym.experiments.estimation.survey import Forecast, Survey
 from dialgym.files import check_free_file, new_file, write_csv
+from dialgym.rewards.offline.reader import transcript_features
 from dialgym.tables.cells import fold
 from dialgym.tables.reading import open_table
+from dialgym.threads import one_thread
 
 _COLUMNS = ["id", "rating", "rater", "chance"]
 
@@ -34,11 +36,12 @@ class _Row(NamedTuple):
 class SheetQueue(RatingQueue):
     """Goes on from the sheet, if it exists. A row without a rating is a dialogue that was skipped.
 
-    The order follows from the seed and the ids, so the sheet is all that has to be kept. Every
+    The order follows from the corpus and the seed, so the sheet is all that has to be kept. Every
     answer raises the chances of all the earlier ones, so it is written whole each time.
 
     Args:
-        doubts: [dialogues] How far each rating may be from a model's prediction.
+        source: The corpus's name.
+        encoder: As for `Bayesian`. It serves to find the doubtful dialogues.
         scale: By default the sheet's own, or else yes and no.
     """
 
@@ -47,36 +50,38 @@ class SheetQueue(RatingQueue):
         corpus: Corpus,
         source: str,
         sheet: Path,
-        doubts: Floats,
         *,
+        encoder: str | None = None,
         scale: RatingScale | None = None,
         rater: str = "",
         seed: int = 0,
     ) -> None:
         self._corpus, self.source, self._sheet, self._rater = corpus, source, sheet, rater
-        w = sampling.weights(doubts)
-        u = np.array([_uniform(f"{seed} {id}") for id in corpus.ids.tolist()])
-        self._pool = Pool(np.zeros(len(w)), w, u / w)
         self._rows, found = _read_rows(sheet, corpus)
         if scale and found and scale != found:
             raise DialgymError(f"{sheet} has {found.name} ratings: for {scale.name}, name another")
         self.scale = scale or found or YES_NO
+        predicted, doubts = _forecast(corpus, encoder)
+        # The corpus's own ratings, on which the predictions rest, may be on another scale.
+        guesses = np.interp(predicted, (predicted.min(), predicted.max()), self.scale.ends)
+        u, w = np.array([_uniform(f"{seed} {id}") for id in corpus.ids]), sampling.weights(doubts)
+        self._pool = Pool(guesses, w, u / w)
         if strays := len(self._rows.keys() - self.sample().chances().keys()):
             note(
-                f"{sheet}: {strays:,} answers were drawn from other logs or with another --seed. "
+                f"{sheet}: {strays:,} answers were drawn from other logs or with other options. "
                 "They are kept, and count towards estimates once the queue reaches them"
             )
 
     @classmethod
     @contextmanager
     def open(cls, corpus: Corpus, source: str, sheet: Path, **options: Any) -> Iterator[Self]:
-        """The queue that favours the corpus's doubtful dialogues, as the sheet's only writer."""
+        """The queue, as the sheet's only writer."""
         if sheet.suffix.lower() != ".csv":
             raise DialgymError(f"{sheet}: this sheet's name must end in .csv")
         check_free_file(sheet, overwrite=True)
         sheet.parent.mkdir(parents=True, exist_ok=True)
         with claimed(sheet, "dialgym rate"):
-            yield cls(corpus, source, sheet, np.ones(len(corpus)), **options)
+            yield cls(corpus, source, sheet, **options)
 
     def __len__(self) -> int:
         return len(self._corpus)
@@ -150,6 +155,16 @@ def _read_rows(sheet: Path, corpus: Corpus) -> tuple[dict[int, _Row], RatingScal
                 rating, rated = scales[0].ratings[scales[0].words.index(word)], True
             rows[dialogue] = _Row(rating, rater)
     return rows, scales[0] if rated else None
+
+
+@one_thread()
+def _forecast(corpus: Corpus, encoder: str | None) -> Forecast:
+    try:
+        features = transcript_features(corpus.visible(), encoder)
+    except DialgymError as error:  # Any text can be rated, even if no model can read it.
+        note(f"every dialogue has the same chance of being drawn: {error}")
+        features = None
+    return Survey(corpus, features).forecast(corpus)
 
 
 def _uniform(name: str) -> float:

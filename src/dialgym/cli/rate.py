@@ -8,12 +8,13 @@ from urllib.parse import urlencode
 
 from dialgym.chat.scales import SCALES
 from dialgym.cli.options import Outcome, add_seed
+from dialgym.cli.rated_logs import add_logs, encoder_of
 from dialgym.cli.serving import add_network, add_scale, stopping_cleanly, token_of, url_of
 from dialgym.errors import needs_extra
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("corpus", type=Path, metavar="CORPUS", help="a JSON Lines corpus")
+    add_logs(parser)
     parser.add_argument(
         "--out",
         type=Path,
@@ -32,12 +33,10 @@ def run(args: argparse.Namespace) -> Outcome:
     from dialgym.chat.sheet_queue import SheetQueue
     from dialgym.corpus import Corpus
 
-    sheet, token = (
-        args.out or args.corpus.parent / f"{args.corpus.stem}-ratings.csv",
-        token_of(args),
-    )
-    site.check_token(token)
+    sheet = args.out or args.corpus.parent / f"{args.corpus.stem}-ratings.csv"
     options = {"scale": SCALES.get(args.scale), "rater": args.rater, "seed": args.seed}
+    options["encoder"] = encoder_of(args)
+    site.check_token(token := token_of(args))
     with site.listen(args.host, args.port) as listener, stopping_cleanly():
         corpus = Corpus.load(args.corpus, recognised=False)
         with SheetQueue.open(corpus, args.corpus.name, sheet, **options) as queue:

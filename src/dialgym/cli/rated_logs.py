@@ -29,7 +29,7 @@ class RatedLogs(NamedTuple):
     fields: dict[str, Any]
 
 
-def add_rated_logs(parser: argparse.ArgumentParser, tracking: bool = True) -> None:
+def add_logs(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("corpus", type=Path, metavar="CORPUS", help="a JSON Lines corpus")
     parser.add_argument(
         "--encoder",
@@ -37,6 +37,10 @@ def add_rated_logs(parser: argparse.ArgumentParser, tracking: bool = True) -> No
         help="for text: english, multilingual, a model on the Hugging Face Hub, a folder, or none "
         "(default: by the language)",
     )
+
+
+def add_rated_logs(parser: argparse.ArgumentParser, tracking: bool = True) -> None:
+    add_logs(parser)
     if tracking:
         group = parser.add_argument_group("giving logs states and actions")
         group.add_argument("--env", help="TownInfo-v0, or Restaurants-v0 (the default)")

@@ -11,8 +11,10 @@ function show(next) {
   const { source, rated, skipped, waiting, estimate, latest, dialogue } = next;
   const scale = SCALES[next.scale];
   if (next.scale !== state?.scale) {
-    byId("options").replaceChildren(...ratingButtons(scale, answer).map(withKey));
-    byId("question").textContent = scale.toRater;
+    const buttons = ratingButtons(scale, answer);
+    byId("options").replaceChildren(...(scale.keys ? buttons : buttons.map(withKey)));
+    byId("question").textContent = `${scale.toRater} `;
+    if (scale.keys) byId("question").append(element("kbd", "", scale.keys));
   }
   state = next;
   byId("source").textContent = source ?? "In random order";
@@ -21,7 +23,7 @@ function show(next) {
   const others = [skipped && `${skipped.toLocaleString()} skipped`, `${waiting.toLocaleString()} waiting`];
   byId("others").textContent = others.filter(Boolean).join(" · ");
   byId("estimate").textContent = estimate
-    ? `${scale.estimated}: ${scale.mean(estimate.mean)} (${interval(scale, estimate)})`
+    ? `${scale.estimated}: ${scale.mean(estimate.mean)} (likely ${interval(scale, estimate)})`
     : "An estimate appears after a few ratings.";
   byId("undo").disabled = !latest;
   const last = latest && (latest.rating === null ? "skipped" : scale.word(latest.rating));
@@ -36,10 +38,7 @@ function show(next) {
 }
 
 function withKey(button) {
-  button.ariaKeyShortcuts = button.dataset.key;
-  if (!button.textContent.startsWith(button.dataset.key)) {
-    button.append(element("kbd", "", button.dataset.key.toUpperCase()));
-  }
+  button.append(element("kbd", "", button.dataset.key.toUpperCase()));
   return button;
 }
 

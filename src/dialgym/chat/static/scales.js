@@ -20,6 +20,7 @@ export const SCALES = {
   stars: {
     field: "stars",
     options: [1, 2, 3, 4, 5].map((rating) => ({ rating, label: `${rating}★`, key: `${rating}` })),
+    keys: "keys 1 to 5",
     toCaller: "How well did this chat go?",
     toRater: "How well did it go for the user?",
     word: (rating) => counted(rating, "star"),
