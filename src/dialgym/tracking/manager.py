@@ -121,7 +121,7 @@ class DialogueManager:
 
 
 @lru_cache(maxsize=16)  # A chat makes a manager for every caller.
-def _blanks(summary: Summary) -> tuple[Array, Floats, Array]:
+def _blanks(summary: Summary) -> tuple[Array, Array, Array]:
     """Its rules, and room for an observation and a mask."""
     return summary.rules(), np.zeros_like(summary.highest), np.zeros(len(summary.actions), np.int8)
 
