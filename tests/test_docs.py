@@ -22,6 +22,7 @@ def test_examples_run(page, tmp_path, monkeypatch, request):
     blocks = blocks_of(page)
     if any("data/" in code for _, code in blocks):
         (tmp_path / "data").symlink_to(request.getfixturevalue("public_data"))
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     names = {"__name__": "__main__"}
