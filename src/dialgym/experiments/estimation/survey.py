@@ -64,9 +64,9 @@ class Survey:
         reader, _, held_out = Reader.learn(self.features, rated.visible())
         scores = np.asarray(self._design @ reader.weights.astype(np.float32) + reader.level, float)
         scores[corpus.rated] = held_out
-        calibration = Calibration.of(held_out, ratings)
-        doubts = self.strangeness * calibration.doubts(scores)
-        return Forecast(calibration(scores).predicted, doubts)
+        doubts = self.strangeness * Calibration.of(held_out, ratings).doubts(scores)
+        # The estimate finds its own slope, and a curve fitted to so few would only add noise.
+        return Forecast(scores.clip(ratings.min(), ratings.max()), doubts)
 
     def draw(self, corpus: Corpus, count: int, groups: Ints, rng: np.random.Generator) -> Draw:
         """Draw unrated dialogues: evenly from each group and kind, and more of the doubtful."""

@@ -62,7 +62,8 @@ class ActFeatures:
             again = spoke.copy()
             again[np.unique(keys + dialogues, return_index=True)[1]] = False
             form += [again, again & repeats(keys, turns.offsets)]
-        return {"acts": acts, "act form": np.column_stack(form).astype(np.float32)}
+        signs = np.column_stack(form).astype(np.float32)
+        return {"acts": acts, "act form": signs, "act trouble": signs.sum(axis=1, keepdims=True)}
 
 
 def understood(turns: Turns) -> Ragged:

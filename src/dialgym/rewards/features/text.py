@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from dialgym.rewards.text.encoder import Encoder
 
 _DIRECTIONS = 48
+_REPEATS = [4, 11]  # The user's and the system's, among the measures of form.
 _LOOK_BACK = 8  # Turns, within which a speaker may repeat themselves.
 _SAME = 0.7  # Messages that are more alike than this begin to count as repeats.
 
@@ -110,6 +111,7 @@ class TextFeatures:
             "system": embedded.system @ self.system_basis,
             "opinions": np.hstack(embedded) @ self.heads.astype(np.float32),
             "text form": embedded.form,
+            "text trouble": embedded.form[:, _REPEATS].sum(axis=1, keepdims=True),
         }
 
     def _loaded(self) -> "Encoder":

@@ -25,6 +25,8 @@ from dialgym.rewards.inference.regression import Prior
 _VARIANCES = {"words": 0.06, "form": 0.03, "shapes": 0.03, "acts": 0.08, "last acts": 0.08}
 #: The mean and the variance of the weight of each public corpus's opinion.
 _OPINIONS = {"USS": (0.3, 0.02), "ConvAI2": (0.02, 0.002), "DSTC2": (0.02, 0.002)}
+#: What a repeat, a doubtful reading or a message not understood is believed to cost. Set by hand.
+_TROUBLE = 0.6
 _FIRMNESS = 4.0
 #: Among recent turns, each counts this much beside the next.
 _FADE, _FADE_OF_ACTS = 0.85, 0.5
@@ -103,7 +105,10 @@ class TranscriptFeatures:
     def prior(self) -> Prior:
         families = self._families(self.average)
         sizes = [x.shape[1] for x in families.values()]
-        beliefs = [_OPINIONS.get(name) or (0.0, _VARIANCES[name]) for name in families]
+        # Its weight is for each sign a turn, so where there are few signs it counts for little.
+        cost = _TROUBLE * self.scaling.scales[sum(sizes[: [*families].index("trouble")])]
+        leanings = _OPINIONS | {"trouble": (-cost, (cost / 2) ** 2)}
+        beliefs = [leanings.get(name) or (0.0, _VARIANCES[name]) for name in families]
         means, variances = np.repeat(beliefs, sizes, axis=0).T
         numbers = group_of_rows(offsets_of(np.array(sizes)))
         return Prior(variances, numbers, False, means=means, firmness=_FIRMNESS)
@@ -184,6 +189,7 @@ class TranscriptFeatures:
         means, recent = self.split(pooled.means), self.split(pooled.recent)
         form = self._form(pooled)
         families = {"form": form, "shapes": _nearness(form, self.landmarks) @ self.mixing}
+        families["trouble"] = np.sum([x for name, x in means.items() if "trouble" in name], axis=0)
         if self.text:
             lately = _LAST_WORDS * recent["user"]
             families["words"] = np.hstack([means["user"], means["system"], lately])
