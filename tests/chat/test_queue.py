@@ -70,8 +70,14 @@ def test_the_estimate_is_unbiased_and_covers(habits):
     samples = [rated(rng, truth, guesses, weights, **habits) for _ in range(300)]
     mean, low, high = np.transpose([sample.estimate((0, 1))[0] for sample in samples])
     plain = np.mean([np.mean([*sample.ratings.values()]) for sample in samples])
-    assert abs(mean.mean() - truth.mean()) < 0.015 < abs(plain - truth.mean())
+    assert abs(mean.mean() - truth.mean()) < 0.012 < abs(plain - truth.mean())
     assert np.mean((low <= truth.mean()) & (truth.mean() <= high)) >= 0.93
+
+
+def test_a_crowd_of_new_dialogues_is_left_out_until_enough_of_it_is_rated():
+    rng, known = np.random.default_rng(3), population(400)
+    covered = [rated(rng, *known, [150] * 40 + [400] * n).estimate((0, 1))[2] for n in (2, 30)]
+    assert covered == [150, 400]
 
 
 def answer(client, page, **body):

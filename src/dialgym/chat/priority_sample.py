@@ -15,9 +15,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dialgym.arrays import Floats
+from dialgym.arrays import Floats, Ints
 from dialgym.experiments.estimation.means import Means, Sample
 from dialgym.experiments.statistics import Estimate
+
+_ENOUGH_RATINGS = 10
 
 
 class Pool(NamedTuple):
@@ -86,18 +88,31 @@ class PrioritySample:
         return dict(zip(reached.tolist(), pi.tolist(), strict=True))
 
     def chances_of_ratings(self) -> dict[int, float]:
-        """π · r, for each of those that has a rating."""
-        pi = self.chances()
-        rated = [dialogue for dialogue in pi if dialogue in self.ratings]
-        return {dialogue: pi[dialogue] * len(rated) / len(pi) for dialogue in rated}
+        """π · r, for each of those that has a rating. One that was never shown was not skipped."""
+        pi, shown = self.chances(), {answer.dialogue for answer in self.answers}
+        rated = pi.keys() & self.ratings.keys()
+        answered = len(rated & shown)
+        r = answered / max(answered + len(pi) - len(rated), 1)
+        return {d: pi[d] * (r if d in shown else 1) for d in sorted(rated)}
 
     def estimate(self, scale: tuple[int, int]) -> tuple[Estimate | None, int, int]:
         """The mean rating, the number of ratings behind it, and of dialogues that it speaks of."""
-        drawn, size = self.chances_of_ratings(), len(self.thresholds())
-        if not drawn:
-            return None, 0, size
-        dialogues, ratings = np.array([*drawn]), np.array([self.ratings[d] for d in drawn], float)
-        guesses = self.pool.guesses[:size]
-        sample = Sample(dialogues, ratings, np.array([*drawn.values()]), guesses[dialogues])
-        means = Means(guesses, sample, np.arange(size), np.zeros(size, np.int64), scale)
-        return means.mean(), len(drawn), size
+        if not (drawn := self.chances_of_ratings()):
+            return None, 0, 0
+        dialogues, chances = np.array([*drawn]), np.array([*drawn.values()])
+        size = self._well_sampled(dialogues, 1 / chances)
+        dialogues, chances = dialogues[dialogues < size], chances[dialogues < size]
+        ratings, guesses = np.array([self.ratings[d] for d in dialogues], float), self.pool.guesses
+        sample = Sample(dialogues, ratings, chances, guesses[dialogues])
+        means = Means(guesses[:size], sample, np.arange(size), np.zeros(size, np.int64), scale)
+        return means.mean(), len(dialogues), size
+
+    def _well_sampled(self, dialogues: Ints, counts: Floats) -> int:
+        """How many of the first dialogues to speak of: not a crowd of new ones with two ratings.
+
+        Ratings that count c = 1 / π times are worth (Σ c)² / Σ c² equal ones (Kish, 1965).
+        """
+        sizes = np.unique([len(self.thresholds()), *(answer.among for answer in self.answers)])
+        sizes = sizes[sizes > dialogues[0]]
+        worth = (counts.cumsum() ** 2 / (counts**2).cumsum())[np.searchsorted(dialogues, sizes) - 1]
+        return int(sizes[worth >= min(_ENOUGH_RATINGS, worth.max())][-1])
