@@ -129,6 +129,12 @@ def test_it_says_what_it_could_not_use_and_what_it_looked_for(chat):
     assert having(chat.each("Thai or Greek"), "food") == {"thai", "greek"}
 
 
+def test_a_value_that_the_domain_lacks_stands_until_another_is_named(chat):
+    assert chat.find("Ethiopian") is chat.find("in the north then") is None
+    assert "You could choose" in chat.say("what else do you have?")
+    assert chat.find("Chinese")["area"] == "north"
+
+
 def test_a_suggestion_may_be_accepted(chat):
     assert "I do have a Chinese restaurant in the centre" in chat.say(
         "Chinese in the north, not expensive"

@@ -65,7 +65,7 @@ class Call:
         self.changed = self.search != before
 
     def say(self, acts: tuple[Act, ...]) -> None:
-        tracked = [act for act in acts if act.kind in _TRACKED]
+        tracked = self._trackable(acts)
         # Questions wait while the wishes are gathered. Any other turn answers them, or cannot.
         if not any(act.kind in (*_QUESTIONS, "select", "which") for act in acts):
             told = {act.slot for act in acts if act.kind == "inform"}
@@ -111,7 +111,8 @@ class Call:
             return *acts, Act("reject")
         agrees = kinds == {"affirm"} or acts == (_ANY,)
         if agrees and self.system and self.system[0].kind == "canthelp":
-            return tuple(act._replace(kind="inform") for act in self.suggestion()) or tuple(acts)
+            waived = (_ANY._replace(slot=self.slot_to_change()),) if _ANY in acts else tuple(acts)
+            return tuple(act._replace(kind="inform") for act in self.suggestion()) or waived
         return tuple(meant for act in acts for meant in self._meaning(act, acts))
 
     def _meaning(self, act: Act, acts: Sequence[Act]) -> Iterable[Act]:
@@ -147,6 +148,11 @@ class Call:
             return [act.slot for act in self.system if act.kind == "inform"]
         return [slot for kind, slot, _ in meant if kind in _QUESTIONS and slot not in ("", "name")]
 
+    def _trackable(self, acts: Iterable[Act]) -> list[Act]:
+        """The kinds and values that the trackers know. Others would copy their vocabulary."""
+        lacks = self.directory.lacks
+        return [Act(k, s, "" if lacks(s, v) else v) for k, s, v in acts if k in _TRACKED]
+
     def _track(self, heard: Sequence[Hypothesis]) -> None:
         """Tell the trackers as much of a message as they can hold."""
         offers, settled = self.offers, self.wishes.settled
@@ -154,12 +160,10 @@ class Call:
         outgrown = settled and offers.current and not offers.is_acceptable(self.wishes.search())
         if (offers.wants_other or outgrown) and Act("reqalts") not in self.meant:
             added.append(Act("reqalts"))
-
-        def fits(act: Act) -> bool:
-            replaced = act.kind == "inform" and (act.slot in settled or not act.slot)
-            return act.kind in _TRACKED and not replaced
-
-        tracked = [Hypothesis((*filter(fits, acts), *added), trust) for acts, trust in heard]
+        tracked = []
+        for acts, confidence in heard:
+            kept = (act for act in acts if act.kind != "inform" or act.slot not in ("", *settled))
+            tracked.append(Hypothesis((*self._trackable(kept), *added), confidence))
         for manager in filter(None, (self.manager, self.gatherer)):
             manager.hear(tracked)
         if any(act.kind in _MOVE_BELIEFS for acts, _ in tracked for act in acts):

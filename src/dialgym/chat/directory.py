@@ -52,6 +52,10 @@ class Directory:
         }
         self.holders = lru_cache(maxsize=4096)(self._find_holders)
 
+    def lacks(self, slot: str, value: str) -> bool:
+        """Whether this is a slot to search by, and none of the values that the domain lists."""
+        return slot in self.slots and (slot, value) not in self._rows
+
     def matching(self, search: Search) -> int:
         found = (1 << len(self._names)) - 1
         for slot, values in search.wanted.items():

@@ -65,7 +65,7 @@ def _clarification(call: Call, heard: Sequence[Hypothesis]) -> tuple[Act, ...]:
             slot = slot if slot in slots else call.slot_to_change()
             found = call.offers.matches(call.search.without(slot))
             values = call.directory.values_among(found, slot)[:_MOST_OPTIONS]
-            return *(Act(kind, slot, value) for value in values), Act("request", slot)
+            return *(Act("options", slot, value) for value in values), Act("request", slot)
         if kind == "unknown" and slot in slots:
             return (Act("request", slot),)
     return ()

@@ -18,7 +18,7 @@ COMPARISONS = {
 
 
 class Wishes:
-    """Refusals, choices such as "Thai or Greek", and bounds such as "at least 3 stars".
+    """Refusals, choices such as "Thai or Greek", bounds, and values that the domain lacks.
 
     The tracker is told that such a slot does not matter, so that the policy takes it as settled,
     and the search is narrowed here. A refusal holds until the caller asks for that very thing.
@@ -91,8 +91,10 @@ class Wishes:
 
     def _hear_answer(self, kind: str, system: Sequence[Act]) -> None:
         for _, slot, value in (act for act in system if act.kind == "confirm"):
-            if value != DONT_CARE:
-                self._refuse(slot, value) if kind == "negate" else self._allow(slot, [value])
+            if value != DONT_CARE and kind == "negate":
+                self._refuse(slot, value)
+            elif value != DONT_CARE:
+                self._hear_values(slot, [value], system)
 
     def _hear_values(self, slot: str, values: list[str], system: Sequence[Act]) -> None:
         self.settled.discard(slot)
@@ -109,7 +111,7 @@ class Wishes:
         self._among.pop(slot, None)
         self.preferred.pop(slot, None)
         self._allow(slot, values)
-        if len(values) > 1:
+        if len(values) > 1 or any(self._directory.lacks(slot, value) for value in values):
             self._among[slot] = values
             self.settled.add(slot)
 
