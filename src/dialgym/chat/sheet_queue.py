@@ -59,7 +59,9 @@ class SheetQueue(RatingQueue):
         self._corpus, self.source, self._sheet, self._rater = corpus, source, sheet, rater
         self._rows, found = _read_rows(sheet, corpus)
         if scale and found and scale != found:
-            raise DialgymError(f"{sheet} has {found.name} ratings: for {scale.name}, name another")
+            raise DialgymError(
+                f"{sheet} has {found.name} ratings: leave out --scale, or choose another --out"
+            )
         self.scale = scale or found or YES_NO
         predicted, doubts = _forecast(corpus, encoder)
         # The corpus's own ratings, on which the predictions rest, may be on another scale.
