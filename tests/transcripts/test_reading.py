@@ -111,6 +111,11 @@ def test_shares_sum_to_the_prediction_and_blame_the_bad_turn(model):
     assert (shares[0].argmax(), shares[1].argmin()) == (1, 2)
 
 
+def test_an_opening_request_is_not_blamed_for_what_followed(model, shop):
+    failed = shop.take(shop.successes == 0)
+    assert np.mean([own.argmin() == 0 for own in model.shares(failed)]) < 0.02
+
+
 def test_odd_chats_score_as_they_would_in_any_batch_and_system_prompts_do_not_count(model):
     plain = chat("Where is my parcel?", "It arrives on Friday.")
     odd = [

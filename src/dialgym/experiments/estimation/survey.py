@@ -96,8 +96,8 @@ def represented(corpus: Corpus) -> Floats:
 
 def stands_for_all(counts: Floats) -> bool:
     """Whether a sample's `represented` counts add up to the corpus's size, within chance."""
-    deviation = np.sqrt(counts @ np.maximum(counts - 1, 0))
-    return bool(abs(counts.sum() - len(counts)) <= 3 * deviation + 0.01 * len(counts))
+    total, deviation = counts.sum(), np.sqrt(counts @ np.maximum(counts - 1, 0))
+    return bool(abs(np.log(total / len(counts))) <= 3 * deviation / total + 0.01)
 
 
 def _in_two_rounds(corpus: Corpus, count: int) -> tuple[Votes, float]:

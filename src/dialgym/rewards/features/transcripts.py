@@ -50,6 +50,7 @@ class TranscriptFeatures:
     Attributes:
         widths: Of each block of a turn's features, in order.
         usual: The features of the average turn.
+        usual_at: [3, turn features] Those of the average opening, answered and unanswered turn.
         form: Standardises the measures of form, among which `landmarks` are typical dialogues.
             Nearness to them, times `mixing`, stands in for a Gaussian kernel (Nyström's method).
         scaling: Gives each family a total variance of 1.
@@ -59,6 +60,7 @@ class TranscriptFeatures:
     acts: ActFeatures | None
     widths: dict[str, int]
     usual: Floats
+    usual_at: Floats
     form: Scaling
     landmarks: Floats
     mixing: Floats
@@ -77,9 +79,10 @@ class TranscriptFeatures:
             raise DialgymError("these dialogues have no acts, and no text that may be read")
         blocks = _blocks(text, acts, turns)
         rows, widths = np.hstack([*blocks.values()]), {k: x.shape[1] for k, x in blocks.items()}
-        none = np.zeros(0)
+        usual, places, none = rows.mean(axis=0), _places(turns), np.zeros(0)
+        usual_at = np.array([np.vstack([usual, rows[places == n]]).mean(axis=0) for n in range(3)])
         unscaled = Scaling(none, none)
-        found = cls(text, acts, widths, rows.mean(axis=0), unscaled, none, none, unscaled)
+        found = cls(text, acts, widths, usual, usual_at, unscaled, none, none, unscaled)
         pooled = found.pool(rows, turns.offsets)
 
         found = replace(found, form=Scaling.of(found._measures(pooled)))
@@ -153,13 +156,16 @@ class TranscriptFeatures:
             (np.ones(len(rows), np.float32), np.arange(len(rows)), offsets)
         )
         lengths = np.diff(offsets).astype(np.float32)
-        return Pooled(adder @ rows / lengths[:, None], adder @ self._faded(rows, offsets), lengths)
+        recent = adder @ self._faded(rows - self.usual, offsets)
+        return Pooled(adder @ rows / lengths[:, None], recent, lengths)
 
-    def without_each_turn(self, rows: Floats, offsets: Ints) -> Pooled:
-        """For each turn, its dialogue with the average turn in its place."""
+    def without_each_turn(self, rows: Floats, turns: Turns) -> Pooled:
+        """For each turn, its dialogue with an average turn of the same kind in its place."""
+        offsets = turns.offsets
         means, recent, lengths = (x[group_of_rows(offsets)] for x in self.pool(rows, offsets))
-        means -= (rows - self.usual) / lengths[:, None]
-        return Pooled(means, recent - self._faded(rows, offsets), lengths)
+        unusual = rows - self.usual_at[_places(turns)]
+        means -= unusual / lengths[:, None]
+        return Pooled(means, recent - self._faded(unusual, offsets), lengths)
 
     def design(self, pooled: Pooled) -> Floats:
         """[dialogues, features]"""
@@ -178,9 +184,9 @@ class TranscriptFeatures:
         return np.concatenate([self._known[key] for key in keys])
 
     def _faded(self, rows: Floats, offsets: Ints) -> Floats:
-        """How each turn differs from the average one, fading with its distance from the end."""
+        """Turns' features, each fading with its distance from the end."""
         turns_left = offsets[group_of_rows(offsets) + 1] - 1 - np.arange(len(rows))
-        faded = rows - self.usual
+        faded = rows.copy()
         for name, block in self.split(faded).items():
             block *= ((_FADE_OF_ACTS if name == "acts" else _FADE) ** turns_left)[:, None]
         return faded
@@ -215,6 +221,14 @@ class TranscriptFeatures:
 
 def _blocks(text: TextFeatures | None, acts: ActFeatures | None, turns: Turns) -> dict[str, Floats]:
     return (text.blocks(turns) if text else {}) | (acts.blocks(turns) if acts else {})
+
+
+def _places(turns: Turns) -> Ints:
+    """For each turn: 0 if it opens its dialogue, else 1 if the user replied in it, else 2."""
+    replied = (np.diff(turns.n_best) > 0) | np.array([*map(bool, turns.words()[1])])
+    places = np.where(replied, 1, 2)
+    places[turns.offsets[:-1]] = 0
+    return places
 
 
 def _nearness(points: Floats, landmarks: Floats) -> Floats:

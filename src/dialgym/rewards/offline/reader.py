@@ -122,7 +122,7 @@ class Reader:
         for turns, rows in features.batches(corpus, np.arange(len(corpus))):
             owners, whole = group_of_rows(turns.offsets), features.pool(rows, turns.offsets)
             predictions = self.predictions(whole)
-            without = self.predictions(features.without_each_turn(rows, turns.offsets))
+            without = self.predictions(features.without_each_turn(rows, turns))
             own = predictions[owners] - without
             left = predictions - self.level - np.bincount(owners, own)
             found.append(own + (left / whole.lengths)[owners])
