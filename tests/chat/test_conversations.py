@@ -274,6 +274,7 @@ def test_after_a_time():
         for text, names in [
             ("leaving after 05:50", {"T2", "T3"}),
             ("before 9:51", {"T1", "T2"}),
+            ("before 9am", {"T1"}),
             ("after 5pm", {"T3"}),
         ]:
             assert having(Chat(service).each(text), "name") == names

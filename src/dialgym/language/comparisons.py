@@ -30,7 +30,7 @@ def find_comparisons(mentions: list[Mention], context: Context) -> None:
 def _bound_at(mentions: list[Mention], place: int) -> tuple[str, Mention] | None:
     """The kind of bound that the words around a value make of it, and the cue that says so."""
     slot, lead = mentions[place].slot, before(mentions, place, _SLIGHT)
-    tail = after(mentions, place, ("slot", "idle", "afternoon"))
+    tail = after(mentions, place, ("slot", "idle", "morning", "afternoon"))
     if lead.kind in _BEFORE:
         return _BEFORE[lead.kind], lead
     if tail.kind in _AFTER:

@@ -24,6 +24,8 @@ _DIETS = frozenset(cells(data("english")["diets"]))
 
 def apply_mood(clause: Clause, context: Context, in_message: set[str]) -> None:
     """Set the stances that follow from a clause's kind, and the kinds of word in its message."""
+    if clause.kinds.isdisjoint(TARGETS) and not clause.has("unknown"):
+        return
     mentions = clause.mentions
     opener = after(mentions, -1, _INTERJECTIONS)
     remarks = context.offered and opener.kind == "it_is" and not clause.has("wish", "cant")

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from dialgym.domain import Act
 from dialgym.domain.acts import DONT_CARE
 from dialgym.language.clauses import Clause
+from dialgym.language.english import cells, data
 from dialgym.language.mentions import BOUNDS, FILLING, LINKS, TARGETS, Mention, at, before
 from dialgym.language.message import Message
 
 _KINDS = {"wish": "inform", "refuse": "deny", "check": "confirm"}
+_NO_QUESTION = cells(data("english")["no_question"])
 _UNKNOWN = ("unknown", "number")
 # All that a clause may hold if a slot's name is to ask for it, as in "ok, the area and price".
 _LISTING = (
@@ -121,7 +123,9 @@ def _use_of_a_slot(message: Message, clause: Clause, place: int) -> str:
     if wishing:
         return "request" if offered and (definite or clause.has("question")) else ""
     asking = clause.has("question") or clause.checks or (clause.asks and not clause.has("reqalts"))
-    return "request" if asking or (offered and (definite or clause.kinds <= _LISTING)) else ""
+    is_bare = len(message.mentions) == 1 and mentions[place].key in _NO_QUESTION
+    listed = definite or (clause.kinds <= _LISTING and not is_bare)
+    return "request" if asking or (offered and listed) else ""
 
 
 def _comparison_acts(message: Message, clause: Clause, mention: Mention) -> Iterator[Act]:

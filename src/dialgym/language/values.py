@@ -7,6 +7,7 @@ from dialgym.language.mentions import DETERMINERS, Meaning, Mention, after, at, 
 from dialgym.language.slots import magnitude
 
 _BETWEEN_NUMBER_AND_SLOT = frozenset(("or_more", "or_less", "or", "and", "of", "number", "value"))
+_CLOCK = ("morning", "afternoon")
 _REACH, _NOON = 3, 12
 
 
@@ -31,7 +32,7 @@ def place_values(mentions: list[Mention], context: Context) -> None:
                 lexicon.demote(mention)
         if mention.kind == "value":
             valued.add(mention.slot)
-        elif mention.kind == "number" and after(mentions, place).kind in ("unit", "afternoon"):
+        elif mention.kind == "number" and after(mentions, place).kind in ("unit", *_CLOCK):
             mentions[place + 1].become("unknown")
 
 
@@ -66,7 +67,7 @@ def _implied_slots(mentions: list[Mention], place: int, context: Context) -> Ite
     mention, following = mentions[place], at(mentions, place + 1).kind
     if following != "unknown" and not (_is_pronoun(mention) and place):
         yield context.asked
-    if ":" in mention.key or following == "afternoon":
+    if ":" in mention.key or following in _CLOCK:
         yield from (s for s, ranks in context.lexicon.ranks.items() if ":" in next(iter(ranks)))
 
 
