@@ -118,6 +118,17 @@ def test_rounds_of_draws_and_picks_count_every_dialogue_once_on_average(shop):
     assert np.mean(counts, axis=0) == pytest.approx(1, abs=0.2)
 
 
+def test_two_equal_draws_count_alike_however_many_were_picked_by_hand(shop):
+    survey, rng, chances = Survey(shop, None), np.random.default_rng(0), np.full(600, np.nan)
+    chances[:200] = 0
+    for _ in range(2):
+        known = shop.with_ratings(shop.ratings + 0 * chances, chances=chances)
+        picks, drawn, votes = survey.draw(known, 20, np.zeros(600, int), rng)
+        chances[votes.dialogues], chances[picks] = votes.chances, drawn
+    assert (chances[:200] == 1).all()
+    assert chances[chances < 1] == pytest.approx(40 / 400)
+
+
 def test_an_unclear_gap_says_how_many_more_ratings_would_tell(chats):
     corpus = Corpus.from_messages(chats(6000, rates=(("A", 0.6), ("B", 0.66))))
     order = np.random.default_rng(1).permutation(6000)

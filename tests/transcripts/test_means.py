@@ -85,12 +85,32 @@ def test_versions_that_differ_only_in_their_few_callers_are_seldom_told_apart():
     assert told["callers"] <= 11 < 30 < told["dialogues"]
 
 
+@pytest.mark.parametrize(("count", "on_both"), [(6, True), (8, False)])
+def test_a_few_callers_of_unlike_harshness_make_no_false_difference(count, on_both):
+    rng, callers = np.random.default_rng(4), np.arange(960) % count
+    groups, told = np.arange(960) // 480 if on_both else callers % 2, []
+    for _ in range(300):
+        ratings = 2 * rng.normal(size=count)[callers] + rng.normal(size=960)
+        picks = rng.choice(960, 100, replace=False)
+        found = (
+            means_of(np.zeros(960), ratings + gap * groups, picks, None, callers, groups)
+            for gap in (0, 2)
+        )
+        told.append([means.p_value(0, 1) < 0.05 for means in found])
+    false, true = np.mean(told, axis=0)
+    assert false < 0.07
+    assert true > (0.9 if on_both else 2 * false)
+
+
 def test_a_group_with_one_rating_or_none_claims_nothing():
     ratings, groups = np.arange(30.0) % 5 + 1, np.arange(30) // 10
     means = means_of(np.zeros(30), ratings, np.arange(11), groups=groups, scale=(1, 5))
     assert means.mean(1) == (1, 1, 5)
     assert math.isnan(means.mean(2).mean)
     assert math.isnan(means.p_value(0, 1))
+    chances = np.where(np.arange(5, 15) < 10, 0.5, 1)  # The second group's were picked by hand.
+    picked = means_of(np.zeros(30), ratings, np.arange(5, 15), chances, groups=groups)
+    assert [picked.is_measured(group) for group in (0, 1)] == [True, False]
 
 
 def test_the_ratings_that_would_tell_match_the_textbook_sample_size():
@@ -98,6 +118,9 @@ def test_the_ratings_that_would_tell_match_the_textbook_sample_size():
     ratings = np.resize([1.0, 1, -1, -1], 200_000) + 0.2 * groups
     means = means_of(np.zeros(200_000), ratings, np.arange(200), groups=groups)
     assert means.ratings_to_tell(0, 1, 0.2, 2.8) == pytest.approx(4 * (2.8 / 0.2) ** 2, rel=0.05)
+    chances = np.where(np.arange(1000) < 200, 200 / 199_200, 1)  # The rest were picked by hand.
+    beside = means_of(np.zeros(200_000), ratings, np.arange(1000), chances, groups=groups)
+    assert beside.ratings_to_tell(0, 1, 0.2, 2.8) == pytest.approx(800 + 784, rel=0.05)
     few = means_of(np.zeros(400), ratings[:400], np.arange(200), groups=groups[:400])
     assert few.ratings_to_tell(0, 1, 0.2, 2.8) == math.inf
 

@@ -61,6 +61,7 @@ class Means:
         sizes, rated = np.bincount(groups), groups[sample.dialogues]
         count, w = len(sizes), 1 / sample.chances
         self._scale, self._sizes, self.counts = scale, sizes, np.bincount(rated, minlength=count)
+        self._certain = np.bincount(rated, w == 1, count)
         shares = w / np.bincount(rated, w)[rated]
 
         def mean_of(values: Floats) -> Floats:
@@ -80,20 +81,27 @@ class Means:
 
         psi = by_caller(self.power * (f - f_means[groups]) / sizes[groups], slice(None))
         psi += by_caller(shares * errors, sample.dialogues)
-        self._covariance = (psi.T @ psi).toarray()
+        h = by_caller(shares, sample.dialogues)
         # Unequal weights count as fewer equal ones: 1 / Σ share² (Kish, 1965).
-        self._callers = 1 / by_caller(shares, sample.dialogues).power(2).sum(axis=0).clip(1e-12)
-        ratings = 1 / mean_of(shares).clip(1e-12)
-        self._freedom = self._callers - 1 + _BORROWED
+        self._callers, ratings = (
+            1 / squares.clip(1e-12) for squares in (h.power(2).sum(axis=0), mean_of(shares))
+        )
+        own = np.where(self.counts > 0, self._callers - 1, 0).clip(0)
+        self._raw_variances = psi.power(2).sum(axis=0)
+        # A caller with the share h pulls the mean towards their own (Bell and McCaffrey, 2002).
+        h.data = 1 / np.sqrt(1 - h.data.clip(0, 0.99)) - 1
+        psi += psi * h
         pooled = w @ errors**2 / w.sum() * len(w) / max(len(w) - np.count_nonzero(self.counts), 1)
-        own = self._callers * self._covariance.diagonal()
-        self._variances = (own + _BORROWED * pooled / ratings) / self._freedom
+        self._variances, self._correlations = _steadied(
+            (psi.T @ psi).toarray(), own, pooled / ratings, pooled / self._callers
+        )
+        self._freedom = np.minimum(own + _BORROWED, max(own.sum(), 1))
         #: The part of each variance that would go if every dialogue were rated.
         self._from_sampling = mean_of(shares * (1 - sample.chances) * errors**2)
 
         middle = w @ sample.ratings / w.sum()
-        room = (self._callers - 1) * self._room(self._means) + _BORROWED * self._room(middle)
-        worth = room / self._freedom / self._variances.clip(1e-300)
+        room = own * self._room(self._means) + _BORROWED * self._room(middle)
+        worth = room / (own + _BORROWED) / self._variances.clip(1e-300)
         self._worth = np.where(pooled > 1e-12, worth, self._callers)
 
     def mean(self, group: int = 0) -> Estimate:
@@ -114,8 +122,7 @@ class Means:
     def difference(self, first: int, second: int) -> Estimate:
         """The first's mean less the second's, from their own intervals (Zou and Donner, 2008)."""
         a, b = self.mean(first), self.mean(second)
-        spread = math.sqrt(self._variances[first] * self._variances[second])
-        r = self._covariance[first, second] / spread if spread else 0.0
+        r = self._correlations[first, second]
 
         def joined(u: float, v: float) -> float:
             return math.sqrt(max(u * u + v * v - 2 * r * u * v, 0.0))
@@ -141,18 +148,42 @@ class Means:
         pair, (_, low, high) = [first, second], self.difference(first, second)
         variance = ((high - low) / 2 / student(math.inf)) ** 2
         removable = variance * self._from_sampling[pair].sum()
-        removable /= max(self._covariance.diagonal()[pair].sum(), 1e-300)
+        removable /= max(self._raw_variances[pair].sum(), 1e-300)
         spare = (gap / errors) ** 2 - max(variance - removable, 0.0)
         if spare <= 0 or not removable:
             return math.inf
-        # What sampling adds to the variance goes as 1 / n − 1 / N.
-        rated, most = self.counts[pair].sum(), self._sizes[pair].sum()
-        return float(1 / (1 / most + spare / removable * (1 / rated - 1 / most)))
+        # What sampling adds to the variance goes as 1 / n − 1 / N, among those left to chance.
+        certain = self._certain[pair].sum()
+        rated, most = self.counts[pair].sum() - certain, self._sizes[pair].sum() - certain
+        return float(certain + 1 / (1 / most + spare / removable * (1 / rated - 1 / most)))
 
     def is_measured(self, group: int) -> bool:
-        """Whether the dialogues of at least two of its callers are rated."""
-        return bool(self.counts[group] > 1 and self._callers[group] > 1.01)
+        """Whether two of its callers' dialogues are rated, and some rating stands for the rest."""
+        count = self.counts[group]
+        sampled = count > self._certain[group] or count == self._sizes[group]
+        return bool(sampled and count > 1 and self._callers[group] > 1.01)
 
     def _room(self, mean: Floats | float) -> Floats:
         """The largest variance that ratings with this mean can have."""
         return np.asarray((mean - self._scale[0]) * (self._scale[1] - mean))
+
+
+def _steadied(
+    covariance: Floats, freedom: Floats, unrelated: Floats, alike: Floats
+) -> tuple[Floats, Floats]:
+    """The variances [G] and correlations [G, G] of means, once each has borrowed from all.
+
+    Args:
+        freedom: The degrees of freedom of each group's own variance.
+        unrelated, alike: What all groups suggest for it, if a caller's ratings are unrelated, and
+            if they are all the same.
+    """
+    own = covariance.diagonal().clip(1e-100)
+    unrelated = unrelated.clip(1e-100)
+    effect = freedom @ (own / unrelated) / max(freedom.sum(), 1e-12)  # Kish's design effect.
+    from_callers = np.minimum(effect * unrelated, alike).clip(unrelated) - unrelated
+    # What callers add is shared with the other groups that they are in. The rest is not.
+    shared = freedom * own + _BORROWED * from_callers
+    whole = shared + _BORROWED * unrelated
+    scales = np.sqrt(shared / whole / own)
+    return whole / (freedom + _BORROWED), covariance * np.outer(scales, scales)

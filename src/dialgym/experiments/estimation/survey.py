@@ -106,11 +106,11 @@ def _in_two_rounds(corpus: Corpus, count: int) -> tuple[Votes, float]:
     Each gives an unbiased mean: the new one, by taking all that is rated already as certain. They
     are mixed so that, with equal chances, all count alike. It also gives the new one's share.
     """
-    counts, size = represented(corpus), len(corpus)
-    earlier, share = np.count_nonzero(counts), 1.0
+    counts, share = represented(corpus), 1.0
+    earlier, size = np.count_nonzero(counts > 1), np.count_nonzero(counts != 1)
     if 0 < earlier < size and stands_for_all(counts):
         share = 1 - max(size / (earlier + count) - 1, 0) / (size / earlier - 1)
-    chances = 1 / np.maximum((1 - share) * counts + share, 1)
+    chances = 1 / np.maximum(1 + (1 - share) * (counts - 1), 1)
     # A volunteer's vote beside a drawn one stays out of the sample.
     votes = corpus.votes
     left_out = (counts[votes.dialogues] > 0) & ~(votes.chances > 0)
