@@ -18,6 +18,7 @@ from dialgym.experiments.fitting.baselines import by_words
 from dialgym.experiments.fitting.reward_quality import Trial, shuffled
 from dialgym.rewards import Bayesian, RewardModel, choose
 from dialgym.rewards.calibration import Calibration
+from dialgym.rewards.features.acts import ActFeatures
 from dialgym.rewards.features.transcripts import TranscriptFeatures
 from dialgym.rewards.inference.ratings import held_out_scores, learn_ratings
 from dialgym.rewards.inference.regression import NONE, Prior, Problem, regress
@@ -281,3 +282,16 @@ def test_a_public_corpus_is_read_without_its_own_prior_and_beats_tf_idf(public_d
         ours, theirs = Reader.learn(features, rated).reader.predict(new), by_words(rated, new)
         leads.append(spearmanr(ours, new.ratings)[0] - spearmanr(theirs, new.ratings)[0])
     assert np.mean(leads) > 0.05
+
+
+def test_a_tool_counts_once_for_each_call_however_many_arguments_it_has():
+    calls = [intents(name, ("book(day=1, hour=2) book(day=3) pay()", "")) for name in "ab"]
+    turns = Corpus.from_dialogues(calls).turns
+    features = ActFeatures.of(turns)
+    counts = dict(zip(features.names, features.blocks(turns)["acts"][0].tolist(), strict=True))
+    assert counts == {
+        "system book": 2,
+        "system book(day)": 2,
+        "system book(hour)": 1,
+        "system pay": 1,
+    }

@@ -50,7 +50,7 @@ class ActFeatures:
         columns = {name: column for column, name in enumerate(self.names)}
         known = [number for number, name in enumerate(names) if name in columns]
         acts = np.zeros((len(turns), len(self.names)), np.float32)
-        acts[:, [columns[names[number]] for number in known]] = made[:, known].toarray() > 0
+        acts[:, [columns[names[number]] for number in known]] = made[:, known].toarray()
 
         heard, answered = understood(turns), np.diff(turns.n_best) > 0
         confidences = np.ones(len(turns))
@@ -87,19 +87,27 @@ def repeats(keys: Array, offsets: Ints) -> Array:
 
 
 def _acts_made(turns: Turns) -> tuple[list[str], sparse.csc_array]:
-    """The names of the acts that occur, and how often each does in each turn [turns, names]."""
-    known, numbers, rows, columns = turns.vocabulary, dict[str, int](), [], []
+    """The names of the acts that occur, and how often each does in each turn [turns, names].
+
+    A call with several arguments is an act for each, so a kind counts as its commonest slot does.
+    """
+    known, numbers = turns.vocabulary, dict[str, int]()
+    rows, columns, counts = [], [], []
     for speaker, acts in ("system", turns.system), ("user", understood(turns)):
-        valueless = acts.values % 2**VALUE_SHIFT
-        codes = np.append(valueless, valueless | NO_SLOT << SLOT_SHIFT)
-        different, places = np.unique(codes, return_inverse=True)
+        keys = group_of_rows(acts.offsets) << VALUE_SHIFT | acts.values % 2**VALUE_SHIFT
+        keys, times = np.unique(keys, return_counts=True)
+        keys, times = np.append(keys, keys | NO_SLOT << SLOT_SHIFT), np.tile(times, 2)
+        commonest_first = np.argsort(-times, kind="stable")
+        keys, firsts = np.unique(keys[commonest_first], return_index=True)
+        codes, places = np.unique(keys % 2**VALUE_SHIFT, return_inverse=True)
         named = []
-        for code in different.tolist():
+        for code in codes.tolist():
             name, slot = f"{speaker} {known.kinds[code & FIELD_MASK]}", code >> SLOT_SHIFT
             # Another file may spell a slot otherwise.
             name += "" if slot == NO_SLOT else f"({name_key(known.slots[slot])})"
             named.append(numbers.setdefault(name, len(numbers)))
-        rows.append(np.tile(group_of_rows(acts.offsets), 2))
+        rows.append(keys >> VALUE_SHIFT)
         columns.append(np.array(named, np.int64)[places])
+        counts.append(times[commonest_first][firsts] * 1.0)
     cells = np.concatenate(rows), np.concatenate(columns)
-    return [*numbers], sparse.csc_array((np.ones(len(cells[0])), cells), (len(turns), len(numbers)))
+    return [*numbers], sparse.csc_array((np.concatenate(counts), cells), (len(turns), len(numbers)))

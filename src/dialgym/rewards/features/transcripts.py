@@ -29,7 +29,7 @@ _OPINIONS = {"USS": (0.3, 0.02), "ConvAI2": (0.02, 0.002), "DSTC2": (0.02, 0.002
 _TROUBLE = 0.6
 _FIRMNESS = 4.0
 #: Among recent turns, each counts this much beside the next.
-_FADE, _FADE_OF_ACTS = 0.85, 0.5
+_FADE, _FADE_OF_ACTS = 0.85, 0.25
 _LAST_WORDS = 0.2  # Brings the sum of recent words to about the size of their mean.
 _LANDMARKS, _FARTHEST = 32, 3.0
 _SAMPLED_DIALOGUES, _SAMPLED_TURNS, _TURNS_AT_ONCE = 2500, 30_000, 10_000
