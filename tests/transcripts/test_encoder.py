@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import sqlite3
 import stat
@@ -96,7 +97,7 @@ def test_a_folder_is_the_same_encoder_and_its_faults_are_named(encoder, folder):
     (folder / "config.json").unlink()
     with pytest.raises(DialgymError, match=r"has no config\.json"):
         Encoder(str(folder))
-    with pytest.raises(DialgymError, match="is no folder"):
+    with pytest.raises(DialgymError, match="is no folder: say where"):
         Encoder(str(folder / "missing"))
 
 
@@ -120,3 +121,11 @@ def test_reading_text_imports_no_torch():
         "load_encoder(full_name('english')).embed(['hi']); sys.exit('torch' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_the_runtime_starts_no_telemetry(tmp_path):
+    env = {name: value for name, value in os.environ.items() if name != "ORT_DISABLE_TELEMETRY"}
+    env |= {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
+    program = "import os, dialgym.rewards.text.network; assert os.environ['ORT_DISABLE_TELEMETRY']"
+    subprocess.run([sys.executable, "-c", program], env=env, check=True)
+    assert not (tmp_path / "Microsoft").exists()  # Where it would keep this machine's id.

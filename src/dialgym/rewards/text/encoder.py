@@ -114,6 +114,8 @@ def _locate(name: str, file: str) -> Path:
         if not Path(name, file).is_file():
             raise DialgymError(f"{name} has no {file}: an encoder needs {', '.join(_FILES)}")
         return Path(name, file)
+    if Path(name).is_absolute() or name.startswith("."):
+        raise DialgymError(f"the encoder {name} is no folder: say where it is with --encoder")
     try:
         known = huggingface_hub.try_to_load_from_cache(name, file)
         return Path(
