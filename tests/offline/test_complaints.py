@@ -46,7 +46,7 @@ def stars(count, seed=0):
     return np.random.default_rng(seed).integers(1, 6, count).astype(float)
 
 
-@given(st.lists(st.lists(st.sampled_from("abc"), max_size=5), min_size=1, max_size=30))
+@given(st.lists(st.lists(st.sampled_from("xyz"), max_size=5), min_size=1, max_size=30))
 def test_phrases_are_in_just_the_messages_that_hold_them(messages):
     texts = [" ".join(words) for words in messages]
     patterns = {pattern.words: sorted(pattern.turns) for pattern in phrases(texts)}
@@ -54,6 +54,11 @@ def test_phrases_are_in_just_the_messages_that_hold_them(messages):
         assert turns == [n for n, text in enumerate(texts) if words in text]
     for word, count in Counter(word for words in messages for word in set(words)).items():
         assert count < 5 or any(word in words for words in patterns)
+
+
+def test_a_filler_is_a_phrase_only_where_it_is_a_whole_message():
+    texts = [f"{n} that {n} not" for n in range(5)] + ["Are you there?"] * 5
+    assert {pattern.words for pattern in phrases(texts)} == {"not", "are you there"}
 
 
 def test_z_is_the_correlation_with_the_ranks_where_every_caller_differs():

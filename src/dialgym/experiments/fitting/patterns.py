@@ -21,6 +21,7 @@ _MOST_GROUPS, _MESSAGES_A_GROUP, _MOST_GROUPED = 80, 15, 8000
 _LEAST_LIKENESS = 0.55  # The cosine between a message and the centre of its group.
 _ONE_GROUP = 0.8  # The cosine between centres that stand for the same thing.
 _BREAK = -1
+_TELLING = {"no", "not", "cannot", "never", "nothing", "again", "already", "still", "why", "call"}
 # Chinese, Japanese and Thai put no spaces between words, so each character counts as one.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _PUNCTUATION = r'.,;:!?"()\[\]“”…\u3001\u3002\uff01\uff0c\uff1f'
@@ -53,7 +54,13 @@ def _split(text: str, read: int = _MOST_READ) -> list[str]:
 
 
 def phrases(messages: Sequence[str]) -> Iterator[Pattern]:
-    """The runs of words that are in several messages. Only those can grow into longer runs."""
+    """The runs of words that are in several messages. Only those can grow into longer runs.
+
+    One such as "that" or "it is" says nothing, unless it is a whole message.
+    """
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+    fillers = ENGLISH_STOP_WORDS - _TELLING
     read = min(max(_CHARACTERS_IN_ALL // len(messages), _LEAST_READ), _MOST_READ)
     split = [(*_split(text, read), "") for text in messages]
     words, numbers = [word for message in split for word in message], {"": _BREAK}
@@ -78,8 +85,9 @@ def phrases(messages: Sequence[str]) -> Iterator[Pattern]:
             parts |= {part for part in shorter if len(found[run]) >= _AS_COMMON * len(found[part])}
         starts, kinds = starts[common[kinds]], kinds[common[kinds]]
     for run, turns in found.items():
-        if run not in parts:
-            shortest_first = turns[sizes[turns].argsort(kind="stable")]
+        shortest_first = turns[sizes[turns].argsort(kind="stable")]
+        is_message = sizes[shortest_first[0]] == len(run) + 1
+        if run not in parts and (is_message or not fillers.issuperset(run)):
             yield Pattern("phrase", _NO_SPACE.sub("", " ".join(run)), shortest_first)
 
 
