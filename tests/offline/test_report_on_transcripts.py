@@ -51,6 +51,10 @@ def write_logs(turns, scale=(1, 5), shuffled=False, by_turn=False):
     return "logs.jsonl"
 
 
+def page_commands():
+    return re.sub("</?span>", "", Path("reward/report.html").read_text())
+
+
 def marked_turns():
     page = html.unescape(Path("reward/report.html").read_text())
     return re.findall(r'<div class="turn marked">(.*?)</div>', page, re.S)
@@ -58,8 +62,6 @@ def marked_turns():
 
 @pytest.mark.parametrize(("turns", "complaint"), [(INTENTS, "want_human"), (TEXT, "useless")])
 def test_the_complaint_is_named_and_its_turn_is_marked(turns, complaint, cli):
-    if turns is TEXT:
-        pytest.importorskip("onnxruntime")
     found = cli("fit-reward", write_logs(turns), "--out", "reward")
     assert found["verdict"].startswith("This reward is good enough to score dialogues.")
     assert "train" not in found["verdict"]
@@ -82,8 +84,7 @@ def test_shuffled_ratings_give_a_poor_reward_and_no_complaint(cli):
 def test_the_next_commands_work(shuffled, cli):
     logs = write_logs(INTENTS, scale=(0, 1), shuffled=shuffled)
     cli("fit-reward", logs, "--target", "success", "--out", "reward")
-    page = re.sub("</?span>", "", Path("reward/report.html").read_text())
-    *scoring, estimating = re.findall("<code>dialgym (.*?) </code>", page)
+    *scoring, estimating = re.findall("<code>dialgym (.*?) </code>", page_commands())
     assert [cli(*line.split())["dialogues"] for line in scoring] == ([] if shuffled else [90])
     assert {"a", "b"} <= {row["group"] for row in cli(*estimating.split())["rows"]}
 
@@ -100,6 +101,29 @@ def test_ratings_of_single_turns_stand_in_for_the_dialogues(cli):
     found = cli("fit-reward", write_logs(INTENTS, by_turn=True), "--out", "reward")
     assert (found["rated"], found["usable"]) == (90, True)
     assert "only single turns" in found["notes"][0]
+    assert "dialgym choose logs.jsonl --for estimate --by bot --count 90 " in page_commands()
+
+
+def test_logs_with_success_alone_need_no_target(cli):
+    logs = Path(write_logs(INTENTS, scale=(False, True)))
+    logs.write_text(logs.read_text().replace('"rating"', '"success"'))
+    assert cli("fit-reward", logs, "--out", "reward")["auc"] > 0.9
+
+
+def test_picked_ratings_lead_to_a_sample_in_a_new_sheet(cli):
+    rows = (f"{n},{1 if n % 3 == 0 else 5},not random" for n in range(30))
+    Path("to-rate.csv").write_text("\n".join(["id,rating,chance", *rows]))
+    cli("fit-reward", write_logs(INTENTS), "--ratings", "to-rate.csv", "--out", "reward")
+    drawing = re.search("dialgym (choose.*?) </code>", page_commands())[1]
+    assert cli(*drawing.split())["chosen"] == 60
+
+
+def test_a_test_corpus_loses_the_dialogues_that_were_fitted_to(cli):
+    lines = Path(write_logs(INTENTS)).read_text().splitlines()
+    Path("first.jsonl").write_text("\n".join(lines[:60]))
+    found = cli("fit-reward", "first.jsonl", "--test", "logs.jsonl", "--out", "reward")
+    assert "left out 60 test dialogues" in found["notes"][0]
+    assert "30 rated dialogues of the test corpus" in Path("reward/report.html").read_text()
 
 
 def test_the_target_is_neither_ignored_nor_dropped(town, cli, refused):

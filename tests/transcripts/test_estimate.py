@@ -137,6 +137,22 @@ def test_an_unclear_gap_says_how_many_more_ratings_would_tell(chats):
     assert not found["differences"][0]["clear"]
 
 
+def test_the_suggested_draw_gives_the_two_rivals_all_the_ratings_that_they_need(
+    chats, tmp_path, monkeypatch, cli
+):
+    monkeypatch.chdir(tmp_path)
+    corpus = Corpus.from_messages(chats(3000, rates=(("A", 0.6), ("B", 0.6), ("C", 0.1))))
+    corpus.keep_ratings(slice(60)).save("logs.jsonl")
+    found = cli("estimate", "logs.jsonl", "--by", "bot", "--encoder", "none")
+    drawn = np.isin(corpus.ids, cli(*found["next"].split()[1:])["ids"])
+    rivals = np.count_nonzero(corpus.tags["bot"][drawn] != "C")
+    assert rivals == pytest.approx(40 + found["more_ratings"], abs=2)
+
+
+def test_a_list_of_chats_will_do_and_a_tiny_p_is_not_shown_as_zero(chats):
+    assert str(dialgym.estimate(chats(300), by="bot")).endswith(" <0.001")
+
+
 def test_the_prediction_narrows_the_interval_and_shuffled_ratings_get_no_help(shop):
     rng = np.random.default_rng(0)
     picks = rng.permutation(600)[:60]

@@ -195,6 +195,53 @@ def test_intents_alone_need_no_encoder_and_a_batch_may_lack_some(tmp_path, monke
         dialgym.load_reward(tmp_path / "reward").score([chat("Hello")])
 
 
+def test_a_few_pictures_among_the_rated_chats_do_not_bar_plain_ones(chats):
+    lines, picture = chats(60), [{"type": "image_url", "image_url": {"url": "a.png"}}]
+    for line in lines[::2]:
+        line["messages"].insert(0, {"role": "user", "content": picture})
+    reward = Bayesian().fit(Corpus.from_messages(lines))
+    for dialogue in chat("Hello"), [{"role": "user", "content": picture}]:
+        assert 1 < reward.score([dialogue]).predicted[0] < 5
+
+
+def test_logs_of_which_a_reward_can_read_nothing_are_refused(model, shop):
+    calls = [intents(f"d{n}", (f"tool{n % 2}()", ""), rating=n % 2) for n in range(30)]
+    with pytest.raises(DialgymError, match="reads text"):
+        model.score(Corpus.from_dialogues(calls))
+    with pytest.raises(DialgymError, match="none that it knows, such as system tool0"):
+        Bayesian().fit(Corpus.from_dialogues(calls)).score(shop)
+
+
+def test_what_is_no_list_of_chats_is_named(model, tmp_path, refused):
+    assert (len(model.score([]).low), model.shares([])) == (0, [])
+    for one in chat("Hello"), {"messages": chat("Hello")}:
+        with pytest.raises(DialgymError, match=r"write \[chat\]"):
+            model.score(one)
+    with pytest.raises(DialgymError, match=r"not a str: .* Corpus\.load"):
+        dialgym.estimate("corpus.jsonl")
+    for raw in '{"messages": []}', '[{"role": "user"}]', "id,speaker,text":
+        (tmp_path / "raw").write_text(raw)
+        assert "dialgym import" in refused("estimate", tmp_path / "raw")
+
+
+@pytest.mark.parametrize("name", ["centre", "user_basis", "system_basis", "heads"])
+def test_a_reader_with_a_damaged_array_is_not_restored(model, name):
+    state = model.reader.state()
+    text = state["features"]["text"]
+    for damaged, cause in (text[name][:-1], "mismatch"), (text[name] * np.nan, "not finite"):
+        state["features"]["text"] = text | {name: damaged}
+        with pytest.raises(ValueError, match=cause):
+            Reader.restored(state)
+
+
+def test_an_intent_is_shown_once_for_all_its_entities():
+    said = "book(day=4) book(town) book(day=5) book()", "inform(food=thai, area=north)"
+    assert intents("a", said).transcript() == [
+        "System: book(day=4, town) book(day=5) book()",
+        "User: inform(food=thai) inform(area=north)",
+    ]
+
+
 def test_without_the_extra_text_gets_one_line(shop, tmp_path, monkeypatch, refused):
     monkeypatch.setitem(sys.modules, "dialgym.rewards.text.encoder", None)
     shop.save(tmp_path / "shop.jsonl")

@@ -3,7 +3,7 @@
 import argparse
 
 from dialgym.cli.options import Outcome, add_out
-from dialgym.cli.rated_logs import add_rated_logs, encoder_of, load_ratings, same_logs
+from dialgym.cli.rated_logs import add_rated_logs, encoder_of, load_ratings, new_sheet, same_logs
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -33,9 +33,13 @@ def run(args: argparse.Namespace) -> Outcome:
     report = estimate(corpus, args.by, args.target, encoder_of(args), args.assume_random)
     if notes:
         report.text(notes)
-    if more := report.fields["more_ratings"]:
-        draw = "--for", "estimate", "--by", args.by, "--count", more, "--out", "to-rate.csv"
-        report.next_step("To draw them:", "choose", *same_logs(args), *draw)
+    if count := report.fields["to_draw"]:
+        words, groups = "To draw them", len(report.fields["rows"])
+        if report.fields["sample"] == "assumed":
+            words = "A recorded sample cannot build on these ratings. To draw a whole one"
+        words += f", evenly from all {groups} groups:" if groups > 2 else ":"
+        draw = "--for", "estimate", "--by", args.by, "--count", count, "--out", new_sheet()
+        report.next_step(words, "choose", *same_logs(args), *draw)
     where = ""
     if args.out:
         with new_folder(args.out, args.overwrite) as folder:

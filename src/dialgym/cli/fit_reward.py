@@ -5,7 +5,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dialgym.cli.options import Outcome, add_out, add_seed
-from dialgym.cli.rated_logs import add_rated_logs, encoder_of, env_for, load_rated_logs, same_logs
+from dialgym.cli.rated_logs import (
+    add_rated_logs,
+    encoder_of,
+    env_for,
+    load_rated_logs,
+    new_sheet,
+    same_logs,
+)
 from dialgym.corpus import Corpus
 from dialgym.errors import DialgymError
 
@@ -13,6 +20,7 @@ if TYPE_CHECKING:
     from dialgym.experiments.reports.report import Report
 
 _MOST_GROUPS = 12
+_A_ROUND, _A_SAMPLE = 25, 100
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="bayesian (the default), paradise, preference, shaping, distance, sparse or a plugin",
     )
     parser.add_argument(
-        "--target", choices=("rating", "success"), default="rating", help="what to learn from"
+        "--target", choices=("rating", "success"), help="what to learn from (default: the ratings)"
     )
     parser.add_argument("--test", type=Path, metavar="CORPUS", help="in place of cross-validation")
     parser.add_argument(
@@ -40,7 +48,7 @@ def run(args: argparse.Namespace) -> Outcome:
     from dialgym.experiments.reward_fitting import fit_reward, fit_to_pairs
     from dialgym.files import check_free_folder
 
-    other = args.ratings or args.test or args.target != "rating"
+    other = args.ratings or args.test or args.target == "success"
     if args.pairs and (other or args.reward not in (None, "preference")):
         raise DialgymError(
             "--pairs fits the preference reward, with no --ratings, --target or --test"
@@ -64,7 +72,7 @@ def _advise(report: "Report", corpus: Corpus, args: argparse.Namespace) -> None:
 
     usable, reward = report.fields["usable"], path_text(args.out)
     predictive = report.fields.get("predictive")
-    logs = [*same_logs(args), *(["--target", args.target] if args.target != "rating" else [])]
+    logs = [*same_logs(args), *_target(args)]
     train = ["train", *(env_for(corpus, args) if corpus.steps else ()), "--agent", "gp-sarsa"]
     score = "score", args.corpus, "--reward", reward, "--out", "scores.csv"
     if usable is None:
@@ -77,23 +85,43 @@ def _advise(report: "Report", corpus: Corpus, args: argparse.Namespace) -> None:
             report.next_step("Or score these dialogues, or new ones:", *score)
     elif predictive:
         report.next_step("Next, score these dialogues, or new ones:", *score)
-        _advise_estimate(report, corpus, logs, "Or")
+        _advise_estimate(report, corpus, args, "Or")
     elif not args.pairs and report.fields["rated"] < len(corpus):
         words = "Next, pick more dialogues to rate:"
-        report.next_step(words, "choose", *same_logs(args), "--out", "to-rate.csv")
+        _advise_choose(report, corpus, args, words, _A_ROUND)
     elif corpus.steps:
         words = "Have more dialogues judged. Meanwhile, train without ratings:"
         report.next_step(words, *train, "--reward", "unrated", "--out", "policy")
     else:
-        _advise_estimate(report, corpus, logs, "It needs more rated dialogues. Meanwhile,")
+        _advise_estimate(report, corpus, args, "It needs more rated dialogues. Meanwhile,")
 
 
-def _advise_estimate(report: "Report", corpus: Corpus, logs: list[object], opening: str) -> None:
+def _advise_estimate(
+    report: "Report", corpus: Corpus, args: argparse.Namespace, opening: str
+) -> None:
+    from dialgym.experiments.estimation.estimate import with_target
+    from dialgym.experiments.estimation.samples import Groups, drawn_from
+
     tags = [name for name, column in corpus.tags.items() if 1 < len(set(column)) <= _MOST_GROUPS]
-    if tags:
-        words = f"{opening} ask which {tags[0]} is rated best:"
-        report.next_step(words, "estimate", *logs, "--by", tags[0])
+    by = ["--by", tags[0]] if tags else []
+    aim = f"ask which {tags[0]} is rated best" if tags else "estimate the mean rating"
+    try:
+        drawn_from(with_target(corpus, args.target), Groups.of(corpus, None).numbers)
+    except DialgymError:
+        words = f"{opening} draw a random sample to rate, and then {aim}:"
+        _advise_choose(report, corpus, args, words, _A_SAMPLE, "--for", "estimate", *by)
     else:
-        report.next_step(
-            f"{opening} estimate the mean rating, with an interval:", "estimate", *logs
-        )
+        logs = same_logs(args, tracking=False)
+        report.next_step(f"{opening} {aim}:", "estimate", *logs, *_target(args), *by)
+
+
+def _advise_choose(
+    report: "Report", corpus: Corpus, args: argparse.Namespace, words: str, count: int, *how: str
+) -> None:
+    if count := min(count, len(corpus) - corpus.rated.sum()):
+        sheet = "--count", count, "--out", new_sheet()
+        report.next_step(words, "choose", *same_logs(args), *how, *sheet)
+
+
+def _target(args: argparse.Namespace) -> list[str]:
+    return ["--target", args.target] if args.target else []

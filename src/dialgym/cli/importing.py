@@ -3,6 +3,8 @@
 import argparse
 from pathlib import Path
 
+import numpy as np
+
 from dialgym.cli.options import Outcome, add_out, add_table
 from dialgym.corpus.chats.building import KEYS
 from dialgym.corpus.chats.speakers import CHOICES
@@ -69,6 +71,10 @@ def run(args: argparse.Namespace) -> Outcome:
     corpus.save(args.out, args.overwrite)
     turns, rated = len(corpus.require_turns()), int(corpus.rated.sum())
     text = f"Wrote {len(corpus):,} dialogues ({turns:,} turns, {rated:,} rated) to {args.out}"
+    if not rated and (known := np.count_nonzero(~np.isnan(corpus.successes))):
+        text += f"\nSuccess or failure is known for {known:,} dialogues"
+    if (ratings := corpus.require_turns().ratings) is not None:
+        text += f"\nRated turns: {np.count_nonzero(~np.isnan(ratings)):,}"
     return Outcome(
         {"dialogues": len(corpus), "turns": turns, "rated": rated},
         text + (f"\nTags: {a_few(corpus.tags, 20)}" if corpus.tags else ""),

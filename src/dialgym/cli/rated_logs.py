@@ -3,6 +3,7 @@
 import argparse
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain, count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,10 +15,7 @@ from dialgym.corpus.ratings import join_ratings, with_blanks_allowed_for
 from dialgym.errors import DialgymError
 from dialgym.rewards.text.choice import AUTO
 
-_OPTIONS = (
-    *("env", "domain", "ratings", "id_column", "rating_column", "rater_column"),
-    *("sheet", "encoding", "encoder"),
-)
+_OPTIONS = "ratings", "id_column", "rating_column", "rater_column", "sheet", "encoding", "encoder"
 
 
 class RatedLogs(NamedTuple):
@@ -105,10 +103,16 @@ def load_rated_logs(
     return RatedLogs(corpus, test, "\n".join(notes), fields)
 
 
-def same_logs(args: argparse.Namespace) -> list[object]:
+def new_sheet() -> str:
+    """A name for a sheet to rate that no earlier round has taken."""
+    later = (f"to-rate-{number}.csv" for number in count(2))
+    return next(name for name in chain(["to-rate.csv"], later) if not Path(name).exists())
+
+
+def same_logs(args: argparse.Namespace, tracking: bool = True) -> list[object]:
     """The arguments with which another command reads these logs and ratings in the same way."""
     words: list[object] = [args.corpus]
-    for name in _OPTIONS:
+    for name in ("env", "domain") * tracking + _OPTIONS:
         if value := getattr(args, name, None):
             words += flag(name), ",".join(value) if isinstance(value, list) else value
     return words

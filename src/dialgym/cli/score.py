@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> Outcome:
     lowest, highest = model.calibration.lowest, model.calibration.highest
     meaning = f"a rating from {lowest:g} to {highest:g}, and 95% of ratings fall from low to high"
     if model.calibration.errors is None:
-        meaning = f"from {lowest:g} to {highest:g} as the chance of a {highest:g} grows"
+        meaning = f"the expected mean of ratings that are {lowest:g} or {highest:g}"
         meaning = "the chance of success" if (lowest, highest) == (0, 1) else meaning
         meaning += ", and low and high hold its 95% interval"
     return Outcome(

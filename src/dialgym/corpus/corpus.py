@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from dialgym.arrays import Bools, Floats, Ints, offsets_of
 from dialgym.corpus.building import build_from_records
 from dialgym.corpus.chats.building import Chat, build_from_chats
+from dialgym.corpus.chats.contents import is_message
 from dialgym.corpus.columns import Columns, Votes
 from dialgym.corpus.jsonl import read_columns, read_parts, write_lines
 from dialgym.corpus.records import Dialogue
@@ -52,6 +53,15 @@ class Corpus(Columns):
         Args:
             roles: Who the chats' own roles are, such as {"Kunde": "user", "Berater": "bot"}.
         """
+        if isinstance(dialogues, Mapping) or (
+            isinstance(dialogues, list) and dialogues and is_message(dialogues[0])
+        ):
+            raise DialgymError("this is one chat, but a list of them is needed: write [chat]")
+        if isinstance(dialogues, str) or not isinstance(dialogues, Iterable):
+            raise DialgymError(
+                f"a list of chats is needed, not a {type(dialogues).__name__}: read a corpus file "
+                "with Corpus.load"
+            )
         chats = ((f"dialogue {number}", chat) for number, chat in enumerate(dialogues, 1))
         return Corpus(**vars(build_from_chats(chats, "messages", "chat", roles=roles)))
 

@@ -26,6 +26,7 @@ _decode_exact = msgspec.json.Decoder(Line).decode
 _decode_loose = msgspec.json.Decoder(Line, strict=False).decode
 # Python writes a missing number as NaN, which is not JSON.
 _decode_any = json.JSONDecoder(parse_constant=lambda name: None if name == "NaN" else name).decode
+_IMPORT = "other logs go through dialgym import first"
 _NAMES = ("id", "caller", "rater")
 # What null means in a field that is required. Elsewhere it is as good as no field.
 _NULLS = {"system": "", "user": (), "rating": None}
@@ -120,8 +121,10 @@ def _decode(text: bytes, ignored: set[str]) -> Line:
 def _standardise(content: Any, ignored: set[str]) -> Any:
     """A line as other programs write it: more keys, other letter case, nulls, numbers for names."""
     if not isinstance(content, dict):
-        raise DialgymError("each line must be one dialogue, as a JSON object")
+        raise DialgymError(f"each line must be one dialogue, as a JSON object; {_IMPORT}")
     line = _known_fields(content, Line, ignored)
+    if len(line) < len(content) and not line.keys() & {"turns", "steps", "version"}:
+        raise DialgymError(f"the dialogue has no turns; {_IMPORT}")
     version = line.get("version", 1)
     if version not in (*VERSIONS, *map(str, VERSIONS)):
         return {"version": version, "id": ""}
@@ -188,7 +191,8 @@ def _field(key: str, kind: type[msgspec.Struct]) -> str:
 
 def _cause(error: Exception) -> str:
     if isinstance(error, json.JSONDecodeError):
-        return f"{error.msg} at character {error.pos + 1}; a corpus has one JSON object a line"
+        cause = f"{error.msg} at character {error.pos + 1}"
+        return f"{cause}; a corpus has one JSON object a line, and {_IMPORT}"
     if isinstance(error, UnicodeError):
         return "this is not UTF-8 text"
     return "its values are nested too deeply" if isinstance(error, RecursionError) else str(error)

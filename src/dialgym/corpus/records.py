@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 from dialgym.arrays import Array, Bools, Floats, Ints
 from dialgym.corpus.layout import Layout
 from dialgym.domain import Act, Hypothesis, format_acts
+from dialgym.domain.vocabulary import Kind
 
 
 class Vote(NamedTuple):
@@ -63,8 +65,17 @@ class Turn:
 
 
 def _shown(acts: Sequence[Act]) -> str:
-    """For people to read, a bot's own name for an act needs no quotes."""
-    return format_acts(Act(str(kind), slot, value) for kind, slot, value in acts)
+    """For people to read: a bot's own intent has no quotes, and stands once for all its slots."""
+    shown, slots = list[str](), list[str]()
+    for before, (kind, slot, value) in pairwise([Act(""), *acts]):
+        alike = kind == before.kind and before.slot and kind.upper() not in Kind.__members__
+        if alike and slot and slot not in slots:
+            shown[-1] = f"{shown[-1][:-1]}, {format_acts([Act('x', slot, value)])[2:]}"
+            slots.append(slot)
+        else:
+            shown.append(format_acts([Act(str(kind), slot, value)]))
+            slots = [slot]
+    return " ".join(shown)
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,7 +23,7 @@ from dialgym.files import PathLike, new_folder
 from dialgym.plugins import CorpusReward
 from dialgym.registry import plugin_name, reward_plugin
 from dialgym.rewards.calibration import Calibration
-from dialgym.rewards.model import GAMMA, RewardModel
+from dialgym.rewards.model import GAMMA, RewardModel, check_kind
 from dialgym.rewards.offline.bayesian import Bayesian
 from dialgym.rewards.offline.preference import Preference
 from dialgym.rewards.offline.reader import Reader, features_to_read
@@ -53,7 +53,7 @@ class FittedReward(NamedTuple):
 def fit_reward(
     corpus: Corpus,
     reward: str | type[RewardModel] | CorpusReward = "bayesian",
-    target: Target = "rating",
+    target: Target | None = None,
     test: Corpus | None = None,
     gamma: float = GAMMA,
     seed: int = 0,
@@ -66,10 +66,16 @@ def fit_reward(
     intents. It then pays for steps as ever, and scores dialogues by all that it has read.
 
     Args:
-        target: Learn from the ratings, or from whether each dialogue succeeded.
+        target: Learn from the ratings, or from whether each dialogue succeeded. By default it is
+            the ratings, unless logs without steps have none and say which succeeded.
         notes: Text to open the report with.
         encoder: As for `Bayesian`.
     """
+    check_kind(corpus, Corpus)
+    if target is None:
+        # In a simulated corpus, success is the simulator's secret, so it must be asked for.
+        by_success = corpus.steps is None and not np.isnan(corpus.successes).all()
+        target = "success" if by_success and not corpus.rated.any() else "rating"
     check_choice("target", target, _WHAT_IS_KNOWN)
     plugin = reward_plugin(plugin_name(reward))
     if not isinstance(plugin, CorpusReward):

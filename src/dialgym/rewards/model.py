@@ -221,9 +221,10 @@ class RewardModel(Stored, ABC):
         if self.calibration is None:
             raise DialgymError(
                 f"this {self.name} reward has not been measured on held-out ratings, so it has no "
-                "scale to score on: fit a reward with dialgym fit-reward, or with fit_reward"
+                "scale to score on: fit it anew with dialgym fit-reward"
             )
-        return self.calibration(self.judge(as_corpus(dialogues)))
+        corpus = as_corpus(dialogues)
+        return self.calibration(self.judge(corpus) if len(corpus) else np.zeros(0))
 
     def state(self) -> dict[str, Any]:
         """What `save` stores: arrays, numbers and JSON values. By default, every attribute."""

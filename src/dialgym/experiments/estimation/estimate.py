@@ -11,6 +11,7 @@ from dialgym.experiments.estimation.samples import Groups, check_looks_random, d
 from dialgym.experiments.estimation.survey import Survey
 from dialgym.experiments.reports.report import Report
 from dialgym.files import PathLike
+from dialgym.rewards.model import Dialogues, as_corpus
 from dialgym.rewards.offline.reader import transcript_features
 from dialgym.rewards.text.choice import AUTO
 from dialgym.threads import one_thread
@@ -18,7 +19,7 @@ from dialgym.threads import one_thread
 
 @one_thread()
 def estimate(
-    corpus: Corpus,
+    corpus: Dialogues,
     by: str | None = None,
     target: Literal["rating", "success"] | None = None,
     encoder: PathLike | None = AUTO,
@@ -29,12 +30,14 @@ def estimate(
     Print the report, or read its `fields`: `rows`, `differences` and `verdict`.
 
     Args:
+        corpus: Or a list of chats, as `Corpus.from_messages` takes them.
         by: A tag, such as the bot's version, whose values are compared.
         target: By default the ratings or, if there are none, success.
         encoder: As for `Bayesian`.
         assume_random: Go on even if the rated dialogues clearly differ from the others.
     """
-    corpus, groups = _with_target(corpus, target), Groups.of(corpus, by)
+    corpus = with_target(as_corpus(corpus), target)
+    groups = Groups.of(corpus, by)
     drawn = drawn_from(corpus, groups.numbers)
     complete = len(drawn.dialogues) == len(corpus)
     survey = Survey(corpus, None if complete else transcript_features(corpus.visible(), encoder))
@@ -43,7 +46,7 @@ def estimate(
     return Findings(corpus, groups, drawn, survey.forecast(corpus).predicted).report()
 
 
-def _with_target(corpus: Corpus, target: str | None) -> Corpus:
+def with_target(corpus: Corpus, target: str | None) -> Corpus:
     """The corpus with what is to be estimated as its ratings."""
     check_choice("target", target, (None, "rating", "success"))
     votes, known = corpus.votes, ~np.isnan(corpus.successes)

@@ -15,6 +15,7 @@ from dialgym.experiments.estimation.samples import Drawn, Groups
 from dialgym.experiments.fitting.folds import caller_numbers
 from dialgym.experiments.reports.plots import forest, percent
 from dialgym.experiments.reports.report import Report, listed
+from dialgym.experiments.reports.tables import P_VALUE
 from dialgym.experiments.statistics import ALPHA, Estimate, holm
 
 if TYPE_CHECKING:
@@ -56,7 +57,7 @@ class Findings:
         means_in = partial(Means, predicted, sample, caller_numbers(corpus.callers), scale=scale)
         self.means = means = means_in(groups.numbers)
         self.overall = means_in(np.zeros(len(corpus), np.int64)).mean()
-        self.groups, self.drawn = groups, drawn
+        self.groups, self.drawn, self._predicts = groups, drawn, bool(np.ptp(predicted))
         self.names, self.sizes = groups.names, np.bincount(groups.numbers)
         self.what, self.spec = ("success rate", "z.1%") if is_share else ("mean rating", "z.2f")
         self.found = [means.mean(group) for group in range(len(self.names))]
@@ -91,16 +92,18 @@ class Findings:
             "overall": self.overall._asdict(),
             "sample": self.drawn.kind,
             "more_ratings": None,
+            "to_draw": None,
         }
         words = self._on_groups(report) if by else self._on_all()
         doubt = " This holds only if the rated dialogues are a random sample."
         report.verdict(words[0].upper() + words[1:] + doubt * (self.drawn.kind == "assumed"))
-        report.text(_SAMPLES[self.drawn.kind])
+        report.text(self._on_sample())
+        how = "A reward predicts every dialogue's rating, and the rated ones correct it. "
         report.table(
             "estimates",
             rows,
-            "A reward predicts every dialogue's rating, and the rated ones correct it. Brackets "
-            "hold 95% intervals, in which one caller's dialogues count as related.",
+            how * self._predicts
+            + "Brackets hold 95% intervals, in which one caller's dialogues count as related.",
             {"mean": self.spec},
             title=report.title,
             headings={"group": by or "group", "mean": self.what},
@@ -112,12 +115,21 @@ class Findings:
                 "differences",
                 differences,
                 "A difference is clear if p is below 0.05, where p allows for the number of pairs.",
-                {"difference": self.spec, "p": ".3f"},
+                {"difference": self.spec, "p": P_VALUE},
                 title="The differences between groups",
                 headings={"better": "higher", "worse": "lower"},
                 folded=len(differences) > _SHOWN_DIFFERENCES,
             )
         return report
+
+    def _on_sample(self) -> str:
+        kind, certain = self.drawn.kind, np.count_nonzero(self.drawn.chances == 1)
+        if kind != "recorded" or certain in (0, len(self.drawn.chances)):
+            return _SAMPLES[kind]
+        return (
+            f"Of the rated dialogues, {len(self.drawn.chances) - certain:,} were drawn at random, "
+            f"and stand for the unrated ones. The other {certain:,} count only for themselves."
+        )
 
     def _on_all(self) -> str:
         mean, low, high = (format(value, self.spec) for value in self.overall)
@@ -167,6 +179,10 @@ class Findings:
         more = max(needed - self.means.counts[pair].sum(), 10)
         unrated = (self.sizes - self.means.counts)[pair].sum()
         more = report.fields["more_ratings"] = int(min(float(f"{more:.2g}"), unrated))
+        # A draw is spread over all groups, and cannot build on ratings that have no chances.
+        fresh = more + self.means.counts[pair].sum() * (self.drawn.kind == "assumed")
+        most = self.sizes.sum() - self.means.counts.sum()
+        report.fields["to_draw"] = int(min(math.ceil(fresh * len(self.names) / 2), most))
         return (
             f"To tell a gap of {gap:{self.spec}} would take about {more:,} more ratings of the two."
         )

@@ -8,7 +8,8 @@ from dialgym.arrays import Floats, Ints
 from dialgym.corpus import Corpus
 from dialgym.errors import DialgymError, a_few
 from dialgym.experiments.estimation.survey import represented, stands_for_all
-from dialgym.tables.cells import name_key
+from dialgym.rewards.model import check_kind
+from dialgym.tables.cells import name_key, tidy
 
 MOST_GROUPS = 100
 EVERYTHING, UNTAGGED = "all", "(none)"
@@ -32,6 +33,7 @@ class Groups(NamedTuple):
     def of(cls, corpus: Corpus, tag: str | None) -> "Groups":
         if tag is None:
             return cls(None, [EVERYTHING], np.zeros(len(corpus), np.int64))
+        check_kind(tag, str)
         alike = [name for name in corpus.tags if name_key(name) == name_key(tag)]
         if not alike:
             known = f"its tags are {a_few(corpus.tags, 20)}" if corpus.tags else "it has no tags"
@@ -47,7 +49,7 @@ class Groups(NamedTuple):
 
     def label(self, group: int) -> str:
         """As it stands in a sentence: version B, but “the new prompt”."""
-        name = self.names[group]
+        name = tidy(self.names[group])
         return f"{self.tag} {name}" if len(name) <= 3 or name[0].isdigit() else f"“{name}”"
 
 
@@ -71,7 +73,8 @@ def drawn_from(corpus: Corpus, groups: Ints) -> Drawn:
         return Drawn(np.arange(len(corpus)), corpus.ratings, np.ones(len(corpus)), "all")
     if not len(votes.values):
         raise DialgymError(
-            "none of the dialogues is rated: draw a sample with dialgym choose --for estimate"
+            "none of the dialogues is rated as a whole: draw a sample with dialgym choose --for "
+            "estimate"
         )
     if counts.any():
         if not stands_for_all(counts):

@@ -8,9 +8,9 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from tqdm import tqdm
 
-from dialgym.arrays import Floats, Ints
+from dialgym.arrays import Bools, Floats, Ints
 from dialgym.corpus import Corpus
-from dialgym.errors import DialgymError
+from dialgym.errors import DialgymError, note
 from dialgym.experiments.fitting.baselines import TURN_COUNT, baselines_for
 from dialgym.experiments.fitting.folds import FOLDS, caller_numbers, deal
 from dialgym.experiments.fitting.measures import MEASURES
@@ -87,10 +87,14 @@ class Trial:
     def on_test(cls, corpus: Corpus, test: Corpus, seed: int = 0) -> "Trial":
         """One fit to the whole corpus, judged on another."""
         check_learnable(corpus)
-        check_learnable(test, "the test corpus", "judge by")
         if corpus.steps is not None:
             corpus.steps.layout.check_fits(test.require_steps().layout, "the corpus")
+        check_learnable(test, "the test corpus", "judge by")
         held_out = test.take(sample_rated(test, np.random.default_rng(seed))[0])
+        if (seen := _rated_in(corpus, held_out)).any():
+            note(f"left out {seen.sum():,} test dialogues that are rated in the corpus too")
+            held_out = held_out.take(~seen)
+            check_learnable(held_out, "the test corpus", "judge by")
         method = f"{len(held_out):,} rated dialogues of the test corpus"
         return cls(held_out, [Split(corpus, np.arange(len(held_out)))], method, seed)
 
@@ -212,6 +216,18 @@ def shuffled(corpus: Corpus, rng: np.random.Generator) -> Corpus:
         turns = replace(turns, ratings=rng.permutation(turns.ratings))
     votes = replace(corpus.votes, values=rng.permutation(corpus.votes.values))
     return replace(corpus, votes=votes, turns=turns)
+
+
+def _rated_in(corpus: Corpus, test: Corpus) -> Bools:
+    """Whether each test dialogue has the id and the transcript of one that the corpus rates."""
+    rated = [] if corpus.turns is None else np.flatnonzero(corpus.rated).tolist()
+    places = {corpus.ids[n]: n for n in rated}
+    return np.array(
+        [
+            name in places and corpus.transcript(places[name]) == test.transcript(place)
+            for place, name in enumerate(test.ids)
+        ]
+    )
 
 
 def _ratings_hidden(corpus: Corpus) -> Corpus:

@@ -22,13 +22,13 @@ from dialgym.experiments.reports.controls import MEANINGS, once_each, run_contro
 from dialgym.experiments.reports.curves import add_axis_curves, add_learning_curves, add_means
 from dialgym.experiments.reports.publishing import check_resumable, publish
 from dialgym.experiments.reports.report import Report, listed
-from dialgym.experiments.reports.tables import Row, flatten
+from dialgym.experiments.reports.tables import P_VALUE, Row, flatten
 from dialgym.experiments.reports.verdict import add_next_step, add_verdict
 from dialgym.experiments.statistics import holm, paired_p_value
 from dialgym.files import PathLike
 
 _FORMATS = {"success": "z.1%", "ratings": ",.0f"}
-_SIGNED = {"score": "+z.3f", "success": "+z.1%", "score_p": ".3f", "success_p": ".3f"}
+_SIGNED = {"score": "+z.3f", "success": "+z.1%", "score_p": P_VALUE, "success_p": P_VALUE}
 _HEADINGS = {"baseline": "compared with", "score_p": "p-value", "success_p": "p-value"}
 
 

@@ -13,6 +13,9 @@ from dialgym.experiments.statistics import Estimate, decimals_for
 
 Row: TypeAlias = Mapping[str, Any]
 
+#: The format of a column of p-values.
+P_VALUE = "p"
+
 _PHONE_CHARACTERS, _LONG_CELLS, _QUOTE_WIDTH = 42, 20, 26
 _UNBROKEN = re.compile(r"\[[^\]]*\]|\S+")
 
@@ -119,6 +122,8 @@ def _shown(cell: Any, spec: str = "") -> str:
         return "yes" if cell else "no"
     if isinstance(cell, Integral):
         return format(cell, spec or ",")
+    if spec == P_VALUE:
+        return "<0.001" if cell < 0.001 else f"{cell:.3f}"
     if isinstance(cell, float):
         return format(cell, spec or decimals_for(cell))
     return format(cell, spec) if isinstance(cell, Estimate) else str(cell)

@@ -40,10 +40,6 @@ class ActFeatures:
         commonest = np.argsort(-dialogues, kind="stable")[:_MOST_NAMES]
         return cls([names[n] for n in commonest if dialogues[n] >= _LEAST_DIALOGUES])
 
-    @property
-    def reads_user(self) -> bool:
-        return any(name.startswith("user ") for name in self.names)
-
     def blocks(self, turns: Turns) -> dict[str, Floats]:
         """Each kind of feature [turns, k], by the names that `TranscriptFeatures` knows."""
         names, made = _acts_made(turns)

@@ -4,6 +4,7 @@ Each turn has features of its own. A dialogue has their mean, and a sum in which
 count most. Its features fall into families, and the ratings decide how much each family counts.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -15,7 +16,7 @@ from tqdm import tqdm
 
 from dialgym.arrays import Floats, Ints, group_of_rows, offsets_of
 from dialgym.corpus import Corpus, Turns
-from dialgym.errors import DialgymError
+from dialgym.errors import DialgymError, a_few
 from dialgym.rewards.features.acts import ActFeatures
 from dialgym.rewards.features.dialogue import Scaling, fixed_sample
 from dialgym.rewards.features.text import TextFeatures
@@ -33,6 +34,9 @@ _FADE, _FADE_OF_ACTS = 0.85, 0.25
 _LAST_WORDS = 0.2  # Brings the sum of recent words to about the size of their mean.
 _LANDMARKS, _FARTHEST = 32, 3.0
 _SAMPLED_DIALOGUES, _SAMPLED_TURNS, _TURNS_AT_ONCE = 2500, 30_000, 10_000
+_MANY = 20  # So many dialogues do not all lack something by chance.
+# Logs have intents if this share of their turns do. A few buttons or pictures are not missed.
+_USUAL, _INTENT = 0.25, re.compile(r"user (?!attachment$)[^(]+")
 
 
 class Pooled(NamedTuple):
@@ -119,16 +123,25 @@ class TranscriptFeatures:
     def check(self, corpus: Corpus) -> None:
         """Refuse logs that lack a whole kind of thing that is read, since all would seem silent."""
         turns = corpus.require_turns()
-        understood = len(turns.heard.values) > 0
-        if self.text and understood and not turns.has_text:
+        understood, many = len(turns.heard.values) > 0, len(corpus) >= _MANY
+        if self.text and not turns.has_text and (many or (understood and len(turns.system.values))):
             raise DialgymError(
                 "this reward reads text, but these dialogues have none: for such logs, fit one "
                 "with --encoder none"
             )
-        if self.acts and self.acts.reads_user and not understood and any(turns.words()[1]):
+        if not self.acts:
+            return
+        rates = zip(self.acts.names, self.split(self.usual[None])["acts"][0], strict=True)
+        intents = sum(rate for name, rate in rates if _INTENT.fullmatch(name))
+        if intents > _USUAL and not understood and any(turns.words()[1]):
             raise DialgymError(
                 "this reward reads the users' intents, but these dialogues have only text: for "
                 "such logs, fit one to logs that have only text"
+            )
+        if many and self.acts.names and not self.text and not self.acts.blocks(turns)["acts"].any():
+            raise DialgymError(
+                "this reward reads only intents and tool calls, and these dialogues have none "
+                f"that it knows, such as {a_few(self.acts.names[:3])}: fit one to logs like these"
             )
 
     def batches(self, corpus: Corpus, dialogues: Ints) -> Iterator[tuple[Turns, Floats]]:

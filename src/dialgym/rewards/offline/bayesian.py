@@ -110,7 +110,8 @@ class Bayesian(LinearReward):
         They sum to the prediction less `typical`. In a turn the system speaks, then the user.
         """
         reader, calibration = self._reading()
-        corpus = as_corpus(dialogues)
+        if not len(corpus := as_corpus(dialogues)):
+            return []
         offsets, shares = corpus.require_turns().offsets, reader.shares(corpus)
         gaps = np.add.reduceat(shares, offsets[:-1])
         gaps[gaps == 0] = 1e-9

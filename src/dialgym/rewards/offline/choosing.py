@@ -18,7 +18,7 @@ from dialgym.rewards.features.bases import row_keys
 from dialgym.rewards.features.transcripts import TranscriptFeatures
 from dialgym.rewards.inference.ratings import Belief
 from dialgym.rewards.inference.regression import Posterior
-from dialgym.rewards.model import GAMMA, take_transitions
+from dialgym.rewards.model import GAMMA, check_kind, take_transitions
 from dialgym.rewards.offline.bayesian import Bayesian
 from dialgym.rewards.offline.design import Design
 from dialgym.rewards.offline.linear import LEAST_RATINGS, LinearReward
@@ -68,6 +68,7 @@ def choose_in_rounds(
 
 class _Chooser:
     def __init__(self, model: LinearReward, corpus: Corpus, seed: int) -> None:
+        check_kind(corpus, Corpus)
         self.model, self.rng = model, np.random.default_rng(seed)
         self.open = ~corpus.rated
         self.design: Design | TranscriptFeatures

@@ -101,7 +101,12 @@ class Reader:
         reader = cls(
             TranscriptFeatures(**parts), state["weights"], state["turn_weights"], state["level"]
         )
-        if not np.isfinite(reader.predictions(reader.features.average)).all():
+        features, text = reader.features, parts["text"]
+        tried = [reader.predictions(features.average), features.usual_at @ features.usual]
+        if text:
+            tried += [text.centre @ text.user_basis, text.centre @ text.system_basis]
+            tried += [np.ones(2 * len(text.centre) + features.widths["text form"]) @ text.heads]
+        if not np.isfinite(np.concatenate(tried)).all():
             raise ValueError("its weights are not finite")
         return reader
 
@@ -134,8 +139,8 @@ class Reader:
 
 
 def transcript_features(corpus: Corpus, encoder: PathLike | None) -> TranscriptFeatures | None:
-    """The features of whatever a corpus has that can be read; None if it has only steps."""
-    if corpus.turns is None:
+    """The features of whatever a corpus has that can be read; None if nothing can be."""
+    if corpus.turns is None or not (encoder or corpus.turns.has_acts):
         return None
     return TranscriptFeatures.of(corpus, _usable(corpus.turns, encoder))
 
