@@ -16,7 +16,7 @@ from dialgym.experiments.fitting.measures import spearman
 from dialgym.experiments.fitting.prior_fitting import public_corpora
 from dialgym.experiments.fitting.reward_quality import Trial, shuffled
 from dialgym.experiments.grid import Runner
-from dialgym.experiments.reports.plots import band, log_axis
+from dialgym.experiments.reports.plots import band, legend, log_axis
 from dialgym.experiments.reports.report import Report
 from dialgym.experiments.reports.tables import Row
 from dialgym.experiments.reproduce.results import add_table
@@ -25,6 +25,7 @@ from dialgym.experiments.statistics import mean_interval, paired
 from dialgym.rewards.features.transcripts import TranscriptFeatures
 from dialgym.rewards.offline.reader import Reader
 from dialgym.rewards.text.choice import AUTO
+from dialgym.rewards.text.prior import TextPrior
 from dialgym.threads import one_thread
 
 if TYPE_CHECKING:
@@ -36,6 +37,7 @@ _BUDGETS, _FEW = (25, 100, 400), 100
 _DRAWS_A_SEED = 25
 _OURS, _RIVAL, _SHUFFLED = "bayesian", "TF-IDF", "shuffled"
 _PRIOR, _WITH_TURNS = ("prior alone", 0), ("with ratings of turns", _FEW)
+_NO_PRIOR = "without the prior", _FEW
 
 #: Spearman correlations [seeds], by method and number of ratings.
 Curves = dict[tuple[str, int], Floats]
@@ -76,6 +78,7 @@ def _curves(corpus: Corpus, seeds: range) -> Curves:
     turns = corpus.require_turns().text_alone()
     with_turns, corpus = (replace(corpus, turns=t) for t in (turns, replace(turns, ratings=None)))
     features = TranscriptFeatures.of(corpus, AUTO).remembering()
+    bare = TranscriptFeatures.of(corpus, AUTO, TextPrior({}, {}, {})).remembering()
     found: dict[tuple[str, int], list[float]] = {}
     for seed in seeds:
         rng = np.random.default_rng(seed)
@@ -84,7 +87,9 @@ def _curves(corpus: Corpus, seeds: range) -> Curves:
 
         readers = {_PRIOR: Reader.unrated(features)}
         readers[_WITH_TURNS] = Reader.learn(features, with_turns.take(order[:_FEW])).reader
-        predictions = {}
+        predictions = {
+            _NO_PRIOR: Reader.learn(bare, corpus.take(order[:_FEW])).reader.predict(judged)
+        }
         for budget in _BUDGETS:
             rated = corpus.take(order[:budget])
             readers[_OURS, budget] = Reader.learn(features, rated).reader
@@ -106,6 +111,7 @@ def _add_learning(report: Report, curves: dict[str, Curves]) -> None:
         "tf_idf": (_RIVAL, _FEW),
         "tf_idf_400": (_RIVAL, 400),
         "prior": _PRIOR,
+        "no_prior": _NO_PRIOR,
         "shuffled": (_SHUFFLED, _FEW),
         "turns": _WITH_TURNS,
     }
@@ -133,7 +139,9 @@ def _add_learning(report: Report, curves: dict[str, Curves]) -> None:
         "is that of bayesian over TF-IDF with 400. Brackets hold 95% intervals over the draws.",
         dict.fromkeys([*columns, "lead"], "z.2f"),
         title=f"From {_FEW} ratings",
-        headings={"tf_idf": "TF-IDF", "tf_idf_400": "TF-IDF with 400", "turns": _WITH_TURNS[0]},
+        headings={
+            key: name + f" with {count}" * (count > _FEW) for key, (name, count) in columns.items()
+        },
     )
     report.data(
         "curves",
@@ -152,7 +160,8 @@ def _add_learning(report: Report, curves: dict[str, Curves]) -> None:
         axes.axhline(prior, color="grey", linestyle=":", label=_PRIOR[0])
         log_axis(axes, _BUDGETS)
         axes.set(xlabel="ratings", ylabel="Spearman correlation")
-        axes.legend()
+        lines, names = axes.get_legend_handles_labels()
+        legend(figure, dict(zip(names, lines, strict=True)))
 
     caption = "The mean over the corpora, with its 95% interval over the draws."
     report.figure("few_ratings", draw, caption, title="Quality against the number of ratings")

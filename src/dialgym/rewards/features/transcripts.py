@@ -21,6 +21,7 @@ from dialgym.rewards.features.acts import ActFeatures
 from dialgym.rewards.features.dialogue import Scaling, fixed_sample
 from dialgym.rewards.features.text import TextFeatures
 from dialgym.rewards.inference.regression import Prior
+from dialgym.rewards.text.prior import TextPrior
 
 #: What is believed of each family beforehand: the variance that it adds, as a share of the noise's.
 _VARIANCES = {"words": 0.06, "form": 0.03, "shapes": 0.03, "acts": 0.08, "last acts": 0.08}
@@ -72,12 +73,14 @@ class TranscriptFeatures:
     _known: dict[object, Floats] | None = field(default=None, repr=False)
 
     @classmethod
-    def of(cls, corpus: Corpus, encoder: str | None) -> "TranscriptFeatures":
+    def of(
+        cls, corpus: Corpus, encoder: str | None, prior: TextPrior | None = None
+    ) -> "TranscriptFeatures":
         """The features of whatever the corpus has. No rating is read."""
         turns = corpus.require_turns()
         most = max(1, min(_SAMPLED_DIALOGUES, _SAMPLED_TURNS * len(corpus) // len(turns)))
         turns = turns.take(fixed_sample(len(corpus), most))
-        text = TextFeatures.of(turns, encoder) if encoder and turns.has_text else None
+        text = TextFeatures.of(turns, encoder, prior) if encoder and turns.has_text else None
         acts = ActFeatures.of(turns) if turns.has_acts else None
         if not (text or acts):
             raise DialgymError("these dialogues have no acts, and no text that may be read")
