@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -241,3 +242,11 @@ def test_dialogues_that_all_look_alike_get_the_mean_rating(town, model):
     same = town.take(np.full(30, np.flatnonzero(steps.lengths == 1)[0]))
     same = replace(same, ids=np.arange(30).astype(str)).with_ratings(np.arange(30) % 3 + 0.5)
     np.testing.assert_allclose(model().fit(same).predict(same), 1.5, atol=0.05)
+
+
+def test_a_bayesian_reward_of_version_2_predicts_as_it_did():
+    model = RewardModel.load(Path(__file__).with_name("bayesian-2.npz"))
+    corpus = dialgym.collect("TownInfo-v0", 60, seed=0)
+    assert model.predict(corpus)[:3] == pytest.approx([0.45519, -9.03081, -9.00179], abs=1e-4)
+    with pytest.raises(DialgymError, match="fit-reward"):
+        model.score(corpus)
