@@ -77,8 +77,8 @@ def test_an_agent_cannot_pay_itself_by_its_choice_of_last_action(restaurants):
     steps = restaurants.steps
     fond = steps.actions[steps.offsets[1:] - 1] == steps.layout.action("ask for more")
     names = [found.name for found in Bayesian().fit(restaurants.with_ratings(fond)).influences()]
-    assert "at the end: offer stands" in names
-    assert "at the end: system ask more" not in names
+    assert "at the end, the last offer fits the wishes heard so far" in names
+    assert "at the end, the system is asking “anything else?”" not in names
 
 
 def test_bayesian_recovers_a_formula_that_the_system_can_see(town):
@@ -90,8 +90,10 @@ def test_bayesian_recovers_a_formula_that_the_system_can_see(town):
     model = Bayesian().fit(first(town, 300, noisy))
     assert np.std(model.predict(town) - scores) < 0.04
     found = {influence.name: influence.weight for influence in model.influences()}
-    assert found["empty slots"] + found["at the end: empty"] == pytest.approx(-2, abs=0.15)
-    extra = found["turns with the action confirm and ask"] - found["turns with the action ask"]
+    unknown = found["at the end, many wishes are unknown"]
+    assert found["empty slots"] + unknown == pytest.approx(-2, abs=0.15)
+    extra = found["turns spent on a confirmation with a question"]
+    extra -= found["turns spent on a question"]
     assert found["implicit confirmations"] + extra == pytest.approx(-0.4, abs=0.06)
 
 
