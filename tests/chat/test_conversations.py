@@ -28,7 +28,7 @@ class Chat:
         if kind != "offer":
             return None
         name = self.last.acts[0].value
-        assert name in self.last.reply
+        assert name.lower() in self.last.reply.lower()
         return {slot: values[0] for slot, values in self.venues[name].items() if values}
 
     def each(self, text):
@@ -167,6 +167,24 @@ def test_it_asks_when_in_doubt(chat):
     assert "indian" not in having(chat.each("no, cheap and any food"), "food")
 
 
+def test_one_question_settles_several_doubts(chat):
+    assert "an Indian or Italian restaurant, is that" in chat.say("curry and pizza make me gag")
+    assert having(chat.each("no, any food in the west"), "food").isdisjoint({"indian", "italian"})
+
+
+def test_a_correction_without_its_comma_is_asked_about(chat):
+    assert "in the east, or one in the west" in chat.say("Indian in the east, no west")
+
+
+def test_it_does_not_repeat_itself(chat):
+    assert "Try changing" not in chat.say("cheap Italian in the centre")
+    assert chat.say("ok number please").startswith("Let us find a restaurant first. I do have")
+    venue = chat.find("yes, and its number")
+    assert venue["phone"] in chat.last.reply
+    assert chat.say("in the centre please").startswith(f"{venue['name']} still fits.")
+    assert chat.say("whatever") != chat.say("whatever")
+
+
 def test_earlier_venues(chat):
     first, second = chat.find(CHEAP_INDIAN), chat.find("another")
     assert chat.find("go back to the first one") == first != second
@@ -252,7 +270,7 @@ def test_a_guesthouse_is_a_hotel_too(inn):
     found = inn.each("I need a 4-star hotel with parking in the north")
     assert (len(found), having(found, "type")) == (7, {"guesthouse"})
     assert found[-1]["phone"] in inn.say("Can I have the hotel's phone number?")
-    assert inn.say("is there parking?") == f"Yes, {found[-1]['name']} has parking."
+    assert inn.say("is there parking?") == f"Yes, {found[-1]['name'].title()} has parking."
     assert "cannot find" in inn.say("I want a hotel")
 
 
@@ -262,8 +280,9 @@ def test_parking_that_is_not_needed(inn):
 
 def test_an_offer_reads_well(inn):
     assert inn.say("allenbell").endswith(
-        "allenbell. It is a cheap 4-star guesthouse in the east, with internet and parking."
+        "Allenbell. It is a cheap 4-star guesthouse in the east, with internet and parking."
     )
+    assert inn.say("the rating of el shaddai?") == "El Shaddai has no star rating."
 
 
 def test_after_a_time():

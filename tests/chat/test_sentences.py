@@ -56,6 +56,13 @@ SENTENCES = {
         ("request(area)", "no Chinese either", "deny(food=chinese)"),
         (OFFER, "it can't be Indian", "deny(food=indian) reqalts()"),
         (OFFER, "the centre is too far", "deny(area=centre) reqalts()"),
+        (HELLO, "I'd rather starve than eat Thai", "deny(food=thai)"),
+        (HELLO, "I'd rather have Greek than Thai", "inform(food=greek) deny(food=thai)"),
+        (HELLO, "I can't afford anywhere expensive", "deny(pricerange=expensive)"),
+        (HELLO, "we don't want to spend loads", "deny(pricerange=expensive)"),
+        (HELLO, "none of us want Thai", "deny(food=thai)"),
+        (HELLO, "Thai again? No", "deny(food=thai)"),
+        (HELLO, "we had Thai last night and Greek the night before", "deny(food=thai, food=greek)"),
         (OFFER, "I'd like a different cuisine", "reject(food) reqalts()"),
     ],
     "negations that refuse nothing": [
@@ -80,6 +87,9 @@ SENTENCES = {
         (OFFER, "that's expensive!", "deny(pricerange=expensive) below(pricerange)"),
         (OFFER, "I can't afford that", "deny(pricerange=expensive) below(pricerange)"),
         (OFFER, "anything more affordable?", "below(pricerange)"),
+        (OFFER, "I can't pay that much", "deny(pricerange=expensive) below(pricerange)"),
+        (OFFER, "that's more expensive than I wanted", "below(pricerange)"),
+        (OFFER, "can you go lower on price", "below(pricerange)"),
         (OFFER, "not as expensive", "below(pricerange)"),
         (OFFER, "somewhere fancier", "above(pricerange)"),
         (OFFER, "a lower price please", "below(pricerange)"),
@@ -95,6 +105,7 @@ SENTENCES = {
         (HELLO, "Greek instead of Thai", "inform(food=greek) deny(food=thai)"),
         (HELLO, "I'm in the north but want to eat in the centre", "inform(area=centre)"),
         (HELLO, "I wanted Thai but I'll go with Greek instead", "inform(food=greek)"),
+        (HELLO, "I'd prefer Thai over Greek", "inform(food=thai)"),
         (HELLO, "Thai or Greek", "inform(food=thai, food=greek)"),
         (HELLO, "cheap/moderate", "inform(pricerange=cheap, pricerange=moderate)"),
         (HELLO, "Thai, failing that Greek", "inform(food=thai, food=greek)"),
@@ -114,6 +125,7 @@ SENTENCES = {
     "wishes that cannot be used": [
         (HELLO, "Peruvian please", "inform(food=peruvian)"),
         (HELLO, "South American food", "inform(food=south american)"),
+        (HELLO, "halal Indian", "unknown(=halal) inform(food=indian)"),
         (HELLO, "Klingon food", "unknown(food=Klingon)"),
         (HELLO, "a romantic Thai place", "unknown(=romantic) inform(food=thai)"),
         (HELLO, "Greek near the station", "inform(food=greek) unknown(=station)"),
@@ -167,6 +179,7 @@ SENTENCES = {
         (OFFER, "thanks for your help, that's all", "bye()"),
         (OFFER, "is there really nothing else", "reqalts()"),
         (OFFER, "that's all?", "reqalts()"),
+        (OFFER, "ta, see ya", "bye()"),
         (OFFER, "ciao", "bye()"),
         (MORE, "I'm not done", ""),
     ],
@@ -187,6 +200,9 @@ IN_HOTELS = [
     (HELLO, "4 stars for 2 people", "inform(stars=4) unknown(=2 people)"),
     (HELLO, "wifi isn't necessary", "inform(internet=dontcare)"),
     (HELLO, "no need for parking or wifi", "inform(parking=dontcare, internet=dontcare)"),
+    (HELLO, "I need wifi but not parking", "inform(internet=yes, parking=dontcare)"),
+    (HELLO, "I'm after a 3 star place", "inform(stars=3)"),
+    ("request(internet)", "the north is fine", "inform(area=north)"),
     (HELLO, "no wifi needed", "inform(internet=dontcare)"),
     (HELLO, "I don't have a car", "inform(parking=dontcare)"),
     (HELLO, "a hotel, not a B&B", "prefer(type=hotel) deny(type=guesthouse)"),
@@ -212,7 +228,8 @@ IN_HOTELS = [
 
 def meaning(understanding, system, text):
     best = understanding(text, parse_acts(system))[0]
-    return {act for act in best.acts if act.kind not in MANNERS}
+    unused = understanding.unused(text, parse_acts(system))
+    return {act for act in (*best.acts, *unused) if act.kind not in MANNERS}
 
 
 @pytest.mark.parametrize(
@@ -238,13 +255,34 @@ def test_a_negation_reaches_over_small_words_and_no_further(negation, between, s
     assert meaning(TOWN, system, text) == set(parse_acts(acts))
 
 
-@pytest.mark.parametrize(
-    "text",
-    ["Thai makes me gag", "we abhor Thai", "I'm so over Thai", "I want Thai banned", "screw Thai"],
-)
+IN_DOUBT = """Thai makes me gag; we abhor Thai; I'm so over Thai; I want Thai banned; screw Thai;
+    goodbye to Thai food; my doctor forbids Thai; I have a problem with Thai; Thai is useless to me;
+    Thai upsets my stomach; there's no way I'm eating Thai; Thai, never again; Thai food. I hate it;
+    I like Thai but not today; I love Thai but we had it yesterday; Thai is my least favourite;
+    I don't like spicy food like Thai; the thought of Thai revolts me; I'm trying to curb Thai"""
+PLAINLY = """Thai sounds good; Thai is my favourite; Thai is a must; Thai is what I want; Thai it is;
+    could murder a Thai; I'd kill for some Thai; taking my wife out for Thai; authentic Thai;
+    a snug Thai place; cheap Thai byob; Thai over in the north; Thai, I don't mind where;
+    I've never been here before, I'd like Thai; we went shopping and now want Thai"""
+
+
+def readings_of_thai(text):
+    return {(act.kind, h.confidence) for h in TOWN(text) for act in h.acts if act.value == "thai"}
+
+
+@pytest.mark.parametrize("text", map(str.strip, IN_DOUBT.split(";")))
 def test_what_may_be_a_refusal_is_in_doubt(text):
-    kinds = {(act.kind, h.confidence) for h in TOWN(text) for act in h.acts if act.value == "thai"}
-    assert kinds == {("inform", 0.5), ("deny", 0.5)}
+    assert readings_of_thai(text) == {("inform", 0.5), ("deny", 0.5)}
+
+
+@pytest.mark.parametrize("text", map(str.strip, PLAINLY.split(";")))
+def test_a_plain_request_is_not(text):
+    assert readings_of_thai(text) == {("inform", 1)}
+
+
+def test_unused_words_are_no_part_of_the_meaning():
+    assert TOWN("Thai with a garden") == TOWN("Thai")
+    assert TOWN.unused("Thai with a garden") == parse_acts("unknown(=garden)")
 
 
 def test_no_phrase_is_two_cues():

@@ -30,7 +30,8 @@ OFFER = "offer(name=The Amber Otter)"
 
 
 def best(understanding, text, system=""):
-    return set(understanding(text, parse_acts(system))[0].acts)
+    system = parse_acts(system)
+    return {*understanding(text, system)[0].acts, *understanding.unused(text, system)}
 
 
 @pytest.mark.parametrize(

@@ -109,10 +109,11 @@ class Call:
         kinds = {act.kind for act in acts} - {"thankyou"}
         if kinds == {"negate"} and self.is_offer(self.system):
             return *acts, Act("reject")
-        agrees = kinds == {"affirm"} or acts == (_ANY,)
+        agrees = kinds - {"request"} == {"affirm"} or acts == (_ANY,)
         if agrees and self.system and self.system[0].kind == "canthelp":
             waived = (_ANY._replace(slot=self.slot_to_change()),) if _ANY in acts else tuple(acts)
-            return tuple(act._replace(kind="inform") for act in self.suggestion()) or waived
+            accepted = [act._replace(kind="inform") for act in self.suggestion()]
+            return (*accepted, *(a for a in acts if a.kind == "request")) if accepted else waived
         return tuple(meant for act in acts for meant in self._meaning(act, acts))
 
     def _meaning(self, act: Act, acts: Sequence[Act]) -> Iterable[Act]:

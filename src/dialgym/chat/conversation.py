@@ -78,10 +78,12 @@ class Conversation:
     def belief(self) -> dict[str, dict[str, float]]:
         return self._call.manager.belief()
 
-    def hear(self, heard: Sequence[Hypothesis]) -> None:
+    def hear(self, heard: Sequence[Hypothesis], unused: Sequence[Act] = ()) -> None:
+        """`unused` quotes the words that were not understood. It bears on the next reply alone."""
         if heard and Act("restart") in heard[0].acts:
             self._start()
         self._call.hear(heard)
+        self._call.meant += tuple(unused)
         self._states.append(self._call.manager.observation)
 
     def decide(self, heard: Sequence[Hypothesis], policy: Policy, fallback: Policy) -> Decision:

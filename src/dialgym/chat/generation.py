@@ -14,7 +14,7 @@ Generate: TypeAlias = Callable[[Sequence[Act]], str]
 
 _Turn: TypeAlias = dict[str, list[Act]]  # Its acts, by kind.
 
-_PARTS_OF_OTHERS = ("inform", "avoid", "chosen")
+_PARTS_OF_OTHERS = ("inform", "avoid", "chosen", "still")
 _EXAMPLES, _MOST_QUOTES = 4, 3
 
 
@@ -52,7 +52,7 @@ class Generation:
         group, fill, describe = turn[kind], self._templates.fill, self._describe
         first, values = group[0], [self._templates.spelt(act) for act in group]
         if kind == "offer":
-            yield from self._offer(first.value, turn)
+            yield from self._offer(values[0], turn)
         elif kind == "canthelp":
             yield from self._failure(turn)
         elif kind == "unused":
@@ -72,9 +72,9 @@ class Generation:
             ):
                 yield self._examples(first.slot, turn, question)
         else:
-            avoided = () if kind in ("confirm", "suggest") else turn.get("avoid", ())
+            avoided = () if kind == "confirm" else turn.get("avoid", ())
             whole = describe.whole(group, avoided)
-            yield fill(first, name=first.value, phrases=describe.phrases(group), description=whole)
+            yield fill(first, name=values[0], phrases=describe.phrases(group), description=whole)
 
     def _offer(self, name: str, turn: _Turn) -> Iterator[str]:
         """An offer describes the venue; an answer, which may be a lone fact, states it."""
@@ -87,7 +87,8 @@ class Generation:
                 "phrases": describe.phrases(described),
                 "description": describe.whole(described),
             }
-            yield fill(Act("chosen" if "chosen" in turn else "offer"), name=name, **words)
+            kind = next(kind for kind in ("chosen", "still", "offer") if kind in turn)
+            yield fill(Act(kind), name=name, **words)
         for slot in dict.fromkeys(act.slot for act in facts if act not in described):
             known = [act._replace(kind="answer") for act in facts if act.slot == slot and act.value]
             value = listed([self._templates.spelt(act) for act in known], "and")
@@ -109,11 +110,13 @@ class Generation:
             "phrases": describe.phrases(wished),
             "description": describe.whole(wished, avoided),
         }
-        key = "canthelp"
-        if lacking and len(wished) > 1 and not self._templates.has_own(key, ""):
+        key, is_own = "canthelp", self._templates.has_own("canthelp", "")
+        if lacking and len(wished) > 1 and not is_own:
             key = "lacking"
             words["phrases"] = describe.phrases(act for act in wished if act.slot == lacking[0])
         yield fill(Act(key), labels=labels, **words)
+        if not (is_own or "suggest" in turn or "bye" in turn):
+            yield fill(Act("advice"), labels=labels)
         if len(lacking) == 1:
             yield self._examples(lacking[0], turn)
 

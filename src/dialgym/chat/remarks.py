@@ -17,18 +17,23 @@ def voiced(call: Call, acts: tuple[Act, ...], exhausted: bool = False) -> tuple[
     if not acts:
         return (Act("repeat"),)
     kind, search = acts[0].kind, call.search
+    is_repeated = acts == call.system and Act("repeat") not in call.meant
     if exhausted:
         again = [acts[0]._replace(kind="fallback") if kind == "offer" else Act("retry")]
         said = Act("exhausted"), *search.acts("exhausted"), *again
         acts = *said, *(act for act in acts if act.kind == "bye")
     elif kind == "offer":
-        is_offer = call.is_offer(acts)
-        acts = (
-            *(_before_an_offer(call) if is_offer else _before_an_answer(call, acts[0].value)),
-            *acts,
-        )
+        lead = _before_an_offer if call.is_offer(acts) else _before_an_answer
+        acts = *lead(call, acts[0].value), *acts
     elif kind == "canthelp" and Act("negate") not in call.meant and Act("bye") not in acts:
-        acts = *acts, *call.suggestion()
+        suggestion = call.suggestion()
+        if (
+            suggestion and is_repeated and not call.changed
+        ):  # Once is enough to say that nothing matches.
+            acts = (Act("no_venue"),) if call.asked else ()
+        acts = *acts, *suggestion
+    elif kind == "reqmore" and is_repeated and Act("thankyou") not in call.meant:
+        acts = (Act("menu"),)
     elif kind == "request" and call.changed and any(search):
         acts = *(search.acts("implicit_confirm") or [Act("implicit_confirm")]), *acts
     elif kind == "request" and call.asked and not call.offers.current:
@@ -56,11 +61,14 @@ def _before_an_answer(call: Call, name: str) -> Iterator[Act]:
         yield from [Act("affirm" if checks[0].value in values else "negate")] if values else []
 
 
-def _before_an_offer(call: Call) -> Iterator[Act]:
+def _before_an_offer(call: Call, name: str) -> Iterator[Act]:
     search = call.search
     # Where one value of each slot was asked for, the venue's description says as much.
     plain = [*map(len, search.wanted.values())] == [1] * len(call.directory.slots)
     if call.offers.meant:
         yield Act("chosen")
-    elif search != call.offers.search and any(search) and not plain:
+        return
+    if name == call.offers.current and Act("repeat") not in call.meant:
+        yield Act("still")
+    if search != call.offers.search and any(search) and not plain:
         yield from search.acts("search") or [Act("search")]

@@ -53,13 +53,18 @@ def _clarification(call: Call, heard: Sequence[Hypothesis]) -> tuple[Act, ...]:
         kind, slot, value = call.wishes.beyond[0]
         return Act(f"none_{kind}", slot, value), *_follow_up(call)
     if is_tied(heard):
-        first, second = heard[0].acts, heard[1].acts
-        differing = [act for act in (*first, *second) if (act in first) != (act in second)]
-        wishes = [act for act in differing if act.kind == "inform" and act.slot in slots]
-        if len(wishes) > 1 and wishes[0].slot == wishes[-1].slot:
-            return wishes[0]._replace(kind="select"), wishes[-1]._replace(kind="select")
-        if wishes:
-            return (wishes[0]._replace(kind="confirm"),)
+        first, second = (
+            [
+                act
+                for act in one.acts
+                if act not in other.acts and act.kind == "inform" and act.slot in slots
+            ]
+            for one, other in (heard[:2], heard[1::-1])
+        )
+        if first and second and first[0].slot == second[-1].slot:
+            return first[0]._replace(kind="select"), second[-1]._replace(kind="select")
+        if first or second:
+            return tuple(act._replace(kind="confirm") for act in first or second)
     for kind, slot, _ in call.meant:
         if kind == "options" or (kind == "reqalts" and _is_stuck(call)):
             slot = slot if slot in slots else call.slot_to_change()

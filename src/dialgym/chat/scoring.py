@@ -36,15 +36,13 @@ def score_understanding(understand: Understand, corpus: Corpus) -> dict[str, flo
 
     "transcript" is the true words, "top" the recogniser's best guess and "n_best" its whole list,
     whose scores are log probabilities, as in DSTC2. "logged" is what the logged system understood.
-    `unknown` acts are left out: they quote words that were not understood, and claim nothing.
     """
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for number in range(len(corpus)):
         for turn in corpus.dialogue(number).turns:
             if turn.said is not None:
                 for name, n_best in _hypotheses(understand, turn).items():
-                    best, true = n_best[0].acts if n_best else (), set(turn.said)
-                    found = {act for act in best if act.kind != "unknown"}
+                    found, true = set(n_best[0].acts if n_best else ()), set(turn.said)
                     counts[name].update(right=len(found & true), all=len(found) + len(true))
     return {name: 2 * count["right"] / max(count["all"], 1) for name, count in counts.items()}
 

@@ -223,7 +223,10 @@ class ChatService:
             Hypothesis(tuple(acts), float(confidence))
             for acts, confidence in self._understand(readings, conversation.system_acts)
         )
-        conversation.hear(heard)
+        unused: tuple[Act, ...] = ()
+        if isinstance(self._understand, Understanding):
+            unused = self._understand.unused(readings, conversation.system_acts)
+        conversation.hear(heard, unused)
         drawn: list[float | None] = []
 
         def policy(observation: Array, mask: Bools) -> tuple[int, float | None]:

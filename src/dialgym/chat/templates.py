@@ -52,6 +52,8 @@ class Templates:
 
     def spelt(self, act: Act) -> str:
         """An act's value as a person would write it: "Thai", where the table has "thai"."""
+        if act.slot == "name":
+            return _titled(act.value)
         return " ".join(self._spellings.get((act.slot, w), w) for w in act.value.split(" "))
 
     def has_own(self, kind: str, slot: str) -> bool:
@@ -65,6 +67,15 @@ class Templates:
         if value == DONT_CARE:  # No template for real values would suit it.
             tries.sort(key=lambda attempt: attempt[1][2] != DONT_CARE)
         return next((templates[key] for templates, key in tries if key in templates), "")
+
+
+def _titled(name: str) -> str:
+    if not name.islower():
+        return name
+    first, *rest = name.split(" ")
+    return " ".join(
+        [first.capitalize(), *(w if w in WORDS["small"] else w.capitalize() for w in rest)]
+    )
 
 
 def with_article(phrase: str) -> str:

@@ -16,10 +16,11 @@ class Clause:
         loose: The negations, and words such as "any", that found nothing to apply to.
     """
 
-    __slots__ = ("asks", "checks", "kinds", "loose", "mentions")
+    __slots__ = ("asks", "checks", "follows_a_pause", "kinds", "loose", "mentions")
 
-    def __init__(self, mentions: list[Mention], asks: bool = False) -> None:
-        self.mentions, self.asks, self.checks = mentions, asks, False
+    def __init__(self, mentions: list[Mention], follows_a_pause: bool, asks: bool = False) -> None:
+        self.mentions, self.follows_a_pause = mentions, follows_a_pause
+        self.asks, self.checks = asks, False
         self.kinds = {mention.kind for mention in mentions}
         self.loose: list[Mention] = []
 
@@ -31,7 +32,7 @@ def split(text: str, mentions: list[Mention]) -> list[Clause]:
     _join_lists(text, mentions)
     clauses: list[Clause] = []
     current: list[Mention] = []
-    valued = False
+    valued, paused = False, True
     for mention in mentions:
         kind = mention.kind
         if current and (kind == "pause" or _opens(kind, current[-1].kind, valued)):
@@ -39,18 +40,19 @@ def split(text: str, mentions: list[Mention]) -> list[Clause]:
             if asks and clauses and all(one.kind in _TAGS for one in current):
                 clauses[-1].asks = True  # "It's cheap, right?"
             else:
-                clauses.append(Clause(current, asks))
-            current, valued = [], False
+                clauses.append(Clause(current, paused, asks))
+            current, valued, paused = [], False, kind == "pause"
         if kind != "pause":
             current.append(mention)
             valued |= kind == "value"
-    return [*clauses, Clause(current)] if current else clauses
+    return [*clauses, Clause(current, paused)] if current else clauses
 
 
 def _opens(kind: str, previous: str, valued: bool) -> bool:
     if kind in _OPENERS:
         return previous != "but"
-    return valued and (kind in _OPENERS_AFTER_A_VALUE or previous == "past")
+    opens = kind in _OPENERS_AFTER_A_VALUE or previous == "past"
+    return valued and opens and previous != "than"
 
 
 def _join_lists(text: str, mentions: list[Mention]) -> None:

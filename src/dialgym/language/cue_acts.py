@@ -5,30 +5,17 @@ from dialgym.domain.acts import DONT_CARE
 from dialgym.language.clauses import Clause
 from dialgym.language.mentions import DETERMINERS, FILLING, TARGETS, VENUES, after, before
 from dialgym.language.message import Message
-from dialgym.language.negation import PLAIN
+from dialgym.language.negation import NEGATIVE, PLAIN
 from dialgym.language.references import PREVIOUS
-from dialgym.language.target_acts import switch_act
+from dialgym.language.target_acts import UNKNOWN, switch_act
 
 _AS_THEY_ARE = frozenset(("hello", "thankyou", "reqalts", "restart", "book", "details", "language"))
 _FAREWELLS = frozenset(("bye", "salute", "done", "leave"))
 _WANTING = TARGETS | {"reqalts", "restart", "repeat", "back", "question", "check", "book"}
 # All that a message may hold if "stop", "fine" or a bare "whatever" is to mean what it says.
 _PARTING = _FAREWELLS | {"thankyou", "no", "negate", "affirm", "agree", "pause", "subject", "wish"}
-_AGREEING = frozenset(
-    (
-        "agree",
-        "enough",
-        "idle",
-        "pause",
-        "it_is",
-        "that",
-        "degree",
-        "subject",
-        "then",
-        "verb",
-        "place",
-    )
-)
+_SMALL_TALK = frozenset(("idle", "pause", "it_is", "that", "degree", "subject", "then", "verb"))
+_AGREEING = _SMALL_TALK | {"agree", "enough", "place"}
 _SHRUGGING = _AGREEING | {"any", "dontcare", "am"}
 
 
@@ -64,11 +51,7 @@ def _pointing_act(message: Message, clause: Clause, place: int) -> Act | None:
     """For "near me", "go back", "where is it" and "the Thai one"."""
     mentions, context = clause.mentions, message.context
     kind = mentions[place].kind
-    if kind == "near" and after(mentions, place, FILLING).kind not in (
-        *TARGETS,
-        "unknown",
-        "number",
-    ):
+    if kind == "near" and after(mentions, place, FILLING).kind not in (*TARGETS, *UNKNOWN):
         return Act("unknown", "", message.quote(mentions[place], mentions[: place + 2][-1]))
     if kind == "back" and not message.has(*VENUES):
         return Act("refer", "", "" if message.valued else PREVIOUS)
@@ -98,7 +81,7 @@ def _loose_act(message: Message, clause: Clause, place: int) -> Act | None:
     later = {mention.kind for mention in mentions[place:]}
     if kind == "no":
         return _answer(message, clause, place)
-    if kind not in (*PLAIN, "dislike", "bad", "except") or "hello" in context.kinds:
+    if kind not in (*NEGATIVE, "except") or "hello" in context.kinds:
         return None
     if not later.isdisjoint(("bye", "done", "reqalts")):
         return None
@@ -132,7 +115,8 @@ def _answer(message: Message, clause: Clause, place: int) -> Act | None:
         return None
     if context.asked in switches and not context.kinds.isdisjoint(("request", "select")):
         named = any(mention.slot == context.asked for mention in message.mentions)
-        return None if named else switch_act(message, context.asked, refused)
+        of_another = kind == "agree" and clause.has(*TARGETS)  # "Expensive is fine"
+        return None if named or of_another else switch_act(message, context.asked, refused)
     return _agreement(message) if kind == "agree" else Act("negate" if refused else "affirm")
 
 

@@ -185,12 +185,8 @@ class Lexicon:
             return word, 1.0
         edits = max(1, len(word) // _LETTERS_PER_TYPO)
         choices = self._choices + self._everyday_choices.get(word[0], [])
-        for spelling, distance, _ in process.extract(
-            word,
-            choices,
-            scorer=OSA.distance,
-            score_cutoff=edits,
-        ):
+        near = process.extract(word, choices, scorer=OSA.distance, score_cutoff=edits)
+        for spelling, distance, _ in near:
             # Few typos change the first letter, but many other words do: "youth", "feast".
             swapped = sorted(spelling) == sorted(word)
             if spelling[0] == word[0] or len(word) > 6 or swapped:
@@ -276,6 +272,7 @@ def _slot_phrases(slots: Iterable[Slot]) -> Iterator[tuple[str, Meaning]]:
                 ("below", Meaning("below", slot.name)),
                 ("above", Meaning("above", slot.name)),
                 ("excess", Meaning("excess", slot.name, top)),
+                ("spending", Meaning("spending", slot.name, top)),
                 ("highest", Meaning("value", slot.name, top)),
             ):
                 yield from ((phrase, meaning) for phrase in english_slots.entry(table, slot))

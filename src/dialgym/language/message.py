@@ -3,6 +3,7 @@
 from dialgym.language.clauses import split
 from dialgym.language.comparisons import find_comparisons
 from dialgym.language.context import Context
+from dialgym.language.doubts import mark_doubts
 from dialgym.language.english import everyday_words, idle_words
 from dialgym.language.mentions import BOUNDS, Mention
 from dialgym.language.moods import apply_mood
@@ -36,6 +37,8 @@ class Message:
         for previous, clause in zip([None, *self.clauses], self.clauses, strict=False):
             apply_negations(clause, previous, context)
             apply_mood(clause, context, self.kinds)
+        if not context.spoken:
+            mark_doubts(self.clauses, self.has("again", "same"))
         self.rivals = settle_rivals(self.clauses)
         self.valued = {m.slot for m in mentions if m.kind in _VALUES and m.stance != "dropped"}
 

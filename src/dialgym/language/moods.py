@@ -6,7 +6,6 @@ from dialgym.language.english import cells, data
 from dialgym.language.mentions import (
     BOUNDS,
     DETERMINERS,
-    FILLING,
     TARGETS,
     VENUES,
     Mention,
@@ -14,10 +13,8 @@ from dialgym.language.mentions import (
     at,
     before,
 )
-from dialgym.language.negation import PLAIN
 
 _INTERJECTIONS = frozenset(("idle", "but", "so", "and", "agree", "no", "negate", "correction"))
-_PREDICATE = frozenset(("slot", "verb", "degree", "too", "idle"))
 _CHECKED = frozenset(("value", "noun", "excess", *BOUNDS))
 _DIETS = frozenset(cells(data("english")["diets"]))
 
@@ -52,8 +49,8 @@ def apply_mood(clause: Clause, context: Context, in_message: set[str]) -> None:
                 _remark_on_the_venue(mention, context)
             elif mention.stance == "wish" and _is_aside(clause, place):
                 mention.stance = "aside"
-            elif mention.stance == "wish" and not context.spoken and _is_unclear(clause, place):
-                mention.stance = "doubt"
+            elif _is_a_diet_beside_a_cuisine(clause, mention, context):
+                mention.become("unknown")
 
 
 def _asks_of_a_venue(clause: Clause) -> bool:
@@ -101,6 +98,14 @@ def _remark_on_the_venue(mention: Mention, context: Context) -> None:
         mention.stance = "dropped"
 
 
+def _is_a_diet_beside_a_cuisine(clause: Clause, mention: Mention, context: Context) -> bool:
+    """A slot holds one value, so "halal Indian" is searched for as Indian."""
+    if mention.value not in _DIETS or mention.slot in context.lexicon.ranks or clause.has("or"):
+        return False
+    others = filter(mention.is_like, clause.mentions)
+    return any(one.value not in _DIETS and one.stance == mention.stance == "wish" for one in others)
+
+
 def _is_aside(clause: Clause, place: int) -> bool:
     """As in "my French friend", "I am Italian" and "usually I go for Thai"."""
     mentions = clause.mentions
@@ -108,22 +113,3 @@ def _is_aside(clause: Clause, place: int) -> bool:
     of_a_person = lead == "am" or (lead == "verb" and at(mentions, place - 2).kind == "person")
     beside_the_point = of_a_person or after(mentions, place).kind == "person" or clause.has("habit")
     return beside_the_point and mentions[place].value not in _DIETS
-
-
-def _is_unclear(clause: Clause, place: int) -> bool:
-    """Whether a loose negation, a wary word or an unknown one may turn a value into a refusal."""
-    mentions = clause.mentions
-    if clause.loose and any(cue.kind in (*PLAIN, "dislike", "bad") for cue in clause.loose):
-        return not clause.has("wish", "suggest")
-    if clause.has("wary", "over", "done", "leave"):
-        return (
-            not clause.has("wish", "indefinite")
-            or after(mentions, place, _PREDICATE).kind == "wary"
-        )
-    if not clause.has("unknown") or clause.has("wish", "suggest", "indefinite", "exists"):
-        return False
-    verb = before(mentions, place, FILLING)
-    if verb.kind == "unknown":  # "We abhor Indian"
-        return before(mentions, mentions.index(verb), ("degree", "idle")).kind in ("subject", "am")
-    predicate = after(mentions, place, _PREDICATE)  # "Indian makes me gag"
-    return predicate.kind == "unknown" and after(mentions, place, ("slot",)) is not predicate

@@ -16,10 +16,11 @@ from dialgym.language.mentions import (
 
 #: The negations of a verb or a noun, which say nothing by themselves.
 PLAIN = frozenset(("dont", "cant", "not"))
+NEGATIVE = PLAIN | {"dislike", "bad"}
 
 #: The stance that each kind of cue gives to what it reaches.
 _STANCES: dict[str, Stance] = {
-    **dict.fromkeys((*PLAIN, "dislike", "except", "no", "bad"), "refuse"),
+    **dict.fromkeys((*NEGATIVE, "except", "than", "no"), "refuse"),
     **dict.fromkeys(("any", "dontcare", "optional", "needless"), "free"),
     "lacking": "dropped",
 }
@@ -28,7 +29,7 @@ _REACH, _USUAL_REACH, _REACH_OF_A_VERB = {"no": 0, "bad": -1, "any": 1, "dontcar
 _VERBAL = frozenset(("dont", "cant", "dontcare"))
 _ENDS_A_REACH = frozenset(("wish", "question", "reqalts", "thankyou", "bye", "back", "restart"))
 _INSIDE_A_LIST = FILLING | {"any", "no", "that", "it_is", "wish"}
-_BARE_TOPIC = TARGETS | FILLING | LINKS | {"suggest"}
+_BARE_TOPIC = TARGETS | FILLING | LINKS | {"suggest", "again"}
 _TRAILING = frozenset(("wish", "it_is", "that", "idle", "degree"))
 
 
@@ -79,11 +80,7 @@ def _first_target(mentions: list[Mention], start: int, context: Context) -> int:
         elif kind in TARGETS:
             if cue.kind in ("any", "dontcare") or not _is_generic(mentions, place, context):
                 return place
-        elif kind not in ("any", "no") or cue.kind in (
-            "any",
-            "no",
-            "dontcare",
-        ):  # "I don't want any Indian"
+        elif kind not in ("any", "no") or cue.kind in ("any", "no", "dontcare"):
             gap += kind != "degree"
             near = gap <= (_REACH_OF_A_VERB if cue.kind in _VERBAL else 1)
             its_verb = near and kind in ("wish", "question")
@@ -99,7 +96,7 @@ def _first_target(mentions: list[Mention], start: int, context: Context) -> int:
 def _is_generic(mentions: list[Mention], place: int, context: Context) -> bool:
     """Whether a word only says what is talked of: "I don't want a hotel in the north"."""
     mention = mentions[place]
-    general = mention.kind == "noun" or _is_property(mention, context)
+    general = mention.kind == "noun" or mention.value == DONT_CARE or _is_property(mention, context)
     return general and after(mentions, place, (*FILLING, "that", "it_is")).kind == "value"
 
 
@@ -113,6 +110,8 @@ def _takes(cue: Mention, mention: Mention, context: Context) -> bool:
     if cue.kind == "no":
         searchable = mention.slot in context.lexicon.informable
         return mention.kind == "venue" or (mention.kind in ("value", "noun", "slot") and searchable)
+    if cue.kind == "than":  # "Cheaper than the first one" refuses nothing.
+        return mention.kind == "value"
     return cue.kind != "bad" and (mention.kind in TARGETS or mention.kind == "unknown")
 
 
@@ -129,6 +128,8 @@ def _stance(cue: Mention, mention: Mention, clause: Clause, context: Context) ->
         return "refuse"
     if mention.kind == "slot" and clause.has("needed"):
         return "free"  # "No parking needed"
+    if mention.slot in context.lexicon.switches and cue.key == "not":
+        return "free"  # "I need wifi but not parking"
     if _is_property(mention, context) and cue.kind in (*PLAIN, "no"):
         if clause.has("wish", "that"):
             return "refuse"  # "I don't like the area"
@@ -150,7 +151,7 @@ def _stance(cue: Mention, mention: Mention, clause: Clause, context: Context) ->
 
 def _reach_back(cue: Mention, clause: Clause, previous: Clause | None, context: Context) -> bool:
     """As in "Indian is out", "the price doesn't matter" and "Chinese? No thanks"."""
-    if cue.kind in ("except", "lacking"):
+    if cue.kind in ("except", "than", "lacking"):
         return False
     place, stance = clause.mentions.index(cue), _STANCES[cue.kind]
     reached, across = clause.mentions[:place], False

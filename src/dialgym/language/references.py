@@ -85,12 +85,14 @@ def _settle_a_part(
         is_rare &= len(part.key) >= _SHORTEST_GUESS and (
             definite or len(mentions) == 1 or (place > 0 and text[part.start].isupper())
         )
-    pointed = definite or (not context.spoken and 1 in (len(part.meanings), len(mentions)))
+    is_shared = len(part.meanings) > 1
+    pointed = definite and (context.offered or not is_shared)
+    pointed |= not context.spoken and (not is_shared or len(mentions) == 1)
     telling = not is_one_word or (is_rare and pointed)
     part.confidence = 1.0
     if is_name or (telling and lead not in _BEFORE_A_DESCRIPTION):
         part.kind = "venue"
-    elif is_one_word and is_rare and len(part.meanings) > 1 and lead in ("within", "near", "of"):
+    elif is_one_word and is_rare and is_shared and lead != "indefinite":
         part.become("idle")
     else:
         part.become("unknown")

@@ -23,9 +23,11 @@ def settle_rivals(clauses: list[Clause]) -> dict[Mention, Mention]:
             if one.meanings == later.meanings:
                 one.stance = "dropped"
         wishes = [one for one in earlier if one.stance in _STANDING]
-        if wishes and later.stance in _STANDING:
+        place = mentions.index(later) if wishes else 0
+        if wishes and _may_correct(mentions, place, wishes[-1]):
+            later.stance, doubts[wishes[-1]] = "wish", later
+        elif wishes and later.stance in _STANDING:
             rival = wishes[-1]
-            place = mentions.index(later)
             joints = [mention.kind for mention in mentions[mentions.index(rival) : place]]
             if "but" in joints and after(mentions, place, ("slot",)).kind == "correction":
                 joints.append("correction")  # "Thai, but Greek instead"
@@ -45,6 +47,13 @@ def _bears_on_the_search(mention: Mention) -> bool:
     return is_wish and mention.stance not in ("check", "aside", "dropped")
 
 
+def _may_correct(mentions: list[Mention], place: int, earlier: Mention) -> bool:
+    """Without its commas, "east, no, west" looks like a refusal of the west."""
+    follows = mentions[place - 2] is earlier and mentions[place - 1].key == "no"
+    is_bare = after(mentions, place).kind not in ("slot", "place", "or", "idle")
+    return follows and is_bare and mentions[place].stance == "refuse" and not _is_vague(earlier)
+
+
 def _compare(
     earlier: Mention, later: Mention, joints: list[str], clauses: tuple[Clause, Clause]
 ) -> Literal["earlier", "later", "both", "doubt"]:
@@ -52,6 +61,8 @@ def _compare(
     joint = next((kind for kind in reversed(joints) if kind in (*_CORRECTING, *_LISTING)), "")
     if joint in _CORRECTING:
         return "later"
+    if "over" in joints:  # "Thai over Greek"
+        return "earlier"
     if _is_vague(earlier) or _is_vague(later):
         return "later" if _is_vague(earlier) else "earlier"
     if joint or clauses[1].has("also") or earlier.kind in BOUNDS or later.kind in BOUNDS:

@@ -9,9 +9,9 @@ from dialgym.language.english import cells, data
 from dialgym.language.mentions import BOUNDS, FILLING, LINKS, TARGETS, Mention, at, before
 from dialgym.language.message import Message
 
-_KINDS = {"wish": "inform", "refuse": "deny", "check": "confirm"}
+_KINDS = {"wish": "inform", "doubt": "inform", "refuse": "deny", "check": "confirm"}
 _NO_QUESTION = cells(data("english")["no_question"])
-_UNKNOWN = ("unknown", "number")
+UNKNOWN = ("unknown", "number")
 # All that a clause may hold if a slot's name is to ask for it, as in "ok, the area and price".
 _LISTING = (
     FILLING
@@ -33,8 +33,7 @@ def value_readings(message: Message, mention: Mention) -> Iterator[tuple[tuple[A
             if stance not in ("refuse", "check"):
                 yield (Act("inform", slot, DONT_CARE),), trust
             continue
-        for kind in ("inform", "deny") if stance == "doubt" else (_KINDS[stance],):
-            yield tuple(Act(kind, slot, meaning.value) for meaning in meanings), trust
+        yield tuple(Act(_KINDS[stance], slot, meaning.value) for meaning in meanings), trust
 
 
 def target_acts(message: Message, clause: Clause, place: int) -> Iterator[Act]:
@@ -68,7 +67,7 @@ def switch_act(message: Message, slot: str, refused: bool) -> Act:
 def unknown_act(message: Message, clause: Clause, place: int) -> Act | None:
     """A quote of the run of unknown words that starts here, unless they are only chat."""
     mentions, lexicon = clause.mentions, message.context.lexicon
-    if message.context.spoken or before(mentions, place).kind in _UNKNOWN:
+    if message.context.spoken or before(mentions, place).kind in (*UNKNOWN, "bad"):
         return None
     polite = clause.has("hello", "thankyou", "bye", "salute", "done")
     if polite and not clause.has(*TARGETS, "wish", "check", "question"):
@@ -76,7 +75,7 @@ def unknown_act(message: Message, clause: Clause, place: int) -> Act | None:
     if clause.has("past", "had", "habit", "language", "book"):
         return None
     last = place
-    while at(mentions, last + 1).kind in _UNKNOWN:
+    while at(mentions, last + 1).kind in UNKNOWN:
         last += 1
     quote, following = message.quote(mentions[place], mentions[last]), at(mentions, last + 1)
     if following.kind != "slot":

@@ -13,7 +13,7 @@ from dialgym.language.cue_acts import cue_act
 from dialgym.language.lexicon import Lexicon
 from dialgym.language.mentions import BOUNDS, TARGETS
 from dialgym.language.message import Message
-from dialgym.language.target_acts import target_acts, unknown_act, value_readings
+from dialgym.language.target_acts import UNKNOWN, target_acts, unknown_act, value_readings
 
 
 class Reading(NamedTuple):
@@ -52,14 +52,14 @@ class Understanding:
             readings: A text, or a recogniser's N-best list of (text, confidence).
             system: What the system has just said, which tells what "any" or "4" is about.
         """
-        if isinstance(readings, str):
-            readings = [Reading(readings)]
+        readings = _as_list(readings)
         context = Context(self._lexicon, system, spoken=len(readings) > 1)
         total = max(1.0, sum(confidence for _, confidence in readings))
         weights: dict[frozenset[Act], float] = defaultdict(float)
         spoken: dict[frozenset[Act], tuple[Act, ...]] = {}
         for text, confidence in readings:
             choices = _choices(Message(text, context))
+            choices = [choice for choice in choices if not _is_a_quote(choice)]
             for picks in islice(product(*choices), _MOST_COMBINATIONS):
                 acts = tuple(dict.fromkeys(act for some, _ in picks for act in some))
                 spoken.setdefault(frozenset(acts), acts)
@@ -67,17 +67,44 @@ class Understanding:
         best = sorted(weights, key=weights.__getitem__, reverse=True)[:_MOST_HYPOTHESES]
         return tuple(Hypothesis(spoken[acts], min(weights[acts], 1.0)) for acts in best)
 
+    def unused(
+        self, readings: str | Sequence[Reading], system: Sequence[Act] = ()
+    ) -> tuple[Act, ...]:
+        """The typed words that mean nothing to it, for the reply to quote.
+
+        They come as `unknown(=garden)` or `unknown(food=Martian)`. They are kept out of the
+        hypotheses, which are stored and learnt from, and hold only what was understood.
+        """
+        (text, _), *others = _as_list(readings)
+        choices = _choices(Message(text, Context(self._lexicon, system, spoken=bool(others))))
+        return tuple(dict.fromkeys(choice[0][0][0] for choice in filter(_is_a_quote, choices)))
+
+
+def _as_list(readings: str | Sequence[Reading]) -> Sequence[Reading]:
+    return [Reading(readings)] if isinstance(readings, str) else readings
+
+
+def _is_a_quote(choice: _Choice) -> bool:
+    return choice[0][0][0].kind == "unknown"
+
 
 def _choices(message: Message) -> list[_Choice]:
     if message.is_foreign:
         return [[((Act("foreign"),), 1.0)]]
     choices: list[_Choice] = []
+    doubted: tuple[Act, ...] = ()
     for clause in message.clauses:
         for place, mention in enumerate(clause.mentions):
             silent = mention.kind == "idle" or mention.stance == "dropped"
-            if not silent and (options := _options(message, clause, place)):
-                doubt = 1 - sum(probability for _, probability in options)
-                choices.append([*options, ((), doubt)] if doubt > 1e-9 else options)
+            if silent or not (options := _options(message, clause, place)):
+                continue
+            if mention.stance == "doubt":
+                doubted += options[0][0]
+            else:
+                rest = 1 - sum(probability for _, probability in options)
+                choices.append([*options, ((), rest)] if rest > 1e-9 else options)
+    if doubted:  # One question settles them all.
+        choices.append([(doubted, 0.5), (tuple(act._replace(kind="deny") for act in doubted), 0.5)])
     if message.context.offered and _rejects_the_venue(message.context, choices):
         choices.append([((Act("reqalts"),), 1.0)])
     return choices
@@ -103,6 +130,6 @@ def _options(message: Message, clause: Clause, place: int) -> _Choice:
     if mention.kind in TARGETS:
         acts = tuple(target_acts(message, clause, place))
     else:
-        read = unknown_act if mention.kind in ("unknown", "number") else cue_act
+        read = unknown_act if mention.kind in UNKNOWN else cue_act
         acts = tuple(filter(None, [read(message, clause, place)]))
     return [(acts, mention.confidence)] if acts else []
