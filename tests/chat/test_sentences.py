@@ -260,22 +260,23 @@ IN_DOUBT = """Thai makes me gag; we abhor Thai; I'm so over Thai; I want Thai ba
     Thai upsets my stomach; there's no way I'm eating Thai; Thai, never again; Thai food. I hate it;
     I like Thai but not today; I love Thai but we had it yesterday; Thai is my least favourite;
     I don't like spicy food like Thai; the thought of Thai revolts me; I'm trying to curb Thai"""
-PLAINLY = """Thai sounds good; Thai is my favourite; Thai is a must; Thai is what I want; Thai it is;
-    could murder a Thai; I'd kill for some Thai; taking my wife out for Thai; authentic Thai;
-    a snug Thai place; cheap Thai byob; Thai over in the north; Thai, I don't mind where;
+PLAINLY = """Thai sounds good; Thai is my favourite; Thai is a must; Thai is what I want;
+    Thai it is; could murder a Thai; I'd kill for some Thai; taking my wife out for Thai;
+    authentic Thai; a snug Thai place; cheap Thai byob; Thai over in the north; Thai, I don't mind where;
     I've never been here before, I'd like Thai; we went shopping and now want Thai"""
 
 
 def readings_of_thai(text):
-    return {(act.kind, h.confidence) for h in TOWN(text) for act in h.acts if act.value == "thai"}
+    heard = TOWN(text.strip())
+    return {(act.kind, h.confidence) for h in heard for act in h.acts if act.value == "thai"}
 
 
-@pytest.mark.parametrize("text", map(str.strip, IN_DOUBT.split(";")))
+@pytest.mark.parametrize("text", IN_DOUBT.split(";"))
 def test_what_may_be_a_refusal_is_in_doubt(text):
     assert readings_of_thai(text) == {("inform", 0.5), ("deny", 0.5)}
 
 
-@pytest.mark.parametrize("text", map(str.strip, PLAINLY.split(";")))
+@pytest.mark.parametrize("text", PLAINLY.split(";"))
 def test_a_plain_request_is_not(text):
     assert readings_of_thai(text) == {("inform", 1)}
 

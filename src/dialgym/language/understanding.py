@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from itertools import islice, product
 from math import prod
 from typing import NamedTuple, TypeAlias
@@ -42,6 +43,7 @@ class Understanding:
 
     def __init__(self, domain: Domain) -> None:
         self._lexicon = Lexicon(domain)
+        self._read = lru_cache(maxsize=1)(self._take_apart)  # `unused` asks for the same again.
 
     def __call__(
         self, readings: str | Sequence[Reading], system: Sequence[Act] = ()
@@ -53,13 +55,11 @@ class Understanding:
             system: What the system has just said, which tells what "any" or "4" is about.
         """
         readings = _as_list(readings)
-        context = Context(self._lexicon, system, spoken=len(readings) > 1)
         total = max(1.0, sum(confidence for _, confidence in readings))
         weights: dict[frozenset[Act], float] = defaultdict(float)
         spoken: dict[frozenset[Act], tuple[Act, ...]] = {}
         for text, confidence in readings:
-            choices = _choices(Message(text, context))
-            choices = [choice for choice in choices if not _is_a_quote(choice)]
+            choices, _ = self._read(text, tuple(system), len(readings) > 1)
             for picks in islice(product(*choices), _MOST_COMBINATIONS):
                 acts = tuple(dict.fromkeys(act for some, _ in picks for act in some))
                 spoken.setdefault(frozenset(acts), acts)
@@ -75,17 +75,23 @@ class Understanding:
         They come as `unknown(=garden)` or `unknown(food=Martian)`. They are kept out of the
         hypotheses, which are stored and learnt from, and hold only what was understood.
         """
-        (text, _), *others = _as_list(readings)
-        choices = _choices(Message(text, Context(self._lexicon, system, spoken=bool(others))))
-        return tuple(dict.fromkeys(choice[0][0][0] for choice in filter(_is_a_quote, choices)))
+        readings = _as_list(readings)
+        if len(readings) != 1:  # A recogniser's stray words are often its own.
+            return ()
+        return self._read(readings[0][0], tuple(system), False)[1]
+
+    def _take_apart(
+        self, text: str, system: tuple[Act, ...], spoken: bool
+    ) -> tuple[list[_Choice], tuple[Act, ...]]:
+        """What a text may mean, and the quotes of its unused words."""
+        choices = _choices(Message(text, Context(self._lexicon, system, spoken)))
+        leads = [choice[0][0][0] for choice in choices]
+        meant = [one for one, act in zip(choices, leads, strict=True) if act.kind != "unknown"]
+        return meant, tuple(dict.fromkeys(act for act in leads if act.kind == "unknown"))
 
 
 def _as_list(readings: str | Sequence[Reading]) -> Sequence[Reading]:
     return [Reading(readings)] if isinstance(readings, str) else readings
-
-
-def _is_a_quote(choice: _Choice) -> bool:
-    return choice[0][0][0].kind == "unknown"
 
 
 def _choices(message: Message) -> list[_Choice]:
