@@ -203,6 +203,7 @@ IN_HOTELS = [
     (HELLO, "I need wifi but not parking", "inform(internet=yes, parking=dontcare)"),
     (HELLO, "I'm after a 3 star place", "inform(stars=3)"),
     ("request(internet)", "the north is fine", "inform(area=north)"),
+    (HELLO, "I don't need a hotel with parking", "prefer(type=hotel) inform(parking=dontcare)"),
     (HELLO, "no wifi needed", "inform(internet=dontcare)"),
     (HELLO, "I don't have a car", "inform(parking=dontcare)"),
     (HELLO, "a hotel, not a B&B", "prefer(type=hotel) deny(type=guesthouse)"),
@@ -259,11 +260,13 @@ IN_DOUBT = """Thai makes me gag; we abhor Thai; I'm so over Thai; I want Thai ba
     goodbye to Thai food; my doctor forbids Thai; I have a problem with Thai; Thai is useless to me;
     Thai upsets my stomach; there's no way I'm eating Thai; Thai, never again; Thai food. I hate it;
     I like Thai but not today; I love Thai but we had it yesterday; Thai is my least favourite;
-    I don't like spicy food like Thai; the thought of Thai revolts me; I'm trying to curb Thai"""
+    I don't like spicy food like Thai; the thought of Thai revolts me;
+    I'm trying to curb Thai; I abhor Thai food somewhere cheap in the centre"""
 PLAINLY = """Thai sounds good; Thai is my favourite; Thai is a must; Thai is what I want;
     Thai it is; could murder a Thai; I'd kill for some Thai; taking my wife out for Thai;
-    authentic Thai; a snug Thai place; cheap Thai byob; Thai over in the north; Thai, I don't mind where;
-    I've never been here before, I'd like Thai; we went shopping and now want Thai"""
+    authentic Thai; a snug Thai place; cheap Thai byob; Thai over in the north;
+    Thai, I don't mind where; I've never been here before, I'd like Thai;
+    we went shopping and now want Thai"""
 
 
 def readings_of_thai(text):

@@ -33,7 +33,7 @@ def plainly(act):
 
 def offered(domain, reply):
     name = next(act.value for act in reply.acts if act.kind == "offer")
-    assert name in reply.reply
+    assert name.lower() in reply.reply.lower()
     venue = next(venue for venue in domain.venues if venue["name"] == (name,))
     return {slot: values[0] for slot, values in venue.items() if values}
 
@@ -67,7 +67,7 @@ def test_the_talks_dialogues(cambridge, seed):
         )
         venue = offered(cambridge, answer)
         assert offered(cambridge, second) == venue
-        assert venue["name"] not in first.reply
+        assert venue["name"] not in first.reply.lower()
         assert (venue["area"], venue["pricerange"]) == ("south", "expensive")
         assert venue["address"] in answer.reply
         assert venue["phone"] in answer.reply

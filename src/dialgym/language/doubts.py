@@ -13,6 +13,7 @@ _TURNING = frozenset(("wary", "over", "past", "bye", "done", "leave"))
 _DESCRIBING = _ASKING | {"indefinite", "within", "near", "the", "any", "hello"}
 _PREDICATE = frozenset(("slot", "verb", "degree", "too", "idle"))
 _POINTING = frozenset(("that", "it_is", "there", "place"))
+_SUBJECTS = frozenset(("subject", "am"))
 _SOME = frozenset(("a", "an", "some"))
 _APPROVING = _ASKING | {"agree", "affirm", "also", "needed", "more"}
 
@@ -30,9 +31,8 @@ def mark_doubts(clauses: list[Clause], repeats: bool) -> None:
         is_search = any(wish.slot != wishes[0].slot for wish in wishes)
         turning = _turning_words(clause, is_search)
         is_led = number > 0 and _leads_into(clauses[number - 1], clause)
-        is_disowned = not is_search and any(
-            _takes_back(c, clause) for c in clauses[number + 1 : number + 2]
-        )
+        is_last = clause is clauses[-1]
+        is_disowned = not (is_search or is_last) and _takes_back(clauses[number + 1], clause)
         for wish in wishes:
             if is_led or is_disowned or _is_turned(clause, wish, turning):
                 wish.stance = "doubt"
@@ -41,35 +41,34 @@ def mark_doubts(clauses: list[Clause], repeats: bool) -> None:
 def _turning_words(clause: Clause, is_search: bool) -> list[Mention]:
     """Negations that reached nothing, wary words, and unknown ones that may be verbs.
 
-    In a search such as "cheap Thai byob", an unknown word is taken for one more wish.
+    In a search such as "cheap Thai byob", an unknown word without a subject is one more wish.
     """
-    mentions = clause.mentions
-    strange = (
-        mention
-        for place, mention in enumerate(() if is_search else mentions)
-        if mention.kind == "unknown"
-        and mention.key not in everyday_words()
-        and before(mentions, place, ("unknown", "idle", "degree", "and")).kind not in _DESCRIBING
-    )
-    loose = (cue for cue in clause.loose if cue.kind in NEGATIVE)
-    return [*strange, *loose, *(mention for mention in mentions if mention.kind in _TURNING)]
+    turning = [cue for cue in clause.loose if cue.kind in NEGATIVE]
+    for place, mention in enumerate(clause.mentions):
+        if mention.kind in _TURNING:
+            turning.append(mention)
+        elif mention.kind == "unknown" and mention.key not in everyday_words():
+            lead = before(clause.mentions, place, ("unknown", "idle", "degree", "and")).kind
+            if lead in _SUBJECTS or not (is_search or lead in _DESCRIBING):
+                turning.append(mention)
+    return turning
 
 
 def _is_turned(clause: Clause, wish: Mention, turning: list[Mention]) -> bool:
-    """The nearest word before it decides: "we abhor Thai", "we want Thai". With none, any does.
+    """The nearest telling word before it decides: "we abhor Thai", "we want Thai".
 
-    So does a verdict that is not known to be approval, as in "Thai is useless".
+    With none, any turning word does, or a verdict that is not known to approve: "Thai is useless".
     """
     mentions, place = clause.mentions, clause.mentions.index(wish)
     for earlier in reversed(range(max(place - REACH, 0), place)):
-        mention = mentions[earlier]
+        mention, is_beside = mentions[earlier], earlier == place - 1
         if mention in turning:  # Between two values, "over" only ranks them.
             return mention.kind != "over" or not any(map(wish.is_like, mentions[:earlier]))
         if mention.key == "like" and before(mentions, earlier, ("slot", "idle")).stance == "refuse":
             return True  # "No hot food like Thai"
-        if mention.kind in _ASKING or (
-            mention.key in _SOME and earlier == place - 1 and not clause.loose
-        ):
+        is_counted = is_beside and mention.key in _SOME and not clause.loose  # "Murder a curry"
+        is_apart = mention.kind == "value" and not (is_beside or mention.is_like(wish))
+        if mention.kind in _ASKING or is_counted or is_apart:
             predicate = after(mentions, place, _PREDICATE)  # "I want Thai banned"
             return predicate in turning and predicate.kind in ("wary", "past", *NEGATIVE)
     is_cut_short = mentions[-1].kind in ("verb", "indefinite")  # By "must", in "Thai is a must".
@@ -84,7 +83,7 @@ def _leads_into(previous: Clause, clause: Clause) -> bool:
         return False
     if opener == "and":
         return not clause.has(*_ASKING, "agree")
-    return opener in ("subject", "am") and not previous.has(*_POINTING) and _disowns(previous)
+    return opener in _SUBJECTS and not previous.has(*_POINTING) and _disowns(previous)
 
 
 def _takes_back(following: Clause, clause: Clause) -> bool:

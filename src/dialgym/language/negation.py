@@ -80,6 +80,8 @@ def _first_target(mentions: list[Mention], start: int, context: Context) -> int:
         elif kind in TARGETS:
             if cue.kind in ("any", "dontcare") or not _is_generic(mentions, place, context):
                 return place
+            if mention.value == DONT_CARE:
+                mention.stance = "dropped"  # "Not anywhere expensive" says nothing of the area.
         elif kind not in ("any", "no") or cue.kind in ("any", "no", "dontcare"):
             gap += kind != "degree"
             near = gap <= (_REACH_OF_A_VERB if cue.kind in _VERBAL else 1)
@@ -97,7 +99,8 @@ def _is_generic(mentions: list[Mention], place: int, context: Context) -> bool:
     """Whether a word only says what is talked of: "I don't want a hotel in the north"."""
     mention = mentions[place]
     general = mention.kind == "noun" or mention.value == DONT_CARE or _is_property(mention, context)
-    return general and after(mentions, place, (*FILLING, "that", "it_is")).kind == "value"
+    following = after(mentions, place, (*FILLING, "that", "it_is"))
+    return general and (following.kind == "value" or following.slot in context.lexicon.switches)
 
 
 def _is_property(mention: Mention, context: Context) -> bool:
