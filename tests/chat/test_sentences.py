@@ -120,6 +120,7 @@ SENTENCES = {
         (HELLO, "I'm Italian", "aside(=Italian)"),
         (HELLO, "I'm veg", "inform(food=vegetarian)"),
         (HELLO, "I'm vegetarian", "inform(food=vegetarian)"),
+        (HELLO, "Do you understand Spanish?", "language()"),
         (HELLO, "can you speak Spanish", "language()"),
     ],
     "wishes that cannot be used": [
@@ -178,6 +179,7 @@ SENTENCES = {
         (OFFER, "I'm good with that", ""),
         (OFFER, "thanks for your help, that's all", "bye()"),
         (OFFER, "is there really nothing else", "reqalts()"),
+        (OFFER, "more?", "reqalts()"),
         (OFFER, "that's all?", "reqalts()"),
         (OFFER, "ta, see ya", "bye()"),
         (OFFER, "ciao", "bye()"),
@@ -204,6 +206,7 @@ IN_HOTELS = [
     (HELLO, "I'm after a 3 star place", "inform(stars=3)"),
     ("request(internet)", "the north is fine", "inform(area=north)"),
     (HELLO, "I don't need a hotel with parking", "prefer(type=hotel) inform(parking=dontcare)"),
+    (HELLO, "3 stars, sorry 4", "inform(stars=4)"),
     (HELLO, "no wifi needed", "inform(internet=dontcare)"),
     (HELLO, "I don't have a car", "inform(parking=dontcare)"),
     (HELLO, "a hotel, not a B&B", "prefer(type=hotel) deny(type=guesthouse)"),
@@ -261,7 +264,8 @@ IN_DOUBT = """Thai makes me gag; we abhor Thai; I'm so over Thai; I want Thai ba
     Thai upsets my stomach; there's no way I'm eating Thai; Thai, never again; Thai food. I hate it;
     I like Thai but not today; I love Thai but we had it yesterday; Thai is my least favourite;
     I don't like spicy food like Thai; the thought of Thai revolts me;
-    I'm trying to curb Thai; I abhor Thai food somewhere cheap in the centre"""
+    I'm trying to curb Thai; my kids refuse to eat Thai;
+    I abhor Thai food somewhere cheap in the centre"""
 PLAINLY = """Thai sounds good; Thai is my favourite; Thai is a must; Thai is what I want;
     Thai it is; could murder a Thai; I'd kill for some Thai; taking my wife out for Thai;
     authentic Thai; a snug Thai place; cheap Thai byob; Thai over in the north;

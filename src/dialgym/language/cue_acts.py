@@ -39,6 +39,8 @@ def cue_act(message: Message, clause: Clause, place: int) -> Act | None:
     if kind in ("help", "repeat"):  # Neither is meant in "thanks for helping me find Thai food".
         busy = message.has("value", "slot", "noun", "thankyou", "bye", "done")
         return None if busy or (kind == "help" and message.has("place", "agree")) else Act(kind)
+    if cue.key == "more" and context.offered and message.kinds <= {"more", "idle", "pause"}:
+        return Act("reqalts")
     if kind == "suggest":
         waives = any(mention.stance == "free" for mention in message.mentions)
         return Act("reqalts") if message.valued or waives else None

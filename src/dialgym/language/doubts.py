@@ -60,15 +60,16 @@ def _is_turned(clause: Clause, wish: Mention, turning: list[Mention]) -> bool:
     With none, any turning word does, or a verdict that is not known to approve: "Thai is useless".
     """
     mentions, place = clause.mentions, clause.mentions.index(wish)
+    is_negated = any(cue in turning and cue.start < wish.start for cue in clause.loose)
     for earlier in reversed(range(max(place - REACH, 0), place)):
         mention, is_beside = mentions[earlier], earlier == place - 1
         if mention in turning:  # Between two values, "over" only ranks them.
             return mention.kind != "over" or not any(map(wish.is_like, mentions[:earlier]))
         if mention.key == "like" and before(mentions, earlier, ("slot", "idle")).stance == "refuse":
             return True  # "No hot food like Thai"
-        is_counted = is_beside and mention.key in _SOME and not clause.loose  # "Murder a curry"
+        asks = mention.kind in _ASKING or (is_beside and mention.key in _SOME)  # "Murder a curry"
         is_apart = mention.kind == "value" and not (is_beside or mention.is_like(wish))
-        if mention.kind in _ASKING or is_counted or is_apart:
+        if is_apart or (asks and not is_negated):
             predicate = after(mentions, place, _PREDICATE)  # "I want Thai banned"
             return predicate in turning and predicate.kind in ("wary", "past", *NEGATIVE)
     is_cut_short = mentions[-1].kind in ("verb", "indefinite")  # By "must", in "Thai is a must".

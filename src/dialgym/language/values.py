@@ -67,6 +67,10 @@ def _implied_slots(mentions: list[Mention], place: int, context: Context) -> Ite
     mention, following = mentions[place], at(mentions, place + 1).kind
     if following != "unknown" and not (_is_pronoun(mention) and place):
         yield context.asked
+    earlier = before(mentions, place, ("pause", "correction", "no", "or", "subject"))
+    amends = before(mentions, place, ("pause",)).kind in ("correction", "or")
+    if amends and following == "pause" and earlier.kind in ("value", "slot"):
+        yield earlier.slot  # "3 stars, sorry 4"
     if ":" in mention.key or following in _CLOCK:
         yield from (s for s, ranks in context.lexicon.ranks.items() if ":" in next(iter(ranks)))
 
