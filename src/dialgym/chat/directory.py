@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from dialgym.domain import Act, Domain
+from dialgym.domain.acts import DONT_CARE
 from dialgym.language import slots
 from dialgym.tracking.catalogue import index_venues
 
@@ -44,11 +45,11 @@ class Directory:
         self.amenities = {slot.name for slot in domain.informable if slots.is_amenity(slot)}
         self._names = tuple(self.venues)
         self._numbers = {name: number for number, name in enumerate(self._names)}
-        self._catalogue, vocabulary = index_venues(domain)
+        self._catalogue, _ = index_venues(domain)
         self._rows = {
             (slot, value): int(self._catalogue.first_rows[number]) + row
             for number, slot in enumerate(self.slots)
-            for row, value in enumerate(vocabulary.values(number))
+            for row, value in enumerate(("", DONT_CARE, *self.slots[slot].values))
         }
         self.holders = lru_cache(maxsize=4096)(self._find_holders)
 

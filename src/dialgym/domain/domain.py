@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
+from dialgym.domain.quantities import SCALES, amount_of, span_of
 from dialgym.domain.spelling import is_dont_care
 from dialgym.domain.vocabulary import Vocabulary
-from dialgym.errors import DialgymError
+from dialgym.errors import DialgymError, check_choice
 from dialgym.tables.cells import fold, name_key
 
 
@@ -19,6 +20,9 @@ class Slot:
         prompt: The system's question for it.
         aliases: Other names that callers give the slot.
         synonyms: For a value, other ways to say it.
+        scale: "number" or "time" if the venues' values are amounts. A wish may then be a bound,
+            such as "after 09:15" or "at most 20", and `values` need not list what venues have.
+        essential: Every simulated caller has a wish for it, as for where a train is to go.
     """
 
     name: str
@@ -27,6 +31,8 @@ class Slot:
     prompt: str = ""
     aliases: tuple[str, ...] = ()
     synonyms: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    scale: str = ""
+    essential: bool = False
 
 
 @dataclass(frozen=True)
@@ -79,12 +85,23 @@ class Domain:
         known = set(slot.values)
         for value in slot.synonyms.keys() - known:
             raise DialgymError(f"{value!r} has synonyms, but is not a value of {slot.name!r}")
+        if slot.scale:
+            check_choice(f"scale of {slot.name!r}", slot.scale, SCALES)
+            for wish in slot.values:
+                if span_of(slot.scale, wish) is None:
+                    raise DialgymError(
+                        f"the value {wish!r} of {slot.name!r} is neither a {slot.scale} nor a "
+                        "bound on one, such as 'after 09:15' or 'at most 20'"
+                    )
+            held = {value for venue in self.venues for value in venue.get(slot.name, ())}
+            known = {value for value in held if amount_of(slot.scale, value) is not None}
         for venue in self.venues:
             for value in venue.get(slot.name, ()):
                 if value not in known:
+                    expected = f"a {slot.scale}" if slot.scale else "among that slot's values"
                     raise DialgymError(
                         f"{venue['name'][0]!r} has the {slot.name} {value!r}, "
-                        "which is not among that slot's values"
+                        f"which is not {expected}"
                     )
 
     @property

@@ -14,6 +14,7 @@ import numpy as np
 from dialgym.arrays import Array, Bools, Floats
 from dialgym.compiled import entry_point
 from dialgym.domain import Domain, Vocabulary
+from dialgym.domain.acts import DONT_CARE
 from dialgym.domain.vocabulary import ANY_VALUE
 from dialgym.errors import DialgymError, check_choice
 from dialgym.simulation.channel import MAX_HYPOTHESES, ChannelLike, as_channel, compile_channel
@@ -136,9 +137,9 @@ class Simulator:
         values = np.full(len(slots), ANY_VALUE)
         for name, value in goal.items():
             check_choice("slot of a goal", name, slots)
-            known = self.world.vocabulary.values(slots.index(name))
-            check_choice(name, value, known[ANY_VALUE:])
-            values[slots.index(name)] = known.index(value)
+            known = [DONT_CARE, *self.world.domain.informable[slots.index(name)].values]
+            check_choice(name, value, known)
+            values[slots.index(name)] = ANY_VALUE + known.index(value)
         holders = catalogue.holders[catalogue.first_rows[:-1] + values]
         tentative = np.zeros(len(slots), dtype=np.bool_)
         if not np.bitwise_and.reduce(holders).any():

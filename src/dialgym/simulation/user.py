@@ -2,7 +2,7 @@
 
 from dialgym.arrays import Array, Ints
 from dialgym.compiled import Record, inlined, widen
-from dialgym.domain.vocabulary import ANY_VALUE, NO_SLOT, NO_VALUE, Kind
+from dialgym.domain.vocabulary import ANY_VALUE, FIRST_VALUE, NO_SLOT, NO_VALUE, Kind
 from dialgym.simulation.chance import below, restart, sample
 from dialgym.simulation.compiler import SLOT, TURN, UserTables
 from dialgym.simulation.mind import (
@@ -16,9 +16,10 @@ from dialgym.simulation.mind import (
     speaking_order,
     turn_context,
 )
-from dialgym.simulation.variables import TURN_INPUTS, Grounding, Questions, UserAct
-from dialgym.tracking.catalogue import NO_VENUE, Catalogue, next_match
+from dialgym.simulation.variables import TURN_INPUTS, Grounding, Questions, Role, UserAct
+from dialgym.tracking.catalogue import NO_VENUE, Catalogue, has_value, is_unlisted, next_match
 from dialgym.tracking.codes import pack
+from dialgym.tracking.tracker import Move
 
 _ATTEMPTS = 8
 _TURN_INPUTS = len(TURN_INPUTS)
@@ -36,9 +37,8 @@ def draw_wishes(mind: Record, wishes: Array, user: UserTables, catalogue: Catalo
     mind.patience, mind.farewell = goal.caller_patience, goal.caller_farewell
     venue, needed = below(mind, len(catalogue.cells)), goal.wish_count + 1
     for slot in range(0 if mind.goal_given else len(wishes)):
-        chosen = below(mind, len(wishes) - slot) < needed
-        wish = wishes[slot]
-        wish.value, wish.tentative = max(catalogue.cells[venue, slot] * chosen, ANY_VALUE), False
+        chosen = int(below(mind, len(wishes) - slot) < needed)
+        wishes[slot].value, wishes[slot].tentative = catalogue.wishes[chosen, venue, slot], False
         needed -= chosen
     mind.goal_given = False
     return goal
@@ -51,8 +51,8 @@ def _change_wish(mind: Record, wishes: Array, catalogue: Catalogue, slot: int) -
     wish.value = ANY_VALUE
     for _ in range(_ATTEMPTS):
         venue = next_match(catalogue, wishes["value"], below(mind, len(catalogue.cells)))
-        if venue != NO_VENUE and catalogue.cells[venue, slot] not in (widen(old), NO_VALUE):
-            wish.value, wish.tentative = catalogue.cells[venue, slot], False
+        if venue != NO_VENUE and catalogue.wishes[1, venue, slot] not in (widen(old), ANY_VALUE):
+            wish.value, wish.tentative = catalogue.wishes[1, venue, slot], False
             return
     wish.value = old
 
@@ -74,6 +74,8 @@ def respond(
     """
     restating = move != state.move
     listen(mind, wishes, move, system)
+    if move in (Move.OFFER.value, Move.ANSWER.value):
+        _accept_amounts(mind, wishes, catalogue)
     context = turn_context(mind, wishes, move, 0 if restating else state.system_repeats)
     turn_row, slot_row = mind.turn_row, mind.slot_row
     for k in range(_TURN_INPUTS):
@@ -104,6 +106,18 @@ def respond(
         reground(wish, mention)
         slot = slot + 1 if slot + 1 < len(wishes) else 0
     return count
+
+
+@inlined
+def _accept_amounts(mind: Record, wishes: Array, catalogue: Catalogue) -> None:
+    """Take a train at 09:21 for one "after 09:15"."""
+    venue = mind.venue - FIRST_VALUE
+    for slot in range(len(wishes) * (0 <= venue < len(catalogue.cells))):
+        wish = wishes[slot]
+        amount = is_unlisted(catalogue, slot, wish.offered) and wish.value != ANY_VALUE
+        stated = amount and wish.offered == catalogue.cells[venue, slot]
+        if stated and has_value(catalogue, venue, slot, wish.value):
+            wish.offered, wish.role = wish.value, Role.STATED_RIGHTLY.value
 
 
 @inlined

@@ -12,7 +12,7 @@ from dialgym.arrays import Array, Floats, Ints
 from dialgym.compiled import kernel
 from dialgym.domain import Act, DomainLike, Hypothesis, as_domain
 from dialgym.errors import check_choice, check_count
-from dialgym.tracking.catalogue import Catalogue, index_venues
+from dialgym.tracking.catalogue import Catalogue, index_venues, with_wishes
 from dialgym.tracking.summary import RESTAURANTS, VIEWS, Summary
 from dialgym.tracking.tracker import SLOT, STATE, Move, forget, note_system, note_user
 from dialgym.tracking.view import View
@@ -76,7 +76,10 @@ class DialogueManager:
             return ()
         codes = np.empty(self.summary.most_acts, dtype=np.int64)
         ground, _ = _kernels(self.summary.view)
-        count = ground(self.state, self._slots, self._catalogue, int(action), codes)
+        values = enumerate(self._slots["value"].tolist())
+        wishes = {slot: self._vocabulary.values(slot)[value] for slot, value in values}
+        catalogue = with_wishes(self._catalogue, self.domain, wishes)
+        count = ground(self.state, self._slots, catalogue, int(action), codes)
         return self._vocabulary.decode_all(codes[:count])
 
     def say(self, acts: Sequence[Act]) -> tuple[Act, ...]:

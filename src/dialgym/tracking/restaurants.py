@@ -8,7 +8,7 @@ from enum import IntEnum
 from dialgym.arrays import Array, Floats, Ints
 from dialgym.compiled import Record, inlined
 from dialgym.domain.vocabulary import ANY_VALUE, FIRST_VALUE, NO_SLOT, NO_VALUE, Kind
-from dialgym.tracking.catalogue import NO_VENUE, Catalogue, next_match
+from dialgym.tracking.catalogue import NO_VENUE, Catalogue, is_unlisted, next_match
 from dialgym.tracking.codes import pack
 from dialgym.tracking.tracker import (
     ASSUMED,
@@ -183,10 +183,10 @@ def _ground_offer(slots: Array, catalogue: Catalogue, start: int, acts: Ints) ->
         return count
     acts[0], count = pack(Kind.OFFER, len(slots), FIRST_VALUE + venue), 1
     for slot in range(len(slots)):
-        # A venue may have several values: name the one that was asked for.
-        asked_for = wanted[slot] >= FIRST_VALUE
-        value = wanted[slot] if asked_for else catalogue.cells[venue, slot]
-        acts[count] = pack(Kind.INFORM, slot, value)
+        # Of several values, name the one that was asked for. For a bound, name the amount itself.
+        own, asked = catalogue.cells[venue, slot], wanted[slot]
+        bounded = is_unlisted(catalogue, slot, max(own, asked))
+        acts[count] = pack(Kind.INFORM, slot, own if bounded or asked < FIRST_VALUE else asked)
         count += 1
     return count
 

@@ -1,0 +1,49 @@
+"""Numbers and times as a slot's values, and the bounds that callers put on them."""
+
+import math
+import re
+from typing import NamedTuple
+
+from dialgym.tables.cells import fold
+
+NUMBER, TIME = SCALES = ("number", "time")
+
+_CLOCK = re.compile(r"(\d{1,2}):([0-5]\d)")
+_FIGURE = re.compile(r"[$£€]?(-?\d+(?:\.\d+)?)(?: ?[^\d\s.,:-]\D*)?")
+_BOUND = re.compile(r"(after|over|at least|before|under|at most) (.+)")
+
+
+class Span(NamedTuple):
+    """The amounts from `low` to `high`, both included."""
+
+    low: float
+    high: float
+
+
+def amount_of(scale: str, value: str) -> float | None:
+    """The minutes since midnight of "09:15", or the number in "23.60 pounds". None if neither."""
+    if scale == TIME:
+        clock = _CLOCK.fullmatch(value)
+        return 60.0 * int(clock[1]) + int(clock[2]) if clock else None
+    figure = _FIGURE.fullmatch(value)
+    return float(figure[1]) if figure else None
+
+
+def span_of(scale: str, wish: str) -> Span | None:
+    """What meets a wish such as "4", "at most 20" or "after 09:15 and before 11:00".
+
+    "After", "over", "before" and "under" leave out the bound itself.
+    """
+    low, high = -math.inf, math.inf
+    for part in fold(wish).split(" and "):
+        relation, value = bound.groups() if (bound := _BOUND.fullmatch(part)) else ("", part)
+        if (amount := amount_of(scale, value)) is None:
+            return None
+        if relation in ("after", "over"):
+            low = max(low, math.nextafter(amount, math.inf))
+        elif relation in ("before", "under"):
+            high = min(high, math.nextafter(amount, -math.inf))
+        else:
+            low = low if relation == "at most" else max(low, amount)
+            high = high if relation == "at least" else min(high, amount)
+    return Span(low, high)
