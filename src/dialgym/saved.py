@@ -69,7 +69,7 @@ def named_files(settings: Mapping[str, Any], start: Path = Path()) -> dict[str, 
 
 
 def path_text(path: PathLike) -> str:
-    """A path as a setting's value, with ./ before it if a reward, user or channel has that name."""
+    """A path as a setting's value, with ./ before it if something built in has that name."""
     text = os.fspath(path)
     return f"./{text}" if text in chain(installed(REWARDS), *FILE_SETTINGS.values()) else text
 

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from dialgym import chat
-from dialgym.cli.options import Outcome, add_seed
+from dialgym.cli.options import ENV_OPTIONS, Outcome, add_seed
 from dialgym.cli.serving import stopping_cleanly
 
 
@@ -25,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def add_origin(parser: argparse.ArgumentParser) -> None:
     """The options that say what a chat starts from."""
-    parser.add_argument("--domain", metavar="FILE", help="a domain, or a table of venues")
+    parser.add_argument("--domain", **ENV_OPTIONS["domain"])
     start = parser.add_mutually_exclusive_group()
     start.add_argument(
         "--run",

@@ -54,7 +54,7 @@ def add_table(group: argparse._ActionsContainer) -> None:
 
 # The options that are passed on to gym.make, under the same names.
 ENV_OPTIONS: dict[str, dict[str, Any]] = {
-    "domain": {"metavar": "FILE", "help": "a domain, or a table of venues"},
+    "domain": {"metavar": "FILE", "help": "a table, a domain file, or a name from `dialgym list`"},
     "user": {"metavar": "DIR", "help": "a fitted user, 'standard' or 'unfriendly'"},
     "channel": {"metavar": "NAME", "help": "'dstc2', 'towninfo', 'perfect' or a fitted user's"},
     "max_turns": {"type": count, "metavar": "N", "help": "the turn at which callers give up"},

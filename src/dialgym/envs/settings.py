@@ -8,13 +8,18 @@ import numpy as np
 from gymnasium import spaces
 
 from dialgym.corpus import Layout
+from dialgym.domain.sources import BUILT_IN_DOMAINS
 from dialgym.errors import DialgymError
 from dialgym.simulation.channel import BUILT_IN_CHANNELS
 from dialgym.simulation.network import BUILT_IN_USERS
 from dialgym.tracking import Summary
 
 #: The settings that may name a file or a folder, and the values of each that never do.
-FILE_SETTINGS = {"domain": (), "user": BUILT_IN_USERS, "channel": BUILT_IN_CHANNELS}
+FILE_SETTINGS = {
+    "domain": (*BUILT_IN_DOMAINS,),
+    "user": BUILT_IN_USERS,
+    "channel": BUILT_IN_CHANNELS,
+}
 
 
 class UnknownSettingError(DialgymError, TypeError):

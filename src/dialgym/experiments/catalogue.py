@@ -5,6 +5,7 @@ from typing import Any
 
 import gymnasium
 
+from dialgym.domain.sources import BUILT_IN_DOMAINS
 from dialgym.errors import DialgymError
 from dialgym.experiments.reports.report import Report
 from dialgym.plugins import OnlineReward
@@ -18,8 +19,9 @@ def catalogue() -> Report:
     envs = [spec.id for spec in specs if str(spec.entry_point).startswith("dialgym.envs.")]
     agents, rewards = _rows(AGENTS, _agent), _rows(REWARDS, _reward)
     fields = {"environments": envs, "agents": agents, "rewards": rewards, "raters": list(RATERS)}
-    report = Report("Installed", fields)
+    report = Report("Installed", fields | {"domains": list(BUILT_IN_DOMAINS)})
     report.text(f"Environments: {', '.join(envs)}")
+    report.text(f"Domains: {', '.join(BUILT_IN_DOMAINS)}")
     report.table("", agents, "Name one with --agent.", title="Agents")
     report.table("", rewards, "Name one with --reward.", title="Rewards")
     report.text(f"Raters: {', '.join(RATERS)}")
