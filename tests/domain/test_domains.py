@@ -151,7 +151,7 @@ def test_a_file_written_by_a_person():
         ('"dear"]', '"dear", "any"]', "'any' cannot be a value"),
         ("[venues]", "[venues", "not valid TOML.*line 9"),
         ("Noun", "a." * 1001 + "a", "line 2: over the limit of 1,000 dots"),
-        ("Noun", "version = 2\nnoun", "format version 2"),
+        ("Noun", "version = 3\nnoun", "format version 3"),
     ],
 )
 def test_slips_in_editing(old, new, message):

@@ -18,6 +18,7 @@ from dialgym.saved import load_run
     [
         ("restaurants", 3, 110, "dbd8ab94e801"),
         ("hotels", 6, 120, "c188d00e305d"),
+        ("trains", 5, 1260, "c8e4627e4b43"),
         ("laptops", 12, 200, "6c0f404c1db7"),
     ],
 )

@@ -53,6 +53,8 @@ def run(args: argparse.Namespace) -> Outcome:
 
 
 def _describe(slot: Slot, domain: Domain) -> str:
-    line = f"  {slot.name}: {a_few(slot.values, _SHOWN)}" if slot.values else f"  {slot.name}"
+    traits = ", ".join(filter(None, (slot.scale, "essential" * slot.essential)))
+    line = f"  {slot.name}" + (f" ({traits})" if traits else "")
+    line += f": {a_few(slot.values, _SHOWN)}" if slot.values else ""
     unknown = sum(slot.name not in venue for venue in domain.venues)
     return f"{line} (unknown for {unknown:,})" if unknown else line

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 
+from dialgym.domain.measures import FEW, Measure, has_direction, measure, usual_bounds
+from dialgym.domain.quantities import NUMBER, TIME, amount_of
 from dialgym.domain.spelling import is_dont_care
 from dialgym.errors import DialgymError
 from dialgym.tables.cells import fold, is_unknown, name_key, read_number, tidy
@@ -19,6 +21,7 @@ _BOOKKEEPING = re.compile(r"(.*[\s_.-])?(id|key|index|uuid)|unnamed: \d+|#|no\.?
 _LIST = re.compile(r"\[\s*+([\"'].*[\"']|[-+\d.,\s]*+)\s*+\]")
 _ITEM = re.compile(r'"((?:[^"\\]|\\.)*)"|\'([^\']*)\'|([-+\d.]+)')
 _COMMA_NUMBER = re.compile(r"[+-]?\d*,\d+|\D*\d{1,3}(,\d{3})+(\.\d+)?\D*")
+_NUMBER_AS_CODE = re.compile(r"[+0]\d+|\d{15,}|\d+[eE]\d+")
 _CODE = re.compile(r"[A-Z]{2,5}|[Aa]ny")
 
 
@@ -63,14 +66,55 @@ class Column:
         return sum(len(cell) * times for cell, times in self.known.items()) / self.known.total()
 
     @property
-    def is_category(self) -> bool:
+    def is_searchable(self) -> bool:
+        """Whether callers would search by it: it has few values, or is a time or, say, a price."""
         if self.is_contact or self.is_nested or self.mean_length > LONGEST_VALUE:
             return False
+        if self._is_category:
+            return True
+        if not self.measure or len(self.known) < 2:
+            return False
+        return self.measure.scale == TIME or has_direction(self.name)
+
+    @cached_property
+    def _is_category(self) -> bool:
         filled = self.known.total()
         numeric = all(read_number(cell, True) is not None for cell in self.known)
         most = max(min(filled // 3, 100 if numeric else 1000), min(filled - 1, 8), 3)
         # The first test spares the work of reading a column of all-different cells.
-        return len(self.known) <= 20 * most and 2 <= len(self.values) <= most
+        return len(self.known) <= 20 * most and 2 <= len(in_order(chain(*self._spelt))) <= most
+
+    @cached_property
+    def measure(self) -> Measure | None:
+        """Its cells as times or numbers, if they are such."""
+        found = measure(self.name, self.known, self._split, self.decimal_comma)
+        is_number = found and found.scale == NUMBER
+        return None if is_number and any(map(_NUMBER_AS_CODE.fullmatch, self.known)) else found
+
+    @cached_property
+    def _bounded(self) -> Measure | None:
+        """The measure, if callers put bounds on it rather than name one of a few values."""
+        if not self.measure or self.measure.scale == TIME:
+            return self.measure
+        is_few = len(self.known) <= FEW or not has_direction(self.name)
+        return None if is_few and self._is_category and self._reads_as_spelt else self.measure
+
+    @cached_property
+    def _reads_as_spelt(self) -> bool:
+        """Whether its numbers need no tidying, as "1,200" does, or "1 TB" beside "512 GB"."""
+        tidied = self.measure.cells if self.measure else {}
+        return all(
+            [amount_of(NUMBER, v) for v in tidied[cell]] == [amount_of(NUMBER, v) for v in spelt]
+            for cell, spelt in set(zip(self.cells, self._spelt, strict=True))
+            if cell in tidied
+        )
+
+    @cached_property
+    def scale(self) -> str:
+        if self._bounded or not self.measure:
+            return self._bounded.scale if self._bounded else ""
+        # A venue with several numbers, or with a word, leaves them mere names.
+        return NUMBER if all(len(self.measure.cells.get(c, ())) == 1 for c in self.known) else ""
 
     def answers(self) -> list[tuple[str, ...]]:
         """Each venue's values, as they are written."""
@@ -79,10 +123,20 @@ class Column:
 
     @cached_property
     def values(self) -> tuple[str, ...]:
-        return in_order(chain.from_iterable(self.categories))
+        """What simulated callers wish for."""
+        held = dict.fromkeys(chain.from_iterable(self.categories))
+        is_graded = self._bounded and (self.scale == TIME or len(held) > FEW)
+        return usual_bounds(self.name, self.scale, held) if is_graded else in_order(held)
 
     @cached_property
     def categories(self) -> list[tuple[str, ...]]:
+        """Each venue's values, to search by."""
+        if self._bounded:
+            return [self._bounded.cells.get(cell, ()) for cell in self.cells]
+        return self._spelt
+
+    @cached_property
+    def _spelt(self) -> list[tuple[str, ...]]:
         """Each venue's values, in each value's commonest spelling."""
         parts = {cell: self._split(cell) for cell in self.known}
         uses = Counter[str]()
@@ -144,7 +198,7 @@ class Column:
     def _plain(self, value: str) -> str:
         """4.0 and 4 are one value; 007 and +44 are codes."""
         number = read_number(value, self.decimal_comma)
-        if number is None or re.fullmatch(r"[+0]\d+|\d{15,}|\d+[eE]\d+", value):
+        if number is None or _NUMBER_AS_CODE.fullmatch(value):
             return value
         return str(number).removesuffix(".0")
 

@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 from dialgym.domain.domain import Domain
 from dialgym.domain.laptops import laptops
+from dialgym.domain.railway import trains
 from dialgym.domain.toml import load_domain
 from dialgym.domain.town import hotels, restaurants
 from dialgym.domain.venues import domain_from_table
@@ -15,7 +16,7 @@ from dialgym.files import PathLike
 DomainLike: TypeAlias = Domain | PathLike | None
 
 #: The shipped domains, by name.
-BUILT_IN_DOMAINS = {"restaurants": restaurants, "hotels": hotels, "laptops": laptops}
+BUILT_IN_DOMAINS = {domain.__name__: domain for domain in (restaurants, hotels, laptops, trains)}
 
 
 def as_domain(domain: DomainLike) -> Domain:

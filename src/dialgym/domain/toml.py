@@ -10,12 +10,15 @@ import tomli_w
 
 from dialgym.domain.column import in_order
 from dialgym.domain.domain import Domain, Slot
+from dialgym.domain.measures import FEW, usual_bounds
+from dialgym.domain.quantities import SCALES, TIME
 from dialgym.errors import DialgymError
 from dialgym.files import PathLike, check_version, new_file
 from dialgym.tables.cells import fold, name_key
 from dialgym.tables.formats import as_text
 
-VERSION = 1
+#: Version 2 adds `scale` and `essential`. A domain without them is written as version 1.
+VERSION = 2
 MAX_BYTES, MAX_VENUES_BYTES = 20_000_000, 200_000_000
 MAX_DOTS = 1000
 
@@ -27,6 +30,8 @@ _GUIDE = """\
 #   aliases = ["cost", "budget"]            callers' other names for the slot
 #   values = ["cheap", "expensive"]         what callers may wish for (default: what venues have)
 #   synonyms.cheap = ["inexpensive"]        other ways to say a value
+#   scale = "number"                        or "time": a wish may be "at most 20" or "after 09:15"
+#   essential = true                        every simulated caller has a wish for it
 """
 
 _Value: TypeAlias = str | bool | int | float
@@ -40,6 +45,8 @@ class _SlotTable(msgspec.Struct, forbid_unknown_fields=True):
     aliases: _Values = []
     values: _Values = []
     synonyms: dict[str, _Values] = {}
+    scale: str = ""
+    essential: bool = False
 
 
 class _Document(msgspec.Struct, forbid_unknown_fields=True):
@@ -89,15 +96,17 @@ def _format_settings(domain: Domain, extra: Mapping[str, str]) -> str:
             value for venue in domain.venues for value in venue.get(slot.name, ())
         )
         fields = {"label": slot.label, "prompt": slot.prompt, "aliases": slot.aliases}
-        fields |= {"values": slot.values if listed else ()}
-        return {key: value for key, value in {**fields, "synonyms": slot.synonyms}.items() if value}
+        fields |= {"scale": slot.scale, "values": slot.values if listed or slot.scale else ()}
+        every = {**fields, "essential": slot.essential, "synonyms": slot.synonyms}
+        return {key: value for key, value in every.items() if value}
 
     sections = {
         "informable": {slot.name: table(slot) for slot in domain.informable},
         "requestable": {slot.name: table(slot) for slot in domain.requestable},
         "templates": domain.templates,
     }
-    settings = {"version": VERSION, "noun": domain.noun, **extra}
+    is_plain = not any(s.scale or s.essential for s in (*domain.informable, *domain.requestable))
+    settings = {"version": 1 if is_plain else VERSION, "noun": domain.noun, **extra}
     return f"{_GUIDE}\n{tomli_w.dumps(settings | {k: v for k, v in sections.items() if v})}"
 
 
@@ -143,7 +152,7 @@ def _parse(text: str, source: str, folder: Path) -> Domain:
         raise DialgymError(f"{source}: not valid TOML: {error}") from None
     except RecursionError:
         raise DialgymError(f"{source}: its values are nested too deeply") from None
-    if (version := content.pop("version", VERSION)) != str(VERSION):
+    if (version := content.pop("version", VERSION)) not in (1, "1", str(VERSION)):
         check_version(source, "domain", version, VERSION)
     try:
         return _build(msgspec.convert(content, _Document), folder)
@@ -181,6 +190,8 @@ def _slot(name: str, content: Any, venues: list[dict[str, tuple[str, ...]]]) -> 
         raise DialgymError(f"slot {name!r}: {error}") from None
     used = in_order(value for venue in venues for value in venue.get(name, ()))
     values = _texts(table.values) or tuple({fold(value): value for value in used}.values())
+    if not table.values and table.scale in SCALES and (table.scale == TIME or len(values) > FEW):
+        values = usual_bounds(name, table.scale, used)
     spellings = {fold(value): value for value in values}
 
     def respelt(value: str) -> str:
@@ -190,7 +201,8 @@ def _slot(name: str, content: Any, venues: list[dict[str, tuple[str, ...]]]) -> 
         for venue in venues:
             venue.update({name: tuple(map(respelt, venue[name]))} if name in venue else {})
     synonyms = {respelt(value): _texts(others) for value, others in table.synonyms.items()}
-    return Slot(name, values, table.label, table.prompt, _texts(table.aliases), synonyms)
+    wording = table.label, table.prompt, _texts(table.aliases), synonyms
+    return Slot(name, values, *wording, table.scale, table.essential)
 
 
 def _lower_keys(table: Any) -> Any:

@@ -4,6 +4,7 @@ from functools import cache
 
 from dialgym.domain.domain import Domain, Slot
 from dialgym.domain.invention import CONTACT_DETAILS, invent, names_of
+from dialgym.domain.quantities import NUMBER
 
 _AREA = Slot("area", prompt="Which part of town would you like?")
 _PRICE_RANGE = Slot(
@@ -48,7 +49,7 @@ def hotels() -> Domain:
     spreads = [
         (_AREA, {"north": 40, "east": 26, "centre": 22, "south": 16, "west": 16}),
         (_PRICE_RANGE, {"moderate": 60, "cheap": 36, "expensive": 24}),
-        (Slot("stars"), {"4": 56, "3": 32, "2": 20, "5": 12}),
+        (Slot("stars", scale=NUMBER), {"4": 56, "3": 32, "2": 20, "5": 12}),
         (
             Slot("type", prompt="Would you like a hotel or a guesthouse?"),
             {"guesthouse": 76, "hotel": 44},

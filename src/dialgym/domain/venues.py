@@ -8,6 +8,8 @@ from pathlib import Path
 
 from dialgym.domain.column import LONGEST_VALUE, MAX_CELLS, Column
 from dialgym.domain.domain import Domain, Slot
+from dialgym.domain.quantities import TIME
+from dialgym.domain.timetables import carry_past_midnight, essential_columns, leaves_no_choice
 from dialgym.errors import DialgymError, a_few
 from dialgym.files import PathLike
 from dialgym.tables.cells import fold, name_key, read_number, tidy
@@ -17,6 +19,8 @@ MAX_VENUES = 200_000
 
 _NAME_COLUMNS = ("name", "title", "venue")
 _NOUNS = re.compile("restaurant|hotel|attraction|laptop|film|movie|book|product|shop|cafe")
+_VEHICLES = re.compile("train|flight|bus|ferry|coach|tram")
+_IDENTIFIER = re.compile(r"(id|code|number|no)$")
 _LONGEST_ANSWER = 80
 
 
@@ -33,7 +37,8 @@ def domain_from_table(
     """Make a domain of a CSV, xlsx, JSON or SQLite table with one row for each venue.
 
     Args:
-        informable: The columns that callers search by. By default, those of few, short values.
+        informable: The columns that callers search by. By default, those of few, short values,
+            and times, prices and the like.
         requestable: The columns that callers ask for. By default, the contact details or, if
             there are none, the other short columns.
         name_column: By default `name`, `title`, or the first column of different texts.
@@ -50,18 +55,22 @@ def domain_from_table(
         title = _guess_names(columns) if named is None else columns[named]
         others = [column for column in columns if column is not title and column.is_content]
         searched = (
-            [column for column in others if column.is_category]
+            [column for column in others if column.is_searchable]
             if informable is None
             else [columns[table.require([slot])] for slot in informable]
         )
         if not searched:
             raise DialgymError(f"{path}: name the columns to search by, with --informable")
+        carry_past_midnight(searched)
+        essential = essential_columns(searched)
+        if informable is None:
+            searched = [column for column in searched if not leaves_no_choice(column, essential)]
         asked = (
             _guess_requestable([column for column in others if column not in searched])
             if requestable is None
             else [columns[table.require([slot])] for slot in requestable]
         )
-        noun = noun or _guess_noun(Path(path))
+        noun = noun or _guess_noun(Path(path), title, searched)
         venue_names = _unique_names(title, len(columns[0].cells), noun)
         for text in _guesses(title, named is None, venue_names, searched):
             table.asides[text] = []
@@ -70,11 +79,16 @@ def domain_from_table(
         if informable is None or requestable is None:
             used = (at for at, column in enumerate(columns) if column in (title, *searched, *asked))
             table.leave_out(used, "--informable and --requestable")
-        return _domain(path, noun, venue_names, searched, asked)
+        return _domain(path, noun, venue_names, searched, essential, asked)
 
 
 def _domain(
-    path: PathLike, noun: str, names: list[str], searched: list[Column], asked: list[Column]
+    path: PathLike,
+    noun: str,
+    names: list[str],
+    searched: list[Column],
+    essential: list[Column],
+    asked: list[Column],
 ) -> Domain:
     cells: dict[str, list[tuple[str, ...]]] = {"name": [(name,) for name in names]}
     cells |= {column.name: column.answers() for column in asked}
@@ -82,7 +96,9 @@ def _domain(
     try:
         return Domain(
             noun,
-            tuple(Slot(column.name, column.values) for column in searched),
+            tuple(
+                Slot(c.name, c.values, scale=c.scale, essential=c in essential) for c in searched
+            ),
             tuple(Slot(column.name) for column in asked),
             tuple(
                 {slot: values for slot, values in zip(cells, row, strict=True) if values}
@@ -143,7 +159,10 @@ def _slot_names(names: Sequence[str] | None) -> list[str] | None:
 def _guess_names(columns: list[Column]) -> Column | None:
     def is_name(column: Column) -> bool:
         texts = [cell for cell in column.known if read_number(cell) is None]
-        return not column.is_contact and len(texts) > 0.9 * len(column.cells)
+        # A timetable may use a train's id again on another day.
+        share = 0.5 if _IDENTIFIER.search(name_key(column.name)) else 0.9
+        is_varied = not column.is_contact and len(texts) > share * len(column.cells)
+        return is_varied and not column.measure
 
     ranked = sorted(columns, key=lambda c: (not c.name.endswith("name"), not c.is_content))
     return next((c for c in ranked if is_name(c) and c.mean_length <= LONGEST_VALUE), None)
@@ -157,8 +176,10 @@ def _guess_requestable(columns: list[Column]) -> list[Column]:
     ]
 
 
-def _guess_noun(path: Path) -> str:
+def _guess_noun(path: Path, title: Column | None, searched: list[Column]) -> str:
     found = _NOUNS.search(path.stem.lower())
+    if not found and any(column.scale == TIME for column in searched):
+        found = _VEHICLES.search(f"{title.name if title else ''} {path.stem.lower()}")
     return found[0] if found else "venue"
 
 
