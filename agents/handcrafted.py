@@ -21,11 +21,13 @@ class Handcrafted(Agent):
     """Rules that need no training.
 
     In TownInfo it asks until every slot is filled, and closes. In Restaurants it confirms doubtful
-    values, asks for a few slots, offers a venue, and answers what it is asked.
+    values, asks for a few slots, offers a venue, and answers what it is asked. In Trips it does that
+    for each topic, and books once it has every detail.
 
     Args:
         trusted: The belief below which a value is confirmed before it is searched for.
         enough: How many slots to fill before the first offer. After it, callers correct the rest.
+            By default 3, and in Trips all.
     """
 
     file_format = Format(
@@ -36,13 +38,15 @@ class Handcrafted(Agent):
     )
     is_greedy = True
 
-    def __init__(self, layout: Layout, trusted: float = 0.4, enough: int = 3) -> None:
+    def __init__(self, layout: Layout, trusted: float = 0.4, enough: int | None = None) -> None:
+        if enough is None:
+            enough = len(layout.slots) if "book" in layout.actions else 3
         self.layout, self.trusted, self.enough = layout, trusted, enough
         try:
             self.act(layout.blank_observations(), None, True)
         except DialgymError as error:
             raise DialgymError(
-                f"the handcrafted agent knows only TownInfo and Restaurants, and {error}"
+                f"the handcrafted agent knows only TownInfo, Restaurants and Trips, and {error}"
             ) from None
 
     @classmethod
@@ -77,22 +81,29 @@ class Handcrafted(Agent):
 
         stands, repeats = seen("offer stands") > 0, seen("system repeats")
         request, confirm = layout.actions_with("request"), layout.actions_with("confirm")
-        beliefs, unconfirmed = of_slots("belief"), of_slots("confirmed") == 0
-        filled = beliefs >= BELIEVED
+        beliefs = of_slots("belief")
+        filled, trip = beliefs >= BELIEVED, "book" in layout.actions
+        on_topic = of_slots("on topic") > 0 if trip else np.ones_like(filled)
+        booking = seen("booking") > 0 if trip else np.zeros_like(stands)
+        unconfirmed = on_topic & (of_slots("confirmed") == 0)
         # A third try at one question would wear out the caller's patience.
-        fresh = (of_slots("in focus") == 0) | (repeats < 0.5)[:, None]
+        fresh = on_topic & ((of_slots("in focus") == 0) | (repeats < 0.5)[:, None])
         doubtful, missing = filled & (beliefs < self.trusted) & unconfirmed & fresh, ~filled & fresh
-        wishes = (filled & (of_slots("don't care") == 0)).any(axis=1)
-        few = (filled.sum(axis=1) < self.enough) | ~wishes
+        wishes = filled & (of_slots("don't care") == 0)
+        few = (filled.sum(axis=1) < self.enough) | ~wishes.any(axis=1)
+        lacking = booking[:, None] & on_topic & ~wishes
         searched = (seen("venue offered") > 0) | (seen("no match stands") > 0)
         waiting, stuck = seen("open request") >= BELIEVED, repeats > 0.5
         least_sure = np.where(unconfirmed, beliefs, 2).argmin(axis=1)
         rules: list[tuple[Bools, Ints | int]] = [
             ((seen("heard bye") >= 0.5) & stands & ~waiting, action("bye")),
+            (~on_topic.any(axis=1), action("ask for more")),
             (doubtful.any(axis=1), confirm[doubtful.argmax(axis=1)]),
+            (lacking.any(axis=1), request[(lacking * (1 + fresh)).argmax(axis=1)]),
             (missing.any(axis=1) & few & ~searched, request[missing.argmax(axis=1)]),
             (filled.sum(axis=1) == 0, request[fresh.argmax(axis=1)]),
             (stuck & (seen("system no match") > 0) & unconfirmed.any(axis=1), request[least_sure]),
+            (booking & ~stands, action("book" if trip else "offer")),
             (~stands, action("offer")),
             (waiting, action("answer")),
             (stuck & (seen("system offer") > 0), action("ask for more")),

@@ -9,6 +9,7 @@ for _id, _env, _settings in (
     ("TownInfo-v0", "town_info:TownInfo", {}),
     ("Restaurants-v0", "restaurants:Restaurants", {}),
     ("Restaurants-v1", "restaurants:Restaurants", {"callers": "all"}),
+    ("Trips-v0", "trips:Trips", {}),
 ):
     gymnasium.register(
         _id,

@@ -34,7 +34,7 @@ def test_the_handcrafted_policy_fills_every_slot_in_any_view(observation, tmp_pa
 
 
 def test_the_handcrafted_policy_refuses_other_tasks():
-    with pytest.raises(DialgymError, match="knows only TownInfo and Restaurants"):
+    with pytest.raises(DialgymError, match="knows only TownInfo, Restaurants and Trips"):
         Handcrafted(Layout.of(gym.make("FrozenLake-v1")))
 
 

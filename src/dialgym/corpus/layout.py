@@ -18,7 +18,7 @@ from dialgym.tables.cells import name_key
 #: The roles that a slot's actions may have, which are named as in "request area".
 SLOT_ACTIONS = ("request", "confirm", "select")
 #: The roles that a slot's features may have, which are named as in "area belief".
-SLOT_FEATURES = ("belief", "second belief", "confirmed", "don't care", "in focus")
+SLOT_FEATURES = ("belief", "second belief", "confirmed", "don't care", "in focus", "on topic")
 
 _WEAKEST = "weakest filled belief"  # TownInfo's: there is no slot "weakest filled".
 

@@ -28,6 +28,9 @@ class Kind(IntEnum):
     OFFER = 13
     CANTHELP = 14
     REQMORE = 15
+    # The user's, on a trip: to turn to a topic, and to wish for the same as before.
+    SEEK = 16
+    SAME = 17
 
 
 # An act's code is one int64: value << VALUE_SHIFT | slot << SLOT_SHIFT | kind.
@@ -68,12 +71,15 @@ class Vocabulary:
             values.append(value)
         return number
 
+    def kind_number(self, kind: str) -> int:
+        if kind not in self._kind_numbers:
+            self._kind_numbers[kind] = _append("kinds of act", self.kinds, kind)
+        return self._kind_numbers[kind]
+
     def encode(self, act: Act) -> int:
-        if act.kind not in self._kind_numbers:
-            self._kind_numbers[act.kind] = _append("kinds of act", self.kinds, act.kind)
         slot = self.slot_number(act.slot)
         value = self.value_number(slot, act.value)
-        return value << VALUE_SHIFT | slot << SLOT_SHIFT | self._kind_numbers[act.kind]
+        return value << VALUE_SHIFT | slot << SLOT_SHIFT | self.kind_number(act.kind)
 
     def decode(self, code: int) -> Act:
         slot = code >> SLOT_SHIFT & FIELD_MASK

@@ -120,6 +120,8 @@ def track_with_report(
 
 
 def _tracked(corpus: Corpus, summary: Summary) -> tuple[Corpus, TrackingReport]:
+    if summary.view.action_of is None:
+        raise DialgymError(f"logs cannot be tracked in {summary.task}: use a corpus made by it")
     turns = corpus.require_turns()
     script = script_of(turns, summary.slots)
     room = len(turns) + 2 * len(corpus)

@@ -1,19 +1,16 @@
 """Restaurants: find the caller a venue, and answer their questions (Su et al. 2016)."""
 
 from dialgym.domain import DomainLike, as_domain
-from dialgym.envs.settings import refuse_unknown
+from dialgym.envs.settings import chosen_channel, refuse_unknown
 from dialgym.envs.single import DialogueEnv
 from dialgym.envs.vector import DialogueVectorEnv
-from dialgym.errors import DialgymError
-from dialgym.simulation.channel import Channel, ChannelLike, channel_of_user
+from dialgym.simulation.channel import ChannelLike
 from dialgym.simulation.network import UserLike
 from dialgym.simulation.population import CallersLike
 from dialgym.simulation.restaurants import PLAIN_RULES, POPULATION_RULES, TASK
-from dialgym.simulation.simulator import World
 from dialgym.simulation.tastes import TasteLike
+from dialgym.simulation.world import World
 from dialgym.tracking.summary import RESTAURANTS, RESTAURANTS_V1, Summary
-
-ERROR_RATE = 0.15
 
 
 class RestaurantsEnv(DialogueEnv):
@@ -70,15 +67,7 @@ class RestaurantsEnv(DialogueEnv):
         **unknown: object,
     ) -> None:
         refuse_unknown(RestaurantsEnv, unknown)
-        if error_rate is not None:
-            if channel is not None:
-                raise DialgymError(
-                    "a channel has its own error rates: give channel or error_rate, not both"
-                )
-            channel = Channel.with_error_rate(error_rate)
-        elif channel is None:
-            channel = channel_of_user(user) or Channel.with_error_rate(ERROR_RATE)
-        domain = as_domain(domain)
+        channel, domain = chosen_channel(user, channel, error_rate), as_domain(domain)
         name = RESTAURANTS if callers is None else RESTAURANTS_V1
         summary = Summary(name, domain.informable_names, max_turns, masks=masks)
         rules = PLAIN_RULES if callers is None else POPULATION_RULES

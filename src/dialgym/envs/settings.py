@@ -10,7 +10,7 @@ from gymnasium import spaces
 from dialgym.corpus import Layout
 from dialgym.domain.sources import BUILT_IN_DOMAINS
 from dialgym.errors import DialgymError
-from dialgym.simulation.channel import BUILT_IN_CHANNELS
+from dialgym.simulation.channel import BUILT_IN_CHANNELS, Channel, ChannelLike, channel_of_user
 from dialgym.simulation.network import BUILT_IN_USERS
 from dialgym.tracking import Summary
 
@@ -19,7 +19,9 @@ FILE_SETTINGS = {
     "domain": (*BUILT_IN_DOMAINS,),
     "user": BUILT_IN_USERS,
     "channel": BUILT_IN_CHANNELS,
+    "trip": (),
 }
+ERROR_RATE = 0.15
 
 
 class UnknownSettingError(DialgymError, TypeError):
@@ -33,6 +35,21 @@ def refuse_unknown(env: type, unknown: Mapping[str, object]) -> None:
             f"unknown setting {name!r} (an unexpected keyword argument '{name}'): "
             f"choose from {known}"
         )
+
+
+def chosen_channel(
+    user: object, channel: ChannelLike | None, error_rate: float | None
+) -> ChannelLike:
+    """The channel that is given, or has the given error rate, or is the user's, or the usual."""
+    if channel is not None:
+        if error_rate is not None:
+            raise DialgymError(
+                "a channel has its own error rates: give channel or error_rate, not both"
+            )
+        return channel
+    if error_rate is not None:
+        return Channel.with_error_rate(error_rate)
+    return channel_of_user(user) or Channel.with_error_rate(ERROR_RATE)
 
 
 def layout_of(summary: Summary) -> Layout:

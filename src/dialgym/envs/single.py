@@ -9,7 +9,9 @@ from dialgym.arrays import Array, Bools
 from dialgym.envs.settings import layout_of, spaces_of
 from dialgym.envs.transcript import RENDER_MODES, Transcript
 from dialgym.errors import DialgymError, check_choice
-from dialgym.simulation.simulator import Simulator, World
+from dialgym.simulation.simulator import Simulator
+from dialgym.simulation.task import DONE
+from dialgym.simulation.world import World
 
 _BOUND = ("_observe", "_mask", "_step", "_action", "_reward", "_ended", "_score", "_outcomes")
 
@@ -26,7 +28,7 @@ class DialogueEnv(gymnasium.Env[Any, Any]):
         self.layout = layout_of(self.world.summary)
         self.observation_space, self.action_space = spaces_of(self.world.summary)
         self.simulator = Simulator(self.world, 1)
-        self._outcome_names = world.outcome_names
+        self._outcome_names, self._parts = world.outcome_names, world.parts
         self._transcript = Transcript(self.world) if render_mode else None
         self._seeded = self._running = False
         self._bind()
@@ -82,6 +84,9 @@ class DialogueEnv(gymnasium.Env[Any, Any]):
         info: dict[str, Any] = dict(zip(self._outcome_names, self._outcomes()))  # noqa: B905
         info["score"], info["is_success"] = self._score[0], info["is_success"] == 1
         info["action_mask"] = self._mask()
+        if self._parts:
+            verdicts = zip(self._parts, self.simulator.batch.minds["verdicts"][0].tolist())  # noqa: B905
+            info["parts"] = {part: verdict == DONE for part, verdict in verdicts if verdict}
         return self._observe(), self._reward[0], True, False, info
 
     def action_masks(self) -> Bools:

@@ -6,9 +6,9 @@ from dialgym.envs.single import DialogueEnv
 from dialgym.envs.vector import DialogueVectorEnv
 from dialgym.simulation.channel import ChannelLike, channel_of_user
 from dialgym.simulation.network import UserLike
-from dialgym.simulation.simulator import World
 from dialgym.simulation.tastes import TasteLike
 from dialgym.simulation.town_info import TASK
+from dialgym.simulation.world import World
 from dialgym.tracking.summary import TOWN_INFO, Summary
 
 

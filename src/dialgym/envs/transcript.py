@@ -5,8 +5,8 @@ import numpy as np
 from dialgym.arrays import Array
 from dialgym.domain import format_acts
 from dialgym.domain.vocabulary import ANY_VALUE
-from dialgym.simulation.simulator import World
 from dialgym.simulation.turn import Batch
+from dialgym.simulation.world import World
 
 RENDER_MODES = ["ansi", "human", "rgb_array"]
 _PICTURE_SIZE, _PICTURE_LINES = (800, 480), 26

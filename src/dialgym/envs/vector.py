@@ -12,7 +12,9 @@ from dialgym.arrays import Array, Bools
 from dialgym.envs.settings import layout_of, spaces_of
 from dialgym.envs.single import DialogueEnv
 from dialgym.errors import DialgymError, check_choice, check_count
-from dialgym.simulation.simulator import Simulator, World
+from dialgym.simulation.simulator import Simulator
+from dialgym.simulation.task import DONE
+from dialgym.simulation.world import World
 
 MAX_ENVS = 1_000_000
 
@@ -142,3 +144,8 @@ class DialogueVectorEnv(VectorEnv):
         info.update(zip(self._outcome_names, batch.outcomes.copy()))  # noqa: B905
         info["score"], info["is_success"] = batch.scores.copy(), info["is_success"].astype(np.bool_)
         info.update(dict.fromkeys(self._outcome_masks, batch.ended.copy()))
+        if parts := self.world.parts:
+            verdicts = batch.minds["verdicts"].T[: len(parts)] * batch.ended
+            info["parts"] = dict(zip(parts, verdicts == DONE, strict=True))
+            info["parts"].update(zip([f"_{part}" for part in parts], verdicts > 0, strict=True))
+            info["_parts"] = batch.ended.copy()

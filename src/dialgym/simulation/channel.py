@@ -174,7 +174,8 @@ def compile_channel(channel: Channel) -> Array:
     noise = np.zeros(1, NOISE)
     for row, errors in enumerate((channel.best, channel.rivals)):
         for kind in Kind:
-            lost = errors.deletion.get(kind.name.lower(), 0)
+            like = Kind.INFORM if kind in (Kind.SEEK, Kind.SAME) else kind
+            lost = errors.deletion.get(like.name.lower(), 0)
             noise["lost"][0, row, kind] = lost
             noise["misheard"][0, row, kind] = lost + errors.substitution.get(kind.name.lower(), 0)
         noise["insertion"][0, row] = errors.insertion

@@ -5,7 +5,7 @@ frequent parent. The nodes of each level are multiplied into one joint table, an
 nothing else needs are summed out, so a draw costs the same however many nodes a user adds.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from math import prod
 from typing import NamedTuple
@@ -64,7 +64,7 @@ class UserTables(NamedTuple):
 
 def compile_network(network: Sequence[Node]) -> UserTables:
     """Check a network, and turn it into tables."""
-    nodes = _in_agreed_order(network)
+    nodes = in_agreed_order(network, _AGREED, OUTPUTS)
     levels = _levels(nodes)
     members = [[n for n in nodes if levels[n] == level and n not in INPUTS] for level in range(3)]
     given = [
@@ -79,7 +79,7 @@ def compile_network(network: Sequence[Node]) -> UserTables:
     tables: list[Array] = []
     for level, names in enumerate(members):
         drawn = [n for n in names if n in _READ or any(n in parents for parents in given)]
-        joint = _joint([nodes[name] for name in names], given[level], drawn, sizes)
+        joint = joint_table([nodes[name] for name in names], given[level], drawn, sizes)
         outcomes = np.zeros(joint.shape[1], OUTCOME)
         for name, states in zip(drawn, np.indices([sizes[n] for n in drawn]), strict=True):
             if name in _READ:
@@ -91,7 +91,9 @@ def compile_network(network: Sequence[Node]) -> UserTables:
     return UserTables(*tables)
 
 
-def _joint(nodes: list[Node], given: list[str], drawn: list[str], sizes: dict[str, int]) -> Floats:
+def joint_table(
+    nodes: list[Node], given: list[str], drawn: list[str], sizes: dict[str, int]
+) -> Floats:
     """P(drawn | given), as [contexts, outcomes]."""
     cells = prod(sizes[name] for name in given + drawn)
     if cells > MAX_TABLE_CELLS:
@@ -109,16 +111,18 @@ def _joint(nodes: list[Node], given: list[str], drawn: list[str], sizes: dict[st
     return np.ascontiguousarray(rows / rows.sum(axis=1, keepdims=True), dtype=np.float64)
 
 
-def _in_agreed_order(network: Sequence[Node]) -> dict[str, Node]:
+def in_agreed_order(
+    network: Sequence[Node], states: Mapping[str, tuple[str, ...]], needed: Iterable[str]
+) -> dict[str, Node]:
     """Nodes and states in one order, however the network lists them, so that seeds carry over."""
     nodes = {node.name: node for node in sorted(network, key=lambda node: node.name)}
     if len(nodes) > MAX_NODES:
         raise DialgymError(f"the network has {len(nodes)} nodes; the limit is {MAX_NODES}")
-    if missing := [name for name in OUTPUTS if name not in nodes]:
+    if missing := [name for name in needed if name not in nodes]:
         raise DialgymError(f"the network lacks the nodes {', '.join(missing)}")
+    agreed = {name: states.get(name, node.states) for name, node in nodes.items()}
     for node in network:
-        _check(node)
-    agreed = {name: _AGREED.get(name, node.states) for name, node in nodes.items()}
+        _check(node, agreed[node.name])
     order = {name: [nodes[name].states.index(state) for state in agreed[name]] for name in nodes}
     return {
         name: node._replace(
@@ -129,8 +133,8 @@ def _in_agreed_order(network: Sequence[Node]) -> dict[str, Node]:
     }
 
 
-def _check(node: Node) -> None:
-    name, agreed = node.name, _AGREED.get(node.name, node.states)
+def _check(node: Node, agreed: tuple[str, ...]) -> None:
+    name = node.name
     if sorted(node.states) != sorted(set(agreed)):
         raise DialgymError(
             f"{name!r} must have the states {', '.join(dict.fromkeys(agreed))}, "
@@ -144,14 +148,17 @@ def _check(node: Node) -> None:
         raise DialgymError(f"the probabilities of {name!r} must be 0 or more, and sum to 1")
 
 
-def _levels(nodes: dict[str, Node]) -> dict[str, int]:
-    agreed = {name: level for level, names in enumerate(_LEVELS) for name in names}
+def parents_first(nodes: dict[str, Node]) -> list[str]:
     try:
-        order = [*TopologicalSorter({n: node.parents for n, node in nodes.items()}).static_order()]
+        return [*TopologicalSorter({n: node.parents for n, node in nodes.items()}).static_order()]
     except CycleError as error:
         raise DialgymError(f"the network has a cycle: {' -> '.join(error.args[1])}") from None
+
+
+def _levels(nodes: dict[str, Node]) -> dict[str, int]:
+    agreed = {name: level for level, names in enumerate(_LEVELS) for name in names}
     levels: dict[str, int] = {}
-    for name in order:
+    for name in parents_first(nodes):
         levels[name] = agreed.get(name, GOAL)
         for parent in nodes[name].parents:
             if name in agreed and levels[parent] > levels[name]:

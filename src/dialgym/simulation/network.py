@@ -68,13 +68,13 @@ def _compile_file(
 
 def _compile(user: UserLike, callers: CallersLike | None) -> tuple[UserTables, tuple[str, ...]]:
     nodes = nodes_of(user, callers)
-    with _naming(user):
+    with naming(user):
         return compile_network(nodes), next((n.states for n in nodes if n.name == KIND), ())
 
 
 def nodes_of(user: UserLike, callers: CallersLike | None = None) -> list[Node]:
     """The nodes of whatever `user=` and `callers=` accept."""
-    with _naming(user):
+    with naming(user):
         if isinstance(user, str | Path):
             nodes = _parse(_locate(user).read_bytes())
         else:
@@ -106,7 +106,7 @@ def to_pgmpy(nodes: Sequence[Node]) -> "DiscreteBayesianNetwork":
 
 
 @contextmanager
-def _naming(user: UserLike) -> Iterator[None]:
+def naming(user: UserLike) -> Iterator[None]:
     """Put the name of the user's file, if there is one, before any error."""
     place = f"{_locate(user)}: " if isinstance(user, str | Path) else ""
     try:

@@ -8,7 +8,7 @@ from dialgym.simulation.compiler import UserTables
 from dialgym.simulation.mind import note_question, open_questions
 from dialgym.simulation.task import SUCCESS, Complaint, DialogueTask
 from dialgym.simulation.turn import SUCCESS_REWARD, TURN_REWARD
-from dialgym.simulation.user import draw_wishes, respond
+from dialgym.simulation.user import draw_wishes, meet_caller, respond
 from dialgym.simulation.variables import Farewell, Questions
 from dialgym.tracking.catalogue import NO_VENUE, Catalogue, has_value, next_match, value_count
 from dialgym.tracking.codes import pack
@@ -23,15 +23,21 @@ POPULATION_RULES = {"patience": USUAL_PATIENCE, "wrong_offer_cost": 4, "persiste
 
 _COUNTS = ("turns", "success", "questions", "confirmations", "offers", "wrong_offers")
 _QUESTIONS, _CONFIRMATIONS, _OFFERS, _WRONG_OFFERS = range(SUCCESS + 1, len(_COUNTS))
+STAYS = -1  # In place of a `Farewell`.
 _ATTEMPTS = 8
 _MOST_GOODBYES = 2  # A persistent caller hangs up once this many have not been returned.
 
 
 @inlined
 def draw_goal(mind: Record, wishes: Array, user: UserTables, catalogue: Catalogue) -> None:
-    """A new caller, who has questions too, and may at first wish for the impossible."""
+    draw_search(mind, wishes, meet_caller(mind, user), catalogue)
+
+
+@inlined
+def draw_search(mind: Record, wishes: Array, goal: Record, catalogue: Catalogue) -> None:
+    """Draw wishes, which may at first be impossible, and questions about the venue."""
     given = mind.goal_given
-    goal = draw_wishes(mind, wishes, user, catalogue)
+    draw_wishes(mind, wishes, goal, catalogue)
     needed, requestable = goal.question_count, catalogue.requestable
     for k in range(len(requestable)):
         if below(mind, len(requestable) - k) < needed:
@@ -67,42 +73,57 @@ def reply(
     said: Ints,
 ) -> int:
     """Answer the system, unless the caller is leaving."""
-    move, unanswered = widen(state.move), state.move >= Move.BYE
-    mind.wrong_offer = move == Move.OFFER and not _meets(wishes, catalogue, state.venue)
-    mind.annoyance += state.said_before & (not (rule.persistent and unanswered))
-    mind.annoyance += mind.wrong_offer * rule.wrong_offer_cost
-    exhausted = mind.annoyance >= (mind.patience or rule.patience)
-    if rule.persistent:
-        if mind.goodbyes:
-            over = move == Move.BYE or mind.goodbyes == _MOST_GOODBYES
-            return _leave(mind, Farewell.SILENT.value if over else Farewell.WAITS.value, said)
-        exhausted |= state.turn >= max(rule.max_turns - 1, 1)
-        if unanswered:  # They say again what they want, as they would to an open question.
-            move = Move.GREET.value if mind.venue == NO_VALUE else Move.ASK_MORE.value
-    if move == Move.BYE or (exhausted and mind.farewell == Farewell.USUAL):
-        return _leave(mind, Farewell.SILENT.value, said)
-    if exhausted:
-        return _leave(mind, widen(mind.farewell), said)
+    mind.wrong_offer = state.move == Move.OFFER and not meets(wishes, catalogue, state.venue)
+    farewell = parting(rule, mind, state)
+    if farewell != STAYS:
+        return leave(mind, farewell, said)
+    move = taken_as(rule, mind, state)
     if move == Move.SILENCE:
         return -1
     count = respond(mind, wishes, user, catalogue, state, move, system, said)
     # A persistent caller who leaves instead of answering a question has given up.
     mind.content = mind.said_bye and not (rule.persistent and state.focus >= 0)
     if mind.said_bye and mind.farewell >= Farewell.BRIEF and state.turn > 0:
-        return _leave(mind, widen(mind.farewell), said)
+        return leave(mind, widen(mind.farewell), said)
     mind.goodbyes += mind.said_bye
     return count
 
 
 @inlined
-def _leave(mind: Record, farewell: int, said: Ints) -> int:
+def parting(rule: Record, mind: Record, state: Record) -> int:
+    """Use up patience on the system's turn, and say how the caller now leaves, if they do."""
+    mind.annoyance += state.said_before & (not (rule.persistent and state.move >= Move.BYE))
+    mind.annoyance += mind.wrong_offer * rule.wrong_offer_cost
+    exhausted = mind.annoyance >= (mind.patience or rule.patience)
+    if rule.persistent:
+        if mind.goodbyes:
+            over = state.move == Move.BYE or mind.goodbyes == _MOST_GOODBYES
+            return Farewell.SILENT.value if over else Farewell.WAITS.value
+        exhausted |= state.turn >= max(rule.max_turns - 1, 1)
+    elif state.move == Move.BYE:
+        return Farewell.SILENT.value
+    if not exhausted:
+        return STAYS
+    return Farewell.SILENT.value if mind.farewell == Farewell.USUAL else widen(mind.farewell)
+
+
+@inlined
+def taken_as(rule: Record, mind: Record, state: Record) -> int:
+    """The move to answer. After silence or a goodbye, a persistent caller restates their wishes."""
+    if rule.persistent and state.move >= Move.BYE:
+        return Move.GREET.value if mind.venue == NO_VALUE else Move.ASK_MORE.value
+    return widen(state.move)
+
+
+@inlined
+def leave(mind: Record, farewell: int, said: Ints) -> int:
     said[0] = pack(Kind.BYE, NO_SLOT, NO_VALUE)
     mind.gone, mind.goodbyes = farewell != Farewell.WAITS, mind.goodbyes + 1
     return -1 if farewell == Farewell.SILENT else 1
 
 
 @inlined
-def _meets(wishes: Array, catalogue: Catalogue, name: int) -> bool:
+def meets(wishes: Array, catalogue: Catalogue, name: int) -> bool:
     """Whether the venue of this name is in the table, and has all that the caller wishes for."""
     venue = name - FIRST_VALUE
     meets = 0 <= venue < len(catalogue.cells)
@@ -118,7 +139,7 @@ def is_served(mind: Record, wishes: Array, catalogue: Catalogue) -> bool:
     A caller who leaves content gives up the questions they never asked, but not those ignored.
     """
     tolerated = Questions.UNASKED if mind.content else Questions.NONE
-    return open_questions(mind) <= tolerated and _meets(wishes, catalogue, mind.venue)
+    return open_questions(mind) <= tolerated and meets(wishes, catalogue, mind.venue)
 
 
 @inlined

@@ -4,10 +4,16 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
+
+from dialgym.simulation import channel
+from dialgym.simulation.mind import MIND
 from dialgym.tracking.view import View
 
 #: Every task's counts begin with these two.
 TURNS, SUCCESS = range(2)
+#: A task of several parts keeps one of these for each, in its mind's `verdicts`.
+UNWANTED, FAILED, DONE = range(3)
 
 
 class Complaint(NamedTuple):
@@ -45,6 +51,8 @@ class DialogueTask:
         usual_costs: The range of each cost that every numbered taste draws anew.
         complaints: What else such a taste may mind.
         held_out_costs: The range of what one held-out count costs, in a taste that minds it.
+        mind: The type of a caller's hidden state.
+        transmit: Takes what `reply` wrote through the channel.
     """
 
     view: View
@@ -59,3 +67,5 @@ class DialogueTask:
     usual_costs: Mapping[str, tuple[float, float]] = field(hash=False)
     complaints: Mapping[str, Complaint] = field(hash=False)
     held_out_costs: tuple[float, float]
+    mind: np.dtype[np.void] = MIND
+    transmit: Callable[..., int] = channel.transmit

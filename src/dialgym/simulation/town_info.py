@@ -4,7 +4,7 @@ from dialgym.arrays import Array, Ints
 from dialgym.compiled import Record, inlined
 from dialgym.simulation.compiler import UserTables
 from dialgym.simulation.task import SUCCESS, Complaint, DialogueTask
-from dialgym.simulation.user import draw_wishes, respond
+from dialgym.simulation.user import draw_wishes, meet_caller, respond
 from dialgym.tracking.catalogue import Catalogue
 from dialgym.tracking.town_info import VIEW
 from dialgym.tracking.tracker import ASSUMED, EMPTY, Move
@@ -15,6 +15,11 @@ _COUNTS = (
 )
 _EXPLICIT, _IMPLICIT, _EMPTY, _RIGHT, _WRONG, _CONFIRMED = range(SUCCESS + 1, len(_COUNTS))
 _TIRING = ("turns", "turns_squared", 1 / 10)
+
+
+@inlined
+def _draw_goal(mind: Record, wishes: Array, user: UserTables, catalogue: Catalogue) -> None:
+    draw_wishes(mind, wishes, meet_caller(mind, user), catalogue)
 
 
 @inlined
@@ -54,7 +59,7 @@ def _count_ending(
 
 TASK = DialogueTask(
     VIEW,
-    draw_wishes,
+    _draw_goal,
     _reply,
     counts=_COUNTS,
     running=("turns", "confirmations", "implicit_confirmations"),

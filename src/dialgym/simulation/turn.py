@@ -12,17 +12,20 @@ import numpy as np
 from dialgym.arrays import Array, Bools, Floats, Ints
 from dialgym.compiled import inlined, kernel
 from dialgym.domain.vocabulary import NO_SLOT, NO_VALUE, Kind
-from dialgym.simulation.channel import MAX_HYPOTHESES, transmit
+from dialgym.simulation.channel import MAX_HYPOTHESES
 from dialgym.simulation.compiler import UserTables
 from dialgym.simulation.held_out import count_held_out
 from dialgym.simulation.task import TURNS, DialogueTask
 from dialgym.simulation.tastes import paid_by_turn, score
 from dialgym.tracking.catalogue import Catalogue
 from dialgym.tracking.codes import pack
-from dialgym.tracking.tracker import forget, note_system, note_user
 
 # Restaurants' reward (Su et al. 2016), which the on-line rewards pay too.
 SUCCESS_REWARD, TURN_REWARD = 20.0, -1.0
+
+# What `advance` does in a dialogue that is under way: nothing; take its action; or say the acts
+# that stand in `system`.
+WAIT, ACT, SAY = range(3)
 
 # How much of the batch's buffers the last turn filled.
 SPEECH = np.dtype(
@@ -68,7 +71,8 @@ class Batch(NamedTuple):
 def compile_turn(task: DialogueTask) -> Callable[..., int]:
     """The turn, with one task's functions built in."""
     greets, ground, observe = task.view.greets, task.view.ground, task.view.observe
-    draw_goal, reply = task.draw_goal, task.reply
+    _, forget, note_system, note_user = task.view.tracker
+    draw_goal, reply, transmit = task.draw_goal, task.reply, task.transmit
     count_turn, count_ending = task.count_turn, task.count_ending
     running, held_out = 1 + max(map(task.counts.index, task.running)), len(task.counts)
 
@@ -82,18 +86,18 @@ def compile_turn(task: DialogueTask) -> Callable[..., int]:
         noise: Array,
         start: int,
         stop: int,
-        stepping: bool,
+        mode: int,
     ) -> int:
-        """Begin anew the dialogues that have ended and, if `stepping`, take a turn in the others.
+        """Begin anew the dialogues that have ended, and do in the others what `mode` says.
 
         Returns how many of them ended; or -1, with nothing changed, if an action is out of range.
         """
         rule, ended = rules[0], 0
-        if stepping and not _in_range(batch.actions[start:stop], batch.masks.shape[1]):
+        if mode == ACT and not _in_range(batch.actions[start:stop], batch.masks.shape[1]):
             return -1
         for row in range(max(start, 0), stop):  # Known not to be negative, a row needs no wrapping.
             beginning = batch.ended[row]
-            if not (beginning or stepping):
+            if mode == WAIT and not beginning:
                 continue
             state, slots, counts = batch.states[row], batch.slots[row], batch.counts[row]
             mind, wishes, speech = batch.minds[row], batch.wishes[row], batch.speech[row]
@@ -104,13 +108,15 @@ def compile_turn(task: DialogueTask) -> Callable[..., int]:
                 for k in range(held_out):
                     counts[k] = 0
                 system[0], length = pack(Kind.HELLO, NO_SLOT, NO_VALUE), int(greets)
+            elif mode == SAY:
+                length = speech.system_count
             elif batch.masks[row, action]:
                 length = ground(state, slots, catalogue, action, system)
             speech.system_count, speech.said_count, speech.hypothesis_count = length, 0, 0
             if greets or not beginning:
                 system, said = system[:length], batch.said[row]
                 heard, bounds = batch.heard[row], speech.bounds
-                note_system(state, slots, system)
+                note_system(state, slots, catalogue, system)
                 length = reply(rule, mind, wishes, user, catalogue, state, system, said)
                 if length >= 0:
                     speech.said_count = length
@@ -118,7 +124,7 @@ def compile_turn(task: DialogueTask) -> Callable[..., int]:
                         mind, noise[0], catalogue, said[:length], heard, bounds, speech.confidences
                     )
                 confidences = speech.confidences[: speech.hypothesis_count]
-                note_user(state, slots, heard, bounds, confidences)
+                note_user(state, slots, catalogue, heard, bounds, confidences)
             observe(rule, state, slots, batch.observations[row], batch.masks[row])
 
             paid = paid_by_turn(prices, counts, running)

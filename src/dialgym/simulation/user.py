@@ -28,24 +28,29 @@ _OPENERS = (-1, Kind.AFFIRM.value, Kind.NEGATE.value, -1, Kind.REQALTS.value, Ki
 
 
 @inlined
-def draw_wishes(mind: Record, wishes: Array, user: UserTables, catalogue: Catalogue) -> Record:
-    """A new caller, who wishes for a few values of some real venue. Returns the network's draw."""
+def meet_caller(mind: Record, user: UserTables) -> Record:
+    """Draw a new caller's traits. Returns the network's draw, which also shapes their goal."""
     restart(mind)
-    clear(mind, wishes)
     goal = user.goal_outcomes[sample(mind, user.goal, 0)]
     mind.turn_row, mind.slot_row, mind.kind = goal.turn_row, goal.slot_row, goal.caller_kind
     mind.patience, mind.farewell = goal.caller_patience, goal.caller_farewell
+    return goal
+
+
+@inlined
+def draw_wishes(mind: Record, wishes: Array, goal: Record, catalogue: Catalogue) -> None:
+    """Wish for a few values of some real venue, unless the wishes are given."""
+    clear(mind, wishes)
     venue, needed = below(mind, len(catalogue.cells)), goal.wish_count + 1
     for slot in range(0 if mind.goal_given else len(wishes)):
         chosen = int(below(mind, len(wishes) - slot) < needed)
         wishes[slot].value, wishes[slot].tentative = catalogue.wishes[chosen, venue, slot], False
         needed -= chosen
     mind.goal_given = False
-    return goal
 
 
 @inlined
-def _change_wish(mind: Record, wishes: Array, catalogue: Catalogue, slot: int) -> None:
+def change_wish(mind: Record, wishes: Array, catalogue: Catalogue, slot: int) -> None:
     """Wish for another value, which some venue has along with the other wishes."""
     wish, old = wishes[slot], wishes[slot].value
     wish.value = ANY_VALUE
@@ -67,16 +72,18 @@ def respond(
     move: int,
     system: Ints,
     said: Ints,
+    opening: bool = False,
 ) -> int:
     """Write the answer to the system turn just noted, and return its length.
 
-    Where `move` stands in for a turn that asked nothing, the user reveals no new wish.
+    Where `move` stands in for a turn that asked nothing, the user reveals no new wish, unless
+    they are `opening` a topic.
     """
-    restating = move != state.move
+    restating = move != state.move and not opening
     listen(mind, wishes, move, system)
     if move in (Move.OFFER.value, Move.ANSWER.value):
         _accept_amounts(mind, wishes, catalogue)
-    context = turn_context(mind, wishes, move, 0 if restating else state.system_repeats)
+    context = turn_context(mind, wishes, move, state.system_repeats * (move == state.move))
     turn_row, slot_row = mind.turn_row, mind.slot_row
     for k in range(_TURN_INPUTS):
         turn_row += context[k] * user.strides[TURN, k]
@@ -99,7 +106,7 @@ def respond(
             row += inputs[k] * user.strides[SLOT, _TURN_INPUTS + k]
         outcome = user.slot_outcomes[sample(mind, user.slot, row)]
         if outcome.change:
-            _change_wish(mind, wishes, catalogue, slot)
+            change_wish(mind, wishes, catalogue, slot)
         said[count] = pack(Kind.INFORM, slot, wish.value)
         mention = outcome.mention * (not (restating and wish.grounding == Grounding.UNTOLD))
         count += mention

@@ -15,7 +15,7 @@ from dialgym.errors import check_choice, check_count
 from dialgym.tracking.catalogue import Catalogue, index_venues, with_wishes
 from dialgym.tracking.summary import RESTAURANTS, VIEWS, Summary
 from dialgym.tracking.tracker import SLOT, STATE, Move, forget, note_system, note_user
-from dialgym.tracking.view import View
+from dialgym.tracking.view import ONE_TOPIC, View
 
 
 class DialogueManager:
@@ -32,7 +32,7 @@ class DialogueManager:
         max_turns: int | None = None,
         masks: bool = True,
     ) -> None:
-        check_choice("task", task, VIEWS)
+        check_choice("task", task, [name for name in VIEWS if VIEWS[name].tracker is ONE_TOPIC])
         self.domain = as_domain(domain)
         self.summary = Summary(
             task,

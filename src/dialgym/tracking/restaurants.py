@@ -22,13 +22,13 @@ from dialgym.tracking.tracker import (
 from dialgym.tracking.view import View
 
 # The actions are these three for each slot in turn, then the other five.
-_SLOT_ACTIONS = ("request", "confirm", "select")
+SLOT_ACTIONS = ("request", "confirm", "select")
 REQUEST, CONFIRM, SELECT = range(3)
 _OTHER_ACTIONS = ("offer", "answer", "alternative", "ask for more", "bye")
 OFFER, ANSWER, ALTERNATIVE, ASK_MORE, BYE = range(5)
 
-_SLOT_FEATURES = ("belief", "second belief", "confirmed", "don't care", "in focus")
-_BELIEF, _SECOND_BELIEF, _CONFIRMED, _DONT_CARE, _IN_FOCUS = range(len(_SLOT_FEATURES))
+SLOT_FEATURES = ("belief", "second belief", "confirmed", "don't care", "in focus")
+_BELIEF, _SECOND_BELIEF, _CONFIRMED, _DONT_CARE, _IN_FOCUS = range(len(SLOT_FEATURES))
 _HEARD = (
     *(Kind.INFORM, Kind.REQUEST, Kind.AFFIRM, Kind.NEGATE),
     *(Kind.REQALTS, Kind.THANKYOU, Kind.BYE, Kind.REPEAT),
@@ -60,18 +60,20 @@ class _History(IntEnum):
     TURN = 15
 
 
+DIALOGUE_FEATURES = (
+    *(f"heard {kind.name.lower()}" for kind in _HEARD),
+    *(f"system {move.name.lower().replace('_', ' ')}" for move in Move),
+    *(feature.name.lower().replace("_", " ") for feature in _History),
+)
+
+
 def action_names(slots: tuple[str, ...]) -> tuple[str, ...]:
-    return (*(f"{action} {slot}" for slot in slots for action in _SLOT_ACTIONS), *_OTHER_ACTIONS)
+    return (*(f"{action} {slot}" for slot in slots for action in SLOT_ACTIONS), *_OTHER_ACTIONS)
 
 
 def _features(slots: tuple[str, ...], observation: str) -> list[tuple[str, int]]:
-    names = (
-        *(f"{slot} {feature}" for slot in slots for feature in _SLOT_FEATURES),
-        *(f"heard {kind.name.lower()}" for kind in _HEARD),
-        *(f"system {move.name.lower().replace('_', ' ')}" for move in Move),
-        *(feature.name.lower().replace("_", " ") for feature in _History),
-    )
-    return [(name, 1) for name in names]
+    of_slots = (f"{slot} {feature}" for slot in slots for feature in SLOT_FEATURES)
+    return [(name, 1) for name in (*of_slots, *DIALOGUE_FEATURES)]
 
 
 @inlined
@@ -79,20 +81,43 @@ def observe(rule: Record, state: Record, slots: Array, observation: Floats, mask
     """Fill in the features and the mask."""
     filled = 0
     for number in range(len(slots)):
-        slot, at = slots[number], number * len(_SLOT_FEATURES)
-        second, known = slot.beliefs[runner_up(slot)], slot.status != EMPTY
-        filled += known
-        observation[at + _BELIEF] = min(slot.beliefs[0], 1)
-        observation[at + _SECOND_BELIEF] = second
-        observation[at + _CONFIRMED] = slot.status >= ASSUMED
-        observation[at + _DONT_CARE] = slot.value == ANY_VALUE
-        observation[at + _IN_FOCUS] = state.focus == number
-        at = number * len(_SLOT_ACTIONS)
-        mask[at + REQUEST] = slot.status < ASSUMED
-        mask[at + CONFIRM] = known & (slot.status < ASSUMED)
-        mask[at + SELECT] = known & (second >= _RIVAL)
+        at, mask_at = number * len(SLOT_FEATURES), number * len(SLOT_ACTIONS)
+        filled += observe_slot(slots[number], state.focus == number, observation, at, mask, mask_at)
+    at, mask_at = len(slots) * len(SLOT_FEATURES), len(slots) * len(SLOT_ACTIONS)
+    observe_dialogue(rule, state, filled / len(slots), observation, at, mask, mask_at)
+    if not rule.masks:
+        for action in range(len(mask)):
+            mask[action] = True
 
-    at = len(slots) * len(_SLOT_FEATURES)
+
+@inlined
+def observe_slot(
+    slot: Record, in_focus: bool, observation: Floats, at: int, mask: Ints, mask_at: int
+) -> bool:
+    """Fill in one slot's features and actions from these places on, and say if it is filled."""
+    second, known = slot.beliefs[runner_up(slot)], slot.status != EMPTY
+    observation[at + _BELIEF] = min(slot.beliefs[0], 1)
+    observation[at + _SECOND_BELIEF] = second
+    observation[at + _CONFIRMED] = slot.status >= ASSUMED
+    observation[at + _DONT_CARE] = slot.value == ANY_VALUE
+    observation[at + _IN_FOCUS] = in_focus
+    mask[mask_at + REQUEST] = slot.status < ASSUMED
+    mask[mask_at + CONFIRM] = known & (slot.status < ASSUMED)
+    mask[mask_at + SELECT] = known & (second >= _RIVAL)
+    return bool(known)
+
+
+@inlined
+def observe_dialogue(
+    rule: Record,
+    state: Record,
+    filled: float,
+    observation: Floats,
+    at: int,
+    mask: Ints,
+    mask_at: int,
+) -> None:
+    """Likewise for what belongs to no slot. `filled` is the share of slots that are."""
     for k in range(len(_HEARD_NUMBERS)):
         observation[at + k] = min(state.heard[_HEARD_NUMBERS[k]], 1)
     at += len(_HEARD_NUMBERS)
@@ -103,7 +128,7 @@ def observe(rule: Record, state: Record, slots: Array, observation: Floats, mask
     observation[at + _History.HEARD_NOTHING] = not state.understood
     observation[at + _History.CONFIDENCE] = state.confidence
     observation[at + _History.BELIEF_CHANGED] = state.changed
-    observation[at + _History.SLOTS_FILLED] = filled / len(slots)
+    observation[at + _History.SLOTS_FILLED] = filled
     observation[at + _History.VENUE_OFFERED] = offered
     observation[at + _History.OFFER_STANDS] = state.offer_stands
     observation[at + _History.NO_MATCH_STANDS] = state.no_match_stands
@@ -117,24 +142,20 @@ def observe(rule: Record, state: Record, slots: Array, observation: Floats, mask
     observation[at + _History.USER_REPEATS] = min(state.user_repeats, _MANY) / _MANY
     observation[at + _History.TURN] = min(state.turn / rule.max_turns, 1)
 
-    at = len(slots) * len(_SLOT_ACTIONS)
-    mask[at + OFFER] = filled > 0
-    mask[at + ANSWER] = offered & (request >= BELIEVED)
-    mask[at + ALTERNATIVE] = offered & (state.wants_alternative >= BELIEVED)
-    mask[at + ASK_MORE] = offered
+    mask[mask_at + OFFER] = filled > 0
+    mask[mask_at + ANSWER] = offered & (request >= BELIEVED)
+    mask[mask_at + ALTERNATIVE] = offered & (state.wants_alternative >= BELIEVED)
+    mask[mask_at + ASK_MORE] = offered
     # A policy free to say goodbye learns to quit at once, and never sees a success.
-    mask[at + BYE] = heard_goodbye(state)
-    if not rule.masks:
-        for action in range(len(mask)):
-            mask[action] = True
+    mask[mask_at + BYE] = heard_goodbye(state)
 
 
 @inlined
 def ground(state: Record, slots: Array, catalogue: Catalogue, action: int, acts: Ints) -> int:
     """Write an action's acts, and return how many there are: none if it has nothing to say."""
-    other = action - len(slots) * len(_SLOT_ACTIONS)
+    other = action - len(slots) * len(SLOT_ACTIONS)
     if other < 0:
-        number, how = action // len(_SLOT_ACTIONS), action % len(_SLOT_ACTIONS)
+        number, how = action // len(SLOT_ACTIONS), action % len(SLOT_ACTIONS)
         return _ground_question(slots[number], number, how, acts)
     if other in (ASK_MORE, BYE):
         acts[0] = pack(Kind.BYE if other == BYE else Kind.REQMORE, NO_SLOT, NO_VALUE)
@@ -194,7 +215,7 @@ def _ground_offer(slots: Array, catalogue: Catalogue, start: int, acts: Ints) ->
 @inlined
 def action_of(state: Record, slot_count: int, alternative_wanted: bool) -> int:
     """The action behind the system turn just noted, or -1 if it is none of ours."""
-    first, others = state.focus * len(_SLOT_ACTIONS), slot_count * len(_SLOT_ACTIONS)
+    first, others = state.focus * len(SLOT_ACTIONS), slot_count * len(SLOT_ACTIONS)
     if state.move in (Move.ASK.value, Move.CONFIRM_AND_ASK.value):
         return int(first + REQUEST)
     if state.move in (Move.CONFIRM.value, Move.SELECT.value):

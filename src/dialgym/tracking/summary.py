@@ -6,16 +6,18 @@ import numpy as np
 
 from dialgym.arrays import Array, Floats
 from dialgym.errors import DialgymError, check_choice, check_count
-from dialgym.tracking import restaurants, town_info
+from dialgym.tracking import restaurants, town_info, trips
 from dialgym.tracking.tracker import MAX_REQUESTS
 from dialgym.tracking.view import View
 
 TOWN_INFO, RESTAURANTS, RESTAURANTS_V1 = "TownInfo-v0", "Restaurants-v0", "Restaurants-v1"
+TRIPS = "Trips-v0"
 VIEWS = {
     TOWN_INFO: town_info.VIEW,
     RESTAURANTS: restaurants.VIEW,
     # Most of its callers hang up as they say goodbye.
     RESTAURANTS_V1: replace(restaurants.VIEW, returns_goodbyes=False),
+    TRIPS: trips.VIEW,
 }
 LONGEST = 1_000_000
 

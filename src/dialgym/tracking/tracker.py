@@ -87,14 +87,8 @@ STATE = np.dtype(
 @inlined
 def forget(state: Record, slots: Array) -> None:
     """Start a dialogue."""
-    state.system_fingerprint = state.user_fingerprint = 0
-    state.turn = state.system_repeats = state.user_repeats = 0
-    state.move, state.focus = Move.SILENCE.value, -1
-    state.venue = state.answers = state.request_count = 0
-    state.offer_stands = state.no_match_stands = state.ever_answered = state.said_before = False
-    for k in range(_MEMORY):
-        state.system_history[k] = 0
-    state.wants_alternative = 0
+    state.turn, state.move = 0, Move.SILENCE.value
+    forget_search(state)
     _forget_reply(state)
     for number in range(len(slots)):
         slot = slots[number]
@@ -102,6 +96,19 @@ def forget(state: Record, slots: Array) -> None:
             slot.candidates[k] = slot.beliefs[k] = slot.evidence[k] = 0
         slot.value = slot.checked = slot.reply = NO_VALUE
         slot.status = EMPTY
+
+
+@inlined
+def forget_search(state: Record) -> None:
+    """Forget what has been asked, said and offered."""
+    state.system_fingerprint = state.user_fingerprint = 0
+    state.system_repeats = state.user_repeats = 0
+    state.focus = -1
+    state.venue = state.answers = state.request_count = 0
+    state.offer_stands = state.no_match_stands = state.ever_answered = state.said_before = False
+    for k in range(_MEMORY):
+        state.system_history[k] = 0
+    state.wants_alternative = 0
 
 
 @inlined

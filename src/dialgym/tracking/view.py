@@ -2,11 +2,49 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from dialgym.arrays import Array, Floats, Ints
+from dialgym.compiled import Record, inlined
+from dialgym.tracking.tracker import STATE, forget, note_system, note_user
+
+
+class Tracker(NamedTuple):
+    """The type of a dialogue's state, and the `inlined` functions that keep it.
+
+    Attributes:
+        forget: (state, slots)
+        note_system: (state, slots, catalogue, acts)
+        note_user: (state, slots, catalogue, acts, bounds, confidences)
+    """
+
+    state: np.dtype[np.void]
+    forget: Callable[..., None]
+    note_system: Callable[..., None]
+    note_user: Callable[..., None]
+
+
+@inlined
+def _note_system(state: Record, slots: Array, catalogue: object, acts: Ints) -> None:
+    note_system(state, slots, acts)
+
+
+@inlined
+def _note_user(
+    state: Record, slots: Array, catalogue: object, acts: Ints, bounds: Ints, confidences: Floats
+) -> None:
+    note_user(state, slots, acts, bounds, confidences)
+
+
+#: It needs no catalogue, so it can track the logs of any system.
+ONE_TOPIC = Tracker(STATE, forget, _note_system, _note_user)
 
 
 @dataclass(frozen=True)
 class View:
-    """A task's actions and observations. The last three fields are `inlined` functions.
+    """A task's actions and observations. `observe`, `ground` and `action_of` are `inlined`.
 
     Attributes:
         max_turns: The usual turn limit.
@@ -21,7 +59,7 @@ class View:
         ground: (state, slots, catalogue, action, acts) Writes an allowed action's acts, and
             returns how many there are.
         action_of: (state, slot_count, alternative_wanted) The action behind the system turn just
-            noted, or -1 if it is none of this task's.
+            noted, or -1 if it is none of this task's. Without it, logs cannot be tracked.
     """
 
     max_turns: int
@@ -32,4 +70,5 @@ class View:
     features: Callable[[tuple[str, ...], str], list[tuple[str, int]]]
     observe: Callable[..., None]
     ground: Callable[..., int]
-    action_of: Callable[..., int]
+    action_of: Callable[..., int] | None = None
+    tracker: Tracker = ONE_TOPIC
