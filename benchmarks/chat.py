@@ -21,6 +21,9 @@ MESSAGES = ("I'd like cheap indain food", "any area", "something else?", "the ph
 def run(bench: Bench) -> None:
     for name, domain in (("the built-in town", as_domain(None)), ("10,000 venues", _city())):
         _understanding(bench, name, Understanding(domain))
+    with _server(bench.scratch / "paused.db") as port:
+        rehearse(port, 1)  # The callers' own code is compiled, which is no part of a reply.
+        _callers(bench, port, 300, pause=1.0)
     for dialogues in (1_000, 10_000):
         database = bench.scratch / f"{dialogues}.db"
         with _server(database) as port:
@@ -38,15 +41,16 @@ def _understanding(bench: Bench, name: str, understand: Understanding) -> None:
     )
 
 
-def _callers(bench: Bench, port: int, dialogues: int) -> None:
+def _callers(bench: Bench, port: int, dialogues: int, pause: float = 0.0) -> None:
     started = time.perf_counter()
-    calls = rehearse(port, dialogues, at_once=100)
+    calls = rehearse(port, dialogues, at_once=100, pause=pause)
     seconds = time.perf_counter() - started
     waits = 1000 * np.concatenate([call.seconds for call in calls])
     median, tail = np.percentile(waits, [50, 95])
+    habit = f"pause for about {pause:g} s" if pause else "never pause"
     bench.row(
-        f"A reply over HTTP, 100 callers who never pause, {dialogues:,} dialogues",
-        f"95% in {tail:.0f} ms, median {median:.0f} ms; {len(waits) / seconds:,.0f} a second",
+        f"A reply over HTTP, 100 callers who {habit}, {dialogues:,} dialogues",
+        f"95% in {tail:.1f} ms, median {median:.1f} ms; {len(waits) / seconds:,.0f} a second",
         aim="under 50 ms" + (", missed" if tail >= 50 else ""),
     )
 

@@ -1,20 +1,15 @@
 """Simulated callers who type to a running server, to try it out before people do."""
 
+import asyncio
 import random
-import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
-from http import HTTPStatus
-from http.client import HTTPConnection
 from typing import Any, NamedTuple
 
-import msgspec
-
+from dialgym.chat.client import Client, connect
 from dialgym.chat.conversation import GREETING
 from dialgym.domain import Act, Domain, DomainLike, as_domain, parse_acts
 from dialgym.domain.acts import DONT_CARE
-from dialgym.errors import DialgymError
 from dialgym.rewards.raters import SimulatedRater
 from dialgym.simulation.caller import Caller
 
@@ -55,50 +50,55 @@ def rehearse(
     rater: str = "honest",
     typos: float = 0.1,
     seed: int = 0,
+    pause: float = 0.0,
 ) -> list[Call]:
     """Hold dialogues with the server on this machine's `port`, and rate them when asked.
 
     Args:
         domain: The one that the server has.
-        at_once: How many callers talk at the same time. None of them pauses to think.
+        at_once: How many callers talk at the same time.
         rater: How truthfully they rate: "honest", "noisy", "careless" or "lenient".
         typos: The share of longer words that have a slip in them.
+        pause: The mean time for which a caller thinks before each request, in seconds.
     """
     known = as_domain(domain)
 
-    def line(first: int) -> list[Call]:
+    async def line(first: int) -> list[Call]:
         seeds = range(seed * dialogues + first, (seed + 1) * dialogues, at_once)
-        with closing(HTTPConnection("127.0.0.1", port, timeout=60)) as connection:
-            return [_Typist(connection, known, typos, one).call(rater) for one in seeds]
+        async with connect(port, pause, first) as client:
+            return [await _Typist(client, known, typos, one).call(rater) for one in seeds]
 
-    with ThreadPoolExecutor(at_once) as pool:
-        lines = list(pool.map(line, range(at_once)))
+    async def all_lines() -> list[list[Call]]:
+        return await asyncio.gather(*map(line, range(at_once)))
+
+    with ThreadPoolExecutor(1) as thread:  # In a notebook, this thread has an event loop already.
+        lines = thread.submit(asyncio.run, all_lines()).result()
     return [lines[number % at_once][number // at_once] for number in range(dialogues)]
 
 
 class _Typist:
-    def __init__(self, connection: HTTPConnection, domain: Domain, typos: float, seed: int) -> None:
-        self._connection, self._typos, self._seed = connection, typos, seed
+    def __init__(self, client: Client, domain: Domain, typos: float, seed: int) -> None:
+        self._client, self._typos, self._seed = client, typos, seed
         self._caller, self._random = Caller(domain, seed), random.Random(seed)
         slots = (*domain.informable, *domain.requestable)
         self._labels = {slot.name: slot.label or slot.name for slot in slots}
         self._seconds: list[float] = []
 
-    def call(self, rater: str) -> Call:
-        conversation = self._post("", {})["id"]
+    async def call(self, rater: str) -> Call:
+        conversation = (await self._post("", {}))["id"]
         system, texts, replies = GREETING, [], []
         answer = {"done": False}
         while not answer["done"]:
             said = self._caller.reply(system)
             # A caller who has lost patience says so, where the simulator's would just hang up.
             texts.append("Forget it. Bye" if self._caller.gone else self._words(said))
-            answer = self._post(f"/{conversation}/messages?acts=true", {"text": texts[-1]})
+            answer = await self._post(f"/{conversation}/messages?acts=true", {"text": texts[-1]})
             replies.append(str(answer["reply"]))
             system = parse_acts(str(answer["acts"]))
         success = self._caller.success
         if answer["ask_rating"]:
             verdict = SimulatedRater(rater, self._seed)({"is_success": success})
-            self._post(f"/{conversation}/rating", {"success": bool(verdict)})
+            await self._post(f"/{conversation}/rating", {"success": bool(verdict)})
         return Call(conversation, success, answer["ask_rating"], texts, replies, self._seconds)
 
     def _words(self, acts: Sequence[Act]) -> str:
@@ -118,12 +118,7 @@ class _Typist:
         one, two = word[at], word[at + 1]
         return word[:at] + self._random.choice([two, one + one + two, two + one]) + word[at + 2 :]
 
-    def _post(self, path: str, body: object) -> Any:
-        started = time.perf_counter()
-        self._connection.request("POST", f"/api/conversations{path}", msgspec.json.encode(body))
-        response = self._connection.getresponse()
-        content = response.read()
-        self._seconds.append(time.perf_counter() - started)
-        if response.status != HTTPStatus.OK:
-            raise DialgymError(f"the server answered {response.status}: {content.decode()}")
-        return msgspec.json.decode(content)
+    async def _post(self, path: str, body: object) -> Any:
+        answer, seconds = await self._client.post(f"/api/conversations{path}", body)
+        self._seconds.append(seconds)
+        return answer
