@@ -55,7 +55,11 @@ class _Handlers:
         n_best = [Reading(heard.text, heard.confidence) for heard in body.n_best or ()]
         message = n_best if body.text is None else body.text
         conversation, address = request.path_params["id"], address_of(request.scope)
+        # In a crowd, all requests are then read, all answered and all sent. The processor's caches
+        # hold the code of one stage, but not of all three.
+        await asyncio.sleep(0)
         reply = self._service.say(conversation, message, _key(request), address)
+        await asyncio.sleep(0)
         fields = {"reply": reply.reply, "done": reply.done, "ask_rating": reply.ask_rating}
         if b"acts=true" in request.scope["query_string"].split(b"&"):
             fields["acts"] = format_acts(reply.acts)

@@ -34,6 +34,7 @@ _MEDIA_TYPES = {
     "svg": "image/svg+xml",
 }
 _SHORTEST_TOKEN = 12
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000  # More than a hundred requests under way hold.
 
 
 class Site:
@@ -132,6 +133,7 @@ def run(app: FastAPI, listener: socket.socket) -> None:
     )
     # Collecting the imported modules' objects would stall every caller for a tenth of a second.
     gc.freeze()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     with one_thread(), suppress(KeyboardInterrupt):
         uvicorn.Server(config).run([listener])
 
