@@ -93,6 +93,8 @@ class ChatService:
             self._generate = generate or Generation(self.domain)
             layout = self._setting.layout
             self._handcrafted = agent_class("handcrafted").create(layout, seed)
+            manager = self._setting.policy_manager()
+            manager.ground(int(manager.mask.argmax()))  # Compile it before a caller waits for it.
             self._lines = Lines(self.limits)
             self.learning = Learning(self.store, layout, reward, lambda: self.open_count)
             resources.callback(self.learning.close)
