@@ -5,11 +5,30 @@ import lazy_loader
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
+# The six conditions of Casanueva et al. (2017), in their order. The default is 15% of errors.
+_CONDITIONS = {
+    "-Clean": {"error_rate": 0.0},
+    "-CleanUnmasked": {"error_rate": 0.0, "masks": False},
+    "": {},
+    "-Unmasked": {"masks": False},
+    "-Unfriendly": {"user": "unfriendly"},
+    "-Noisy": {"error_rate": 0.3},
+}
+_SEARCHES = {
+    f"{domain.title()}{name}-v1": {"callers": "all", "domain": domain} | condition
+    for domain in ("restaurants", "hotels", "laptops")
+    for name, condition in _CONDITIONS.items()
+}
+#: The ids of the tasks that `dialgym suite` runs.
+SUITE = (*_SEARCHES, "Trips-v0")
+del _SEARCHES["Restaurants-v1"]  # It is registered with no domain, which means the same.
+
 for _id, _env, _settings in (
     ("TownInfo-v0", "town_info:TownInfo", {}),
     ("Restaurants-v0", "restaurants:Restaurants", {}),
     ("Restaurants-v1", "restaurants:Restaurants", {"callers": "all"}),
     ("Trips-v0", "trips:Trips", {}),
+    *((id, "restaurants:Restaurants", settings) for id, settings in _SEARCHES.items()),
 ):
     gymnasium.register(
         _id,

@@ -246,7 +246,7 @@ def test_a_fitted_user_is_copied_and_a_built_in_name_is_no_path(tmp_path, monkey
 def test_list_names_every_plugin_and_says_which_cannot_load(trial_plugins, cli):
     listed = cli("list")
     agents = {row["name"]: row for row in listed["agents"]}
-    assert listed["environments"] == [TOWN, RESTAURANTS, "Restaurants-v1"]
+    assert {*listed["environments"]} == {TOWN, RESTAURANTS, *listed["suite"]}
     assert agents["spy"]["package"] == "trial-plugins"
     assert "cannot load" in agents["absent"]["summary"]
     assert {row["name"]: row["learnt"] for row in listed["rewards"]}["frugal"] == "on-line"

@@ -8,6 +8,7 @@ import gymnasium
 import msgspec
 from tqdm import trange
 
+from dialgym import SUITE
 from dialgym.chat.learning import agent_bytes
 from dialgym.chat.polite_masks import PolitelyMasked
 from dialgym.chat.setting import PolicyView, Setting
@@ -20,7 +21,7 @@ from dialgym.files import PathLike
 from dialgym.plugins import Agent, AnyEnv
 from dialgym.registry import agent_class
 from dialgym.saved import load_run
-from dialgym.tracking.summary import VIEWS
+from dialgym.tracking.summary import RESTAURANTS_V1, VIEWS
 
 _AGENT, _TASK = "gp-sarsa", "Restaurants-v1"
 _PRACTICE_DIALOGUES, _STRETCHES = 3_000, 30
@@ -95,11 +96,14 @@ def _practise(agent: _Practises, domain: Domain, seed: int) -> None:
 
 def _from_run(run: PathLike, domain: DomainLike) -> tuple[Setting, str, Agent]:
     saved = load_run(run)
-    check_choice(f"dialogue environment in {run}:", saved.env_id, VIEWS)
-    trained_on = as_domain(saved.env_settings.get("domain"))
+    task, settings = saved.env_id, saved.env_settings
+    if task in SUITE and task not in VIEWS:  # Restaurants-v1, with settings of its own.
+        task, settings = RESTAURANTS_V1, gymnasium.spec(task).kwargs | settings
+    check_choice(f"dialogue environment in {run}:", task, VIEWS)
+    trained_on = as_domain(settings.get("domain"))
     chosen = trained_on if domain is None else as_domain(domain)
     _check_slots(chosen, trained_on, f"the policy in {run}")
-    view = PolicyView(saved.env_id, *map(saved.env_settings.get, ("observation", "max_turns")))
+    view = PolicyView(task, *map(settings.get, ("observation", "max_turns")))
     return Setting(chosen, view), saved.agent_name, saved.agent
 
 

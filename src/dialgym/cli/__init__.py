@@ -21,6 +21,7 @@ _COMMANDS = {
     "train": ("train", "train an agent on a reward"),
     "evaluate": ("evaluate", "score a trained policy on fresh dialogues"),
     "compare": ("compare", "run a grid of agents, rewards and settings"),
+    "suite": ("suite", "run agents on the named suite of tasks, and print one table"),
     "reproduce": ("reproduce", "run one of the published experiments"),
     "list": ("listing", "show the installed environments, agents and rewards"),
     "domain": ("domain", "turn a table of venues into a domain"),

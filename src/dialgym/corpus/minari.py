@@ -92,6 +92,7 @@ def write_minari(
 def _likely_env(corpus: Corpus, actions: int, folder: PathLike) -> Env:
     steps = corpus.require_steps()
     ours = [s for s in gymnasium.registry.values() if str(s.entry_point).startswith("dialgym.")]
+    ours.sort(key=lambda spec: len(spec.kwargs))  # A plain task comes before its variants.
     # Of two versions with one layout, only the later has kinds of caller.
     ours.sort(key=lambda spec: spec.version or 0, reverse=corpus.caller_kinds is not None)
     for env in map(gymnasium.make, ours):

@@ -1,12 +1,15 @@
 """What is installed that a run can name."""
 
 from collections.abc import Callable
+from itertools import zip_longest
 from typing import Any
 
 import gymnasium
 
+from dialgym import SUITE
 from dialgym.domain.sources import BUILT_IN_DOMAINS
 from dialgym.errors import DialgymError
+from dialgym.experiments.reports.cells import grouped
 from dialgym.experiments.reports.report import Report
 from dialgym.plugins import OnlineReward
 from dialgym.registry import AGENTS, REWARDS, agent_class, installed, reward_plugin
@@ -19,8 +22,14 @@ def catalogue() -> Report:
     envs = [spec.id for spec in specs if str(spec.entry_point).startswith("dialgym.envs.")]
     agents, rewards = _rows(AGENTS, _agent), _rows(REWARDS, _reward)
     fields = {"environments": envs, "agents": agents, "rewards": rewards, "raters": list(RATERS)}
-    report = Report("Installed", fields | {"domains": list(BUILT_IN_DOMAINS)})
-    report.text(f"Environments: {', '.join(envs)}")
+    report = Report("Installed", fields | {"suite": SUITE, "domains": list(BUILT_IN_DOMAINS)})
+    families = grouped(SUITE, lambda task: task.partition("-")[0])
+    tasks = [
+        dict(zip(families, row, strict=True))
+        for row in zip_longest(*families.values(), fillvalue="")
+    ]
+    report.table("", tasks, "These are the tasks of dialgym suite.", title="Environments")
+    report.text(f"Other environments: {', '.join(env for env in envs if env not in SUITE)}")
     report.text(f"Domains: {', '.join(BUILT_IN_DOMAINS)}")
     report.table("", agents, "Name one with --agent.", title="Agents")
     report.table("", rewards, "Name one with --reward.", title="Rewards")

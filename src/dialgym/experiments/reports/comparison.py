@@ -97,12 +97,18 @@ def _fill(report: Report, cells: list[Cell], controls: list[Cell], absent: dict[
             headings=headings,
         )
     add_learning_curves(report, cells, outcomes)
-    if failures := report.fields["failed"]:
-        caption = "These are left out above, and are tried again next time."
-        report.table("failures", failures, caption, exact, title="Failed runs", headings=headings)
+    add_failures(report)
     times = [c.settings | {"seconds": np.median([r.seconds for r in c.results])} for c in cells]
     caption = "How long the median run took, on the machine that did it."
     report.table("", times, caption, exact, title="Running time", headings=headings, folded=True)
+
+
+def add_failures(report: Report) -> None:
+    if failures := report.fields["failed"]:
+        exact = {name: "g" for row in failures for name in row if isinstance(row[name], float)}
+        headings = {name: in_words(name) for name in failures[0]}
+        caption = "These are left out above, and are tried again next time."
+        report.table("failures", failures, caption, exact, title="Failed runs", headings=headings)
 
 
 def _add_summary(

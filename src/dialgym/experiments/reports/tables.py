@@ -25,7 +25,7 @@ _LATEX = str.maketrans(
     | {"[": "{[}", "*": "{*}"}
     | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
     | {"<": "$<$", ">": "$>$", "|": "$|$", '"': r"\texttt{\symbol{34}}", "\n": " ", "\r": " "}
-    | {"–": "--", "−": "$-$", "γ": r"$\gamma$"}
+    | {"–": "--", "−": "$-$", "±": r"$\pm$", "γ": r"$\gamma$"}
 )
 
 
@@ -34,7 +34,8 @@ class Table:
     """Rows of text, numbers and estimates.
 
     Attributes:
-        formats: Format specs by column, such as ".1%".
+        formats: Format specs by column, such as ".1%". With "±" before it, an estimate is shown
+            with half its interval.
         controls: Rows that are shown beneath the others, and stored apart from them.
         headings: What is shown above a column, where that is not its key. One whose heading is
             None is stored, but not shown.
@@ -124,6 +125,11 @@ def _shown(cell: Any, spec: str = "") -> str:
         return format(cell, spec or ",")
     if spec == P_VALUE:
         return "<0.001" if cell < 0.001 else f"{cell:.3f}"
+    if spec.startswith("±"):
+        # An interval may have been cut off on one side.
+        reach = max(cell.high - cell.mean, cell.mean - cell.low)
+        mean, half = (format(number, spec[1:]) for number in (cell.mean, reach))
+        return mean if math.isnan(reach) else f"{mean.removesuffix('%')} ± {half}"
     if isinstance(cell, float):
         return format(cell, spec or decimals_for(cell))
     return format(cell, spec) if isinstance(cell, Estimate) else str(cell)

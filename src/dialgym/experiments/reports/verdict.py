@@ -37,10 +37,7 @@ def add_verdict(report: Report, cells: list[Cell], controls: list[Cell]) -> None
     if len(leaders) == 1:
         ((name, leader),) = leaders.items()
         who = "it" if subjects[name] is leader else _name(subjects[name])
-        words = _on_rivals(leader, rivals[name])
-        if rivals[name] and not _all_clear(rivals[name]):
-            words = f"no clear winner: {words}"
-        lines = [words[0].upper() + words[1:], _on_controls(who, checks[name])]
+        lines = [_on_the_winner(leader, rivals[name]), _on_controls(who, checks[name])]
     else:
         who = "the best method" if subjects == leaders else "the best method that reads ratings"
         lines = [_on_winners(leaders, rivals), _on_all_controls(who, checks)]
@@ -50,6 +47,37 @@ def add_verdict(report: Report, cells: list[Cell], controls: list[Cell]) -> None
     report.fields["winners"] = [
         leader.settings | {"clear": _all_clear(rivals[name])} for name, leader in leaders.items()
     ]
+
+
+def add_suite_verdict(
+    report: Report,
+    means: list[Cell],
+    tasks: int,
+    baseline: str,
+    pairs: dict[str, list[tuple[Cell, Cell]]],
+) -> None:
+    """Who wins on the mean of the tasks, and on how many each method beats a baseline.
+
+    Args:
+        pairs: By a method's name, its cell and the baseline's for each task.
+    """
+    lines = [] if means else ["No agent finished every task."]
+    if means:
+        leader = best(means)
+        leads = _leads({"": leader}, {"": means})[""]
+        over = f"These are means over {tasks} tasks. " if tasks > 1 else ""
+        lines.append(f"{_on_the_winner(leader, leads)} {over}".strip())
+        report.fields["winners"] = [leader.settings | {"clear": _all_clear(leads)}]
+    for name, own in pairs.items():
+        p_values = holm([paired_p_value(*cell.beside(other, "score")) for cell, other in own])
+        gaps = [cell.lead(other, "score").mean for cell, other in own]
+        clear = [gap for gap, p in zip(gaps, p_values, strict=True) if p < ALPHA]
+        lines.append(
+            f"Against {baseline}, {name} is ahead on {sum(gap > 0 for gap in gaps)} of "
+            f"{len(gaps)} ({sum(gap > 0 for gap in clear)} clearly), and behind on "
+            f"{sum(gap < 0 for gap in gaps)} ({sum(gap < 0 for gap in clear)} clearly)."
+        )
+    report.verdict("\n".join(lines))
 
 
 def add_next_step(report: Report, cells: list[Cell], grid: Grid, options: list[object]) -> None:
@@ -95,8 +123,15 @@ def _all_clear(leads: list[_Lead]) -> bool:
 def _name(cell: Cell) -> str:
     """Such as `lspi on bayesian (gamma=0.9)`."""
     own = dict(cell.method)
-    name = f"{own.pop('agent')} on {own.pop('reward')}"
+    name = " on ".join(own.pop(kind) for kind in ("agent", "reward") if kind in own)
     return f"{name} ({label(own)})" if label(own) else name
+
+
+def _on_the_winner(leader: Cell, leads: list[_Lead]) -> str:
+    words = _on_rivals(leader, leads)
+    if leads and not _all_clear(leads):
+        words = f"no clear winner: {words}"
+    return words[0].upper() + words[1:]
 
 
 def _on_rivals(leader: Cell, leads: list[_Lead]) -> str:
