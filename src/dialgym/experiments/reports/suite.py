@@ -5,7 +5,7 @@ from statistics import fmean
 from typing import Any, TypeAlias
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from dialgym import SUITE
 from dialgym.errors import DialgymError
@@ -25,7 +25,7 @@ from dialgym.files import PathLike
 #: One method's cell for each task that it finished; and, if that was all of them, their mean.
 _Column: TypeAlias = dict[str, Cell]
 
-_DEFAULTS = {"rewards": "true", "seeds": 5}
+_DEFAULTS: dict[str, Any] = {"rewards": "true", "seeds": 5}
 _BASELINE, _MEAN = "handcrafted", "Mean"
 _OUTCOMES = ("score", "success", "turns", "ratings")
 _SHOWN = {"score": "±z.1f", "success": "±.0%"}
@@ -47,8 +47,8 @@ def run_suite(
         out, workers, scheduler, overwrite: As for `compare`.
         settings: Other fields of `Grid`. By default there are five seeds, and the true reward.
     """
-    ids = list(SUITE) if tasks is None else _chosen(tasks)
-    grid = Grid.of(_DEFAULTS | settings | {"env": ids, "agents": agents})
+    ids = _chosen(SUITE if tasks is None else tasks)
+    grid = Grid.of(asdict(Grid(ids, agents, **_DEFAULTS | settings)))
     for name in grid.env_settings.keys() - {"taste"}:
         raise DialgymError(f"the suite's tasks are fixed: to change {name}, use dialgym compare")
     if isinstance(taste := grid.env_settings.get("taste"), list) and len(taste) > 1:
@@ -78,6 +78,8 @@ def _chosen(tasks: str | Iterable[str]) -> list[str]:
         if not (matches := {task for task in SUITE if part.lower() in task.lower()}):
             raise DialgymError(f"no task of the suite has {part!r} in its id: see dialgym list")
         found |= matches
+    if not found:
+        raise DialgymError("name at least one task, or leave out --tasks to run them all")
     return [task for task in SUITE if task in found]
 
 
@@ -160,8 +162,13 @@ def _add_findings(report: Report, grid: Grid, ids: list[str], columns: dict[str,
     add_suite_verdict(report, means, len(ids), _BASELINE, pairs)
     if means:
         add_means(report, means, list(_SHOWN))
-    if compared := [pair for own in pairs.values() for pair in own]:
-        worst, _ = min(compared, key=lambda pair: pair[0].lead(pair[1], "score").mean)
-        task = worst.results[0].run.env
-        words = f"Next, see the learning curves where an agent did worst beside {_BASELINE}:"
+    leads = [
+        {cell.results[0].run.env: cell.lead(other, "score").mean for cell, other in own}
+        for own in pairs.values()
+        if own
+    ]
+    if leads:
+        best = max(leads, key=lambda own: fmean(own.values()))
+        task = min(best, key=best.__getitem__)
+        words = f"Next, see the learning curves on a task where {_BASELINE} is hard to beat:"
         report.next_step(words, *compare_command(replace(grid, env=task)), "--out", task)

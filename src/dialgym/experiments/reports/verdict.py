@@ -5,8 +5,10 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
+import numpy as np
 from msgspec.structs import replace
 
+from dialgym.arrays import Floats
 from dialgym.experiments.axes import Grid
 from dialgym.experiments.reports.cells import Cell, best, by_condition, grouped, label
 from dialgym.experiments.reports.commands import compare_command, train_command
@@ -65,19 +67,22 @@ def add_suite_verdict(
     if means:
         leader = best(means)
         leads = _leads({"": leader}, {"": means})[""]
-        over = f"These are means over {tasks} tasks. " if tasks > 1 else ""
-        lines.append(f"{_on_the_winner(leader, leads)} {over}".strip())
+        over = f" These are means over {tasks} tasks." if tasks > 1 else ""
+        lines.append(_on_the_winner(leader, leads) + over)
         report.fields["winners"] = [leader.settings | {"clear": _all_clear(leads)}]
     for name, own in pairs.items():
         p_values = holm([paired_p_value(*cell.beside(other, "score")) for cell, other in own])
-        gaps = [cell.lead(other, "score").mean for cell, other in own]
-        clear = [gap for gap, p in zip(gaps, p_values, strict=True) if p < ALPHA]
-        lines.append(
-            f"Against {baseline}, {name} is ahead on {sum(gap > 0 for gap in gaps)} of "
-            f"{len(gaps)} ({sum(gap > 0 for gap in clear)} clearly), and behind on "
-            f"{sum(gap < 0 for gap in gaps)} ({sum(gap < 0 for gap in clear)} clearly)."
-        )
+        gaps = np.array([cell.lead(other, "score").mean for cell, other in own])
+        wins, losses = _tasks(p_values[gaps > 0]), _tasks(p_values[gaps < 0])
+        lines.append(f"Against {baseline}, {name} wins on {wins}, and loses on {losses}.")
     report.verdict("\n".join(lines))
+
+
+def _tasks(p_values: Floats) -> str:
+    """Such as `5 tasks (2 clearly)`."""
+    if not (count := len(p_values)):
+        return "no task"
+    return f"{count} task{'s' * (count > 1)} ({int((p_values < ALPHA).sum()) or 'none'} clearly)"
 
 
 def add_next_step(report: Report, cells: list[Cell], grid: Grid, options: list[object]) -> None:
