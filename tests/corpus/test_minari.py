@@ -85,6 +85,14 @@ def test_the_environment_is_found_by_its_layout(tmp_path, simulated):
     np.testing.assert_equal(env.reset(seed=0)[0], gymnasium.make(env.spec.id).reset(seed=0)[0])
 
 
+def test_only_environments_that_could_fit_are_made(tmp_path, monkeypatch):
+    corpus, make, made = dialgym.collect("Laptops-Noisy-v1", 3, seed=0), gymnasium.make, []
+    monkeypatch.setattr(gymnasium, "make", lambda spec: made.append(spec.id) or make(spec))
+    assert exported(corpus, tmp_path / "out")[0].env_spec.id == "Laptops-v1"
+    exported(dialgym.collect(make("CartPole-v1"), 2, seed=0), tmp_path / "other")
+    assert "Trips-v0" not in made
+
+
 def test_a_folder_does_not_hide_the_built_in_channel_of_its_name(
     tmp_path, simulated, cli, monkeypatch
 ):

@@ -91,8 +91,13 @@ def write_minari(
 
 def _likely_env(corpus: Corpus, actions: int, folder: PathLike) -> Env:
     steps = corpus.require_steps()
-    ours = [s for s in gymnasium.registry.values() if str(s.entry_point).startswith("dialgym.")]
-    ours.sort(key=lambda spec: len(spec.kwargs))  # A plain task comes before its variants.
+    ours = [
+        spec
+        for spec in gymnasium.registry.values()
+        if str(spec.entry_point).startswith("dialgym.")
+        and spec.kwargs.keys() <= {"callers", "domain"}  # Other settings change no layout.
+        and (spec.name == "Trips") == ("book" in steps.layout.actions)  # It is slow to compile.
+    ]
     # Of two versions with one layout, only the later has kinds of caller.
     ours.sort(key=lambda spec: spec.version or 0, reverse=corpus.caller_kinds is not None)
     for env in map(gymnasium.make, ours):
