@@ -111,6 +111,13 @@ def test_balanced_exploration_closes_later_than_uniform():
     assert balanced > 7
 
 
+@pytest.mark.parametrize(("exploration", "share"), [("balanced", 9 / 13.1), ("uniform", 36 / 41)])
+def test_balanced_exploration_asks_about_twelve_slots_as_often_as_about_three(exploration, share):
+    steps = dialgym.collect("Laptops-Unmasked-v1", 500, seed=0, exploration=exploration).steps
+    asked = np.isin(steps.actions, steps.layout.actions_with("request", "confirm", "select"))
+    assert asked.mean() == pytest.approx(share, abs=0.02)
+
+
 def test_evaluate_reports_the_true_score_under_any_wrapper():
     def policy(counts):
         return 0 if counts[0] else 3

@@ -15,7 +15,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--exploration",
         choices=["balanced", "uniform"],
         default="balanced",
-        help="balanced closes a tenth as often as it does anything else (default: balanced)",
+        help="balanced seldom closes, and asks no more often where slots are many (the default)",
     )
     add_seed(parser)
     add_out(parser, "FILE", "the corpus to write, as JSON Lines")

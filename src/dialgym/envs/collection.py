@@ -36,7 +36,7 @@ def collect(
         policy: Anything with SB3's `predict`, or a function of one observation. By default,
             allowed actions are drawn at random.
         exploration: For that default, "uniform", or "balanced", which gives closing a tenth of the
-            other actions' weight.
+            other actions' weight, and asks about many slots no more often than about three.
         rated: Leave all but this many, the first, unrated.
         progress: Show a bar on stderr.
     """
