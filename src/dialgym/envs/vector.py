@@ -13,7 +13,7 @@ from dialgym.envs.settings import layout_of, spaces_of
 from dialgym.envs.single import DialogueEnv
 from dialgym.errors import DialgymError, check_choice, check_count
 from dialgym.simulation.simulator import Simulator
-from dialgym.simulation.task import DONE
+from dialgym.simulation.task import DONE, UNWANTED
 from dialgym.simulation.world import World
 
 MAX_ENVS = 1_000_000
@@ -55,6 +55,7 @@ class DialogueVectorEnv(VectorEnv):
         self.action_space = batch_space(self.single_action_space, num_envs)
         self.simulator = Simulator(self.world, num_envs)
         self._outcome_masks = [f"_{name}" for name in (*self._outcome_names, "score")]
+        self._part_keys = [*self.world.parts, *(f"_{part}" for part in self.world.parts)]
         self._everyone = np.ones(num_envs, dtype=np.bool_)
         self._no_one = ~self._everyone
         self._started = False
@@ -144,8 +145,8 @@ class DialogueVectorEnv(VectorEnv):
         info.update(zip(self._outcome_names, batch.outcomes.copy()))  # noqa: B905
         info["score"], info["is_success"] = batch.scores.copy(), info["is_success"].astype(np.bool_)
         info.update(dict.fromkeys(self._outcome_masks, batch.ended.copy()))
-        if parts := self.world.parts:
-            verdicts = batch.minds["verdicts"].T[: len(parts)] * batch.ended
-            info["parts"] = dict(zip(parts, verdicts == DONE, strict=True))
-            info["parts"].update(zip([f"_{part}" for part in parts], verdicts > 0, strict=True))
-            info["_parts"] = batch.ended.copy()
+        if self._part_keys:
+            verdicts = batch.minds["verdicts"].T[: len(self._part_keys) // 2].copy()
+            wanted = (verdicts > UNWANTED) & batch.ended
+            info["parts"] = dict(zip(self._part_keys, [*(verdicts == DONE), *wanted]))  # noqa: B905
+            info["_parts"] = info["_score"]

@@ -50,7 +50,7 @@ TRIP_MIND = np.dtype(
 @inlined
 def draw_goal(mind: Record, wishes: Array, user: TripUser, catalogue: TripCatalogue) -> None:
     """A new caller. A given goal has the order, the wishes, and the habit of booking."""
-    meet_caller(mind, user.speech)
+    goal = meet_caller(mind, user.speech)
     given = mind.goal_given
     if not given:
         _draw_order(mind, user)
@@ -65,9 +65,11 @@ def draw_goal(mind: Record, wishes: Array, user: TripUser, catalogue: TripCatalo
         habits = sample(mind, user.habits, first_row + part)
         habits = habits & ~BOOKS | mind.habits[part] & BOOKS if given else habits
         mind.habits[part], mind.verdicts[part] = habits, FAILED
+        if stage:  # The traits in this draw go unused.
+            goal = user.speech.goal_outcomes[sample(mind, user.speech.goal, 0)]
         for topic in range(2 * part, 2 * part + (2 if habits & BOOKS else 1)):
             mind.goal_given = given
-            _draw_topic(mind, wishes, user, catalogue, topic)
+            _draw_topic(mind, wishes, goal, catalogue, topic)
     _forget_wishes(mind)
     mind.stage = 0
     turn_to(mind, 2 * mind.order[0])
@@ -91,11 +93,10 @@ def _draw_order(mind: Record, user: TripUser) -> None:
 
 @inlined
 def _draw_topic(
-    mind: Record, wishes: Array, user: TripUser, catalogue: TripCatalogue, topic: int
+    mind: Record, wishes: Array, goal: Record, catalogue: TripCatalogue, topic: int
 ) -> None:
     own, table, part = wishes[within(catalogue, topic)], table_of(catalogue, topic), topic >> 1
     refers = mind.habits[part] & REFERS and not mind.goal_given
-    goal = user.speech.goal_outcomes[sample(mind, user.speech.goal, 0)]
     if is_booking(topic):
         draw_wishes(mind, own, goal, table)
     else:

@@ -48,7 +48,7 @@ def _reply(
     """Answer the system or, once the topic is settled, open the next or say goodbye."""
     own = wishes[within(catalogue, mind.topic)]
     heeded = state.topic == mind.topic and not mind.goodbyes
-    spoken = state.spoken[: state.spoken_count * heeded]
+    spoken = state.spoken[: widen(state.spoken_count) * heeded]
     protests = _judge(mind, own, catalogue, state, spoken)
     mind.annoyance += protests * rule.wrong_offer_cost
     if heeded and state.move == Move.ASK and own[state.focus].grounding == Grounding.UNTOLD:

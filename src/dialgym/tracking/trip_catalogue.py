@@ -27,17 +27,17 @@ BOOK = len(Kind)
 #: The share of bookings for a given time that fail. With it, 7% of dialogues meet one that does.
 FULL = 0.11
 
-# Where a topic's own part of each array starts and stops.
+# Where a topic's own part of each array starts and stops. Unsigned numbers index faster.
 _SPANS = ("slots", "venues", "rows")
 _SIZES = ("columns", "words", "requestables")
 _TOPIC = np.dtype(
     [
-        *((name, "i8", 2) for name in _SPANS),
-        *((name, "i8") for name in _SIZES),
+        *((name, "u4", 2) for name in _SPANS),
+        *((name, "u4") for name in _SIZES),
         ("time", "i8"),  # A booking's slot for the time, or -1.
     ]
 )
-_SLOT = np.dtype([("topic", "i4"), ("own", "i4"), ("subject", "i4")])
+_SLOT = np.dtype([("topic", "u1"), ("subject", "u1"), ("own", "u2")])
 
 
 class TripCatalogue(NamedTuple):
@@ -147,21 +147,25 @@ def is_booking(topic: int) -> bool:
 def table_of(catalogue: TripCatalogue, topic: int) -> Catalogue:
     """A topic's own catalogue."""
     at = catalogue.topics[topic]
-    count = at["slots"][1] - at["slots"][0]
+    venues = _slice(at["venues"])
     return Catalogue(
-        catalogue.cells[at["venues"][0] : at["venues"][1], : at["columns"]],
-        catalogue.wishes[:, at["venues"][0] : at["venues"][1]],
-        catalogue.holders[at["rows"][0] : at["rows"][1], : at["words"]],
-        catalogue.first_rows[topic, : count + 1],
-        catalogue.requestable[topic, : at["requestables"]],
+        catalogue.cells[venues, : widen(at["columns"])],
+        catalogue.wishes[:, venues],
+        catalogue.holders[_slice(at["rows"]), : widen(at["words"])],
+        catalogue.first_rows[topic][: widen(at["slots"][1]) - widen(at["slots"][0]) + 1],
+        catalogue.requestable[topic][: widen(at["requestables"])],
     )
 
 
 @inlined
 def within(catalogue: TripCatalogue, topic: int) -> slice:
     """A topic's own among the trip's informable slots."""
-    span = catalogue.topics[topic]["slots"]
-    return slice(span[0], span[1])
+    return _slice(catalogue.topics[topic]["slots"])
+
+
+@inlined
+def _slice(span: Ints) -> slice:
+    return slice(widen(span[0]), widen(span[1]))
 
 
 @inlined
@@ -189,7 +193,7 @@ def own_act(catalogue: TripCatalogue, topic: int, code: int) -> int:
     """An act in a topic's own numbers. One about another topic loses its slot."""
     kind, slot, value = unpack(code)
     ours = slot < len(catalogue.slots) and catalogue.slots[slot]["topic"] == topic
-    slot = catalogue.slots[slot]["own"] if ours else NO_SLOT
+    slot = widen(catalogue.slots[slot]["own"]) if ours else NO_SLOT
     return value << VALUE_SHIFT | slot << SLOT_SHIFT | (Kind.OFFER.value if kind == BOOK else kind)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from dialgym.arrays import Array, Floats, Ints
-from dialgym.compiled import Record, inlined
+from dialgym.compiled import Record, inlined, widen
 from dialgym.domain.trips import MAX_PARTS, MAX_SUBJECTS, MAX_TOPIC_SLOTS
 from dialgym.domain.vocabulary import NO_SLOT, NO_VALUE, Kind
 from dialgym.tracking import tracker
@@ -28,9 +28,9 @@ TRIP_STATE = np.dtype(
     [
         *((name, STATE[name]) for name in STATE.names or ()),
         ("topic", "i8"),
-        ("first_slot", "i4"),  # The topic's slots, among the trip's.
-        ("slot_count", "i4"),
-        ("subjects", "i1", MAX_TOPIC_SLOTS),  # Their places in the layout.
+        ("first_slot", "u2"),  # The topic's slots, among the trip's.
+        ("slot_count", "u1"),
+        ("subjects", "u1", MAX_TOPIC_SLOTS),  # Their places in the layout.
         ("booked", "?"),  # In the system's last turn.
         ("topic_changed", "?"),  # In the user's.
         # How the earlier topics stood when they were left.
@@ -41,7 +41,7 @@ TRIP_STATE = np.dtype(
         ("venues", "i4", 2 * MAX_PARTS),  # Each topic's last offer.
         ("latest", "i4", MAX_SUBJECTS),  # What "the same" would mean.
         # The last turn's acts, in the topic's own numbers.
-        ("spoken_count", "i4"),
+        ("spoken_count", "u1"),
         ("spoken", "i8", MOST_SPOKEN),
         ("understood_acts", "i8", MOST_HEARD),
     ],
@@ -64,7 +64,8 @@ def forget(state: Record, slots: Array) -> None:
 @inlined
 def on_topic(state: Record) -> slice:
     """The slots of the topic at hand. There are none until the caller has named one."""
-    return slice(state.first_slot, state.first_slot + state.slot_count)
+    first = widen(state.first_slot)
+    return slice(first, first + widen(state.slot_count))
 
 
 @inlined
@@ -94,7 +95,7 @@ def note_user(
         kind, own, _ = unpack(code)
         if kind == Kind.SAME and own < state.slot_count:
             meaning = state.latest[state.subjects[own]]
-            code = pack(Kind.INFORM, own, value_meaning(catalogue, state.first_slot + own, meaning))
+            code = pack(Kind.INFORM, own, value_meaning(catalogue, widen(state.first_slot) + own, meaning))
         elif kind == Kind.REQUEST and own == NO_SLOT:
             code = pack(Kind.INFORM, NO_SLOT, NO_VALUE)  # The tracker passes over this.
         state.understood_acts[index] = code

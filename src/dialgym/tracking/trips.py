@@ -3,7 +3,7 @@
 from enum import IntEnum
 
 from dialgym.arrays import Array, Floats, Ints
-from dialgym.compiled import Record, inlined
+from dialgym.compiled import Record, inlined, widen
 from dialgym.domain.vocabulary import FIRST_VALUE, NO_SLOT, NO_VALUE, Kind
 from dialgym.tracking import restaurants
 from dialgym.tracking.codes import pack
@@ -70,7 +70,7 @@ def observe(rule: Record, state: Record, slots: Array, observation: Floats, mask
         mask[k] = False
     own, booking, filled, definite = slots[on_topic(state)], is_booking(state.topic), 0, 0
     for number in range(len(own)):
-        slot, subject = own[number], state.subjects[number]
+        slot, subject = own[number], widen(state.subjects[number])
         at, mask_at = subject * len(_SLOT_FEATURES), subject * len(SLOT_ACTIONS)
         filled += observe_slot(slot, state.focus == number, observation, at, mask, mask_at)
         observation[at + _ON_TOPIC] = 1

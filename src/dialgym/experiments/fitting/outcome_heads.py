@@ -32,8 +32,7 @@ def _counted(name: str, *actions: str, reads: str = "constant") -> Outcome:
 
 def restaurant_outcomes(corpora: Sequence[Corpus]) -> list[Outcome]:
     """From dialogues that are rated with their numbers of wrong offers."""
-    inputs = inputs_of(corpora[0].require_steps().layout)
-    blank = {name: 0.0 for name in inputs if name.split()[-1] not in _UNREAD}
+    blank = _blank(corpora)
     success = _fit([Head(blank, at_end=True, logistic=True)], corpora, successes=True)
     wrong_offers = _fit([Head(blank, _OFFERS, logistic=True)], corpora)
     return [
@@ -52,6 +51,21 @@ def restaurant_outcomes(corpora: Sequence[Corpus]) -> list[Outcome]:
         _counted("wishes that the caller repeats", reads="after user restated"),
         _counted("questions left waiting", *_QUESTIONS, *_OFFERS, reads="before open request"),
     ]
+
+
+def trip_outcomes(offers: Sequence[Corpus], bookings: Sequence[Corpus]) -> list[Outcome]:
+    """From dialogues rated with their numbers of wrong offers, and of wrong bookings."""
+    wrong_bookings = _fit([Head(_blank(bookings), ("book",), logistic=True)], bookings)
+    return [
+        *restaurant_outcomes(offers),
+        _counted("bookings", "book", reads="after system book"),
+        Outcome("wrong bookings", -1, wrong_bookings),
+    ]
+
+
+def _blank(corpora: Sequence[Corpus]) -> dict[str, float]:
+    inputs = inputs_of(corpora[0].require_steps().layout)
+    return {name: 0.0 for name in inputs if name.split()[-1] not in _UNREAD}
 
 
 def town_info_outcomes(corpora: Sequence[Corpus]) -> list[Outcome]:
