@@ -6,15 +6,19 @@ from math import isclose
 
 from dialgym.chat.offers import Offers
 from dialgym.chat.setting import Setting
-from dialgym.chat.wishes import COMPARISONS, Wishes
+from dialgym.chat.templates import PLACES_AND_DAY
+from dialgym.chat.wishes import Wishes
 from dialgym.domain import Act, Hypothesis
 from dialgym.domain.acts import DONT_CARE
+from dialgym.domain.quantities import TIME, parts_of
 from dialgym.domain.vocabulary import Kind
+from dialgym.language.mentions import BOUNDS
+from dialgym.language.slots import concept
 from dialgym.tracking.tracker import BELIEVED
 
 _TRACKED = frozenset(kind.name.lower() for kind in Kind)
 _QUESTIONS = ("request", "confirm")
-_SPECIFIC = frozenset(("inform", *_QUESTIONS, *COMPARISONS))
+_SPECIFIC = frozenset(("inform", *_QUESTIONS, *BOUNDS))
 _MOVE_BELIEFS = frozenset(("inform", "deny", "affirm", "negate"))
 _ANY = Act("inform", "", DONT_CARE)
 _MOST_SUGGESTIONS = 3
@@ -23,6 +27,12 @@ _MOST_SUGGESTIONS = 3
 def is_tied(heard: Sequence[Hypothesis]) -> bool:
     """Whether a message has two readings, and nothing to choose between them."""
     return len(heard) > 1 and isclose(heard[0].confidence, heard[1].confidence)
+
+
+def _unplaced(heard: Sequence[Hypothesis]) -> set[Act]:
+    """A value that is as likely meant for one slot as for another, as a bare "Ely" may be."""
+    differing = {*heard[0].acts} ^ {*heard[1].acts} if is_tied(heard) else set()
+    return {a for a in differing for b in differing if a.value == b.value and a.slot != b.slot}
 
 
 class Call:
@@ -48,7 +58,11 @@ class Call:
         self.asked: list[str] = []
 
     def hear(self, heard: Sequence[Hypothesis]) -> None:
-        taken = [Hypothesis(self._in_context(acts), confidence) for acts, confidence in heard]
+        unplaced = _unplaced(heard)  # The caller is asked, and until then it counts for neither.
+        taken = [
+            Hypothesis(self._in_context([act for act in acts if act not in unplaced]), confidence)
+            for acts, confidence in heard
+        ]
         if is_tied(heard) and any(
             act.kind == "deny" for act in {*heard[1].acts} - {*heard[0].acts}
         ):
@@ -57,7 +71,7 @@ class Call:
         offers, before = self.offers, self.search
         offers.hear(meant)
         self.wishes.hear(meant, self.system, offers.meant[0] if offers.meant else offers.current)
-        if heard and any(act.kind in (*COMPARISONS, "keep") for act in heard[0].acts):
+        if heard and any(act.kind in (*BOUNDS, "keep") for act in heard[0].acts):
             offers.meant = None  # "Cheaper than the first one" asks for another.
         self.asked = [*dict.fromkeys((*self.asked, *self._questions()))]
         self._track(taken)
@@ -82,17 +96,55 @@ class Call:
     def suggestion(self) -> tuple[Act, ...]:
         """Where nothing matches: a search that would, with one slot changed, the plainest first."""
         directory, search = self.directory, self.search
-        if not all(any(directory.holders(s, v) for v in vs) for s, vs in search.wanted.items()):
+        named = {s: vs for s, vs in search.wanted.items() if not self.wishes.bounds.wishes(s)}
+        if not all(any(directory.holders(s, v) for v in vs) for s, vs in named.items()):
             return ()
-        for slot in sorted(search.wanted, key=lambda s: len(directory.slots[s].values)):
-            if slot in directory.switches:
-                continue
-            values = directory.values_among(self.offers.matches(search.without(slot)), slot)
-            values = [value for value in values if value not in search.wanted[slot]]
-            if values and not self.wishes.is_bounded(slot):
-                wanted = {**search.wanted, slot: values[:_MOST_SUGGESTIONS]}
-                return search._replace(wanted=wanted).acts("suggest")
+
+        def reluctance(slot: str) -> tuple[bool, bool, bool, int]:
+            is_time = slot in directory.gauges and directory.gauges[slot].scale == TIME
+            own = directory.slots[slot]
+            return not is_time, own.essential, slot not in named, len(own.values)
+
+        for slot in sorted(search.wanted, key=reluctance):
+            if values := self._other_values(slot):
+                return search._replace(wanted={**search.wanted, slot: values}).acts("suggest")
         return ()
+
+    def missing_slot(self) -> str:
+        """An essential slot that the caller has not spoken of, such as where a train is to go."""
+        settled = {*self.search.wanted, *self.wishes.waived}
+        slots = [s for s in self.directory.slots.values() if s.essential and s.name not in settled]
+        said_first = {
+            role: place - len(PLACES_AND_DAY) for place, role in enumerate(PLACES_AND_DAY)
+        }
+        return min(slots, key=lambda slot: said_first.get(concept(slot), 0)).name if slots else ""
+
+    def standing(self) -> tuple[Act, ...]:
+        """The bounds and the essential wishes, the latest bound first. A message may amend them."""
+        directory, latest = self.directory, self.search.order and self.search.order.slot
+        acts = [
+            act
+            for act in self.search.acts("search")
+            if act.slot in directory.gauges or directory.slots[act.slot].essential
+        ]
+        return tuple(sorted(acts, key=lambda act: act.slot != latest))
+
+    def _other_values(self, slot: str) -> list[str]:
+        """Values that would match in place of a wish. For a bound, the nearest amount beyond it."""
+        directory, search, wished = self.directory, self.search, self.search.wanted[slot]
+        if slot in directory.switches or self.wishes.is_bounded(slot):
+            return []
+        found = self.offers.matches(search.without(slot))
+        if slot in directory.gauges and directory.lacks(slot, wished[0]) | bool(
+            self.wishes.bounds.wishes(slot)
+        ):
+            for step in self.wishes.bounds.step(slot):
+                found &= directory.holders(slot, step)
+            nearest = directory.nearest(found, slot, parts_of(wished[0])[0][1])[1]
+            return [nearest] if nearest else []
+        return [v for v in directory.values_among(found, slot) if v not in wished][
+            :_MOST_SUGGESTIONS
+        ]
 
     def slot_to_change(self) -> str:
         """Of the slots whose wish stands in the way, or else of all, the one with most values."""
@@ -109,7 +161,7 @@ class Call:
         kinds = {act.kind for act in acts} - {"thankyou"}
         if kinds == {"negate"} and self.is_offer(self.system):
             return *acts, Act("reject")
-        agrees = kinds - {"request"} == {"affirm"} or acts == (_ANY,)
+        agrees = kinds - {"request"} == {"affirm"} or [*acts] == [_ANY]
         if agrees and self.system and self.system[0].kind == "canthelp":
             waived = (_ANY._replace(slot=self.slot_to_change()),) if _ANY in acts else tuple(acts)
             accepted = [act._replace(kind="inform") for act in self.suggestion()]
@@ -122,6 +174,17 @@ class Call:
         truths = directory.switches.get(slot, {})
         if kind == "details":
             return [Act("request", detail) for detail in directory.details]
+        if kind == "reverse":
+            told, ends = {other.slot for other in acts}, directory.opposites.keys()
+            wished = (one for one in self.search.acts("inform") if one.slot in ends)
+            swapped = [one._replace(slot=directory.opposites[one.slot]) for one in wished]
+            return [
+                m for one in swapped if told.isdisjoint(ends) for m in self._meaning(one, swapped)
+            ]
+        if kind == "inform" and (end := directory.opposites.get(slot)):
+            # No journey ends where it starts: "to Ely" takes back "from Ely".
+            is_moved = value in self.search.wanted.get(end, ()) and all(o.slot != end for o in acts)
+            return [act, Act("withdraw", end)] if is_moved else [act]
         if kind == "keep":
             venue = next((other.value for other in acts if other[:2] == ("inform", "name")), venue)
             kept = [Act("inform", slot, had) for had in directory.values_of(venue, slot)]
@@ -132,6 +195,8 @@ class Call:
             return [Act("inform", slot, value) if had and value not in had else act]
         if kind == "request" and slot in directory.slots and not venue:
             names_one = any(other.slot == "name" or other.kind == "refer" for other in acts)
+            if slot in directory.gauges and len(acts) > 1 and not names_one:
+                return []  # "When is there a train to Ely?" is answered by the offer.
             wish = Act("inform", slot, truths["yes"]) if "yes" in truths else Act("options", slot)
             return [act if names_one else wish]
         if kind == "inform" and slot in directory.amenities and value == truths.get("no"):

@@ -65,8 +65,8 @@ class Conversation:
 
     @property
     def system_acts(self) -> tuple[Act, ...]:
-        """What the system said last."""
-        return self._call.system
+        """What the system said last, and then the wishes that "make it 10" may amend."""
+        return *self._call.system, *self._call.standing()
 
     @property
     def fits_domain(self) -> bool:
@@ -94,6 +94,9 @@ class Conversation:
             return self._farewell(by_rule)
         if by_rule:
             return Decision(None, by_rule, voiced(call, by_rule))
+        if slot := self._slot_to_ask():
+            acts, action = (Act("request", slot),), self._action("request", slot)
+            return Decision(action if call.manager.mask[action] else None, acts, voiced(call, acts))
         if rules.is_sure(heard) and self._must_search():
             return self._grounded(self._action("offer"))
         if call.gatherer is not None:
@@ -137,10 +140,17 @@ class Conversation:
         acts += FAREWELL
         return Decision(self._action("bye"), acts, voiced(call, acts, exhausted))
 
+    def _slot_to_ask(self) -> str:
+        """No train is offered before it is known where it is to go, unless none could match."""
+        call = self._call
+        slot = call.missing_slot() if call.changed or not call.offers.current else ""
+        return slot if slot and call.directory.matching(call.search) else ""
+
     def _must_search(self) -> bool:
         """Questions are no use if nothing matches, nor answers about a venue turned down."""
         call = self._call
-        if call.changed and not call.directory.matching(call.search):
+        is_outdated = call.offers.is_outdated(call.search)
+        if call.changed and (is_outdated or not call.directory.matching(call.search)):
             return True
         if not (call.asked and call.offers.current):
             return False

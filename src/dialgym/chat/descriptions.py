@@ -2,10 +2,18 @@
 
 from collections.abc import Iterable, Sequence
 
-from dialgym.chat.templates import TEMPLATES, WORDS, Templates, with_article
+from dialgym.chat.templates import (
+    JOURNEY,
+    PLACES_AND_DAY,
+    TEMPLATES,
+    WORDS,
+    Templates,
+    with_article,
+)
 from dialgym.domain import Act, Domain
 from dialgym.domain.acts import DONT_CARE
-from dialgym.language.slots import ranks
+from dialgym.domain.quantities import parts_of
+from dialgym.language.slots import ranks, scale_of
 from dialgym.tables.cells import fold, name_key
 
 _ADJECTIVES = [key.split(".")[1] for key in TEMPLATES if key.startswith("adjective.")]
@@ -18,6 +26,7 @@ class Descriptions:
     def __init__(self, domain: Domain, templates: Templates) -> None:
         self._templates, self._noun = templates, domain.noun
         self._ordered = {slot.name for slot in domain.informable if ranks(slot)}
+        self._scaled = {slot.name for slot in domain.informable if scale_of(slot)}
         # A slot such as type, one of whose values is the domain's noun, supplies the noun.
         self._kinds = {
             s.name for s in domain.informable if fold(domain.noun) in map(fold, s.values)
@@ -39,6 +48,7 @@ class Descriptions:
             self._choices("adjective", slot, values.pop(slot))
             for slot in self._adjectives
             if DONT_CARE not in values.get(slot, [DONT_CARE])
+            and not self.is_bound(slot, values[slot][0])
         ]
         kinds = [
             values.pop(slot) for slot in self._kinds if values.get(slot, [DONT_CARE]) != [DONT_CARE]
@@ -60,12 +70,14 @@ class Descriptions:
 
     def phrases(self, acts: Iterable[Act]) -> str:
         """What follows the noun. Things that a venue has, or lacks, share one phrase."""
-        templates, phrases = self._templates, []
+        templates, phrases, journey = self._templates, [], {}
         switches: dict[str, list[Act]] = {"yes": [], "no": []}
         for slot, values in by_slot(acts).items():
             truth = templates.truths.get((slot, values[0]))
             if truth and not templates.has_own("with", slot):
                 switches[truth].append(Act("with", slot, values[0]))
+            elif (role := templates.roles.get(slot, "")) in JOURNEY and role not in journey:
+                journey[role] = self._choices("with", slot, values)
             else:
                 phrases.append(self._choices("with", slot, values))
         shared = [
@@ -73,7 +85,12 @@ class Descriptions:
             for group, joint in zip(switches.values(), ("and", "or"), strict=True)
             if group
         ]
-        return ", ".join(filter(None, [*phrases, f" {WORDS['but']} ".join(shared)]))
+        route = " ".join(journey.pop(role) for role in PLACES_AND_DAY if role in journey)
+        times = f" {WORDS['and']} ".join(journey[role] for role in JOURNEY if role in journey)
+        return ", ".join(filter(None, [route, times, *phrases, f" {WORDS['but']} ".join(shared)]))
+
+    def is_bound(self, slot: str, value: str) -> bool:
+        return slot in self._scaled and bool(parts_of(value)[0][0])
 
     def _choices(self, kind: str, slot: str, values: Sequence[str]) -> str:
         if slot in self._ordered and len(values) > _LONGEST_LIST:

@@ -67,7 +67,7 @@ class Generation:
         elif kind == "request":
             yield (question := fill(first))
             lost = not turn.keys().isdisjoint(("repeat", "unused", "foreign"))
-            if any(act.slot for act in turn.get("unused", ())) or (
+            if any(act.slot in self._stocked for act in turn.get("unused", ())) or (
                 lost and len(turn.keys() - {"avoid"}) == 2
             ):
                 yield self._examples(first.slot, turn, question)
@@ -103,6 +103,7 @@ class Generation:
             slot
             for slot, values in by_slot(wished).items()
             if set(values).isdisjoint(self._stocked.get(slot, values))
+            and not describe.is_bound(slot, values[0])
         ]
         slots = lacking or by_slot([*wished, *avoided])
         labels = listed([self._templates.labels.get(slot, slot) for slot in slots], "or")
@@ -124,8 +125,11 @@ class Generation:
         fill = self._templates.fill
         for slot in dict.fromkeys(act.slot for act in acts):
             quotes = [fill(Act("quoted"), value=act.value) for act in acts if act.slot == slot]
+            kind = (
+                "unused_value" if slot in self._stocked else "unused_detail" if slot else "unused"
+            )
             yield fill(
-                Act("unused_value" if slot else "unused", slot),
+                Act(kind, slot),
                 values=listed(quotes[:_MOST_QUOTES], "or"),
                 searchable=listed(self._searchable, "and"),
             )

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from dialgym.chat.directory import Directory, Search
 from dialgym.domain import Act
+from dialgym.domain.quantities import TIME
 from dialgym.language.references import LATEST, OTHER, PREVIOUS
 
 
@@ -74,14 +75,27 @@ class Offers:
         """Whether the current venue would still do."""
         return bool(self.matches(search) & self._directory.named([self.current]))
 
+    def is_outdated(self, search: Search) -> bool:
+        """Whether a new search asks for the best venue, such as the next train, not for any."""
+        if not (self.current and search.order) or search == self.search:
+            return False
+        return (
+            search.order.kind != "around" or self._directory.gauges[search.order.slot].scale == TIME
+        )
+
     def pick(self, search: Search, preferred: Mapping[str, Sequence[str]], other: bool) -> str:
-        """The venue to offer, or "" if none is left. Those not yet seen come first."""
-        directory, found = self._directory, self.matches(search)
-        if other:
+        """The venue to offer, or "" if none is left.
+
+        It is the nearest to the caller's bound. With no bound, those not yet seen come first.
+        """
+        directory, found, afresh = self._directory, self.matches(search), self.is_outdated(search)
+        if other and not afresh:
             found &= ~directory.named([self.current, *self._shown * (search == self.search)])
         found = found & directory.matching(Search(preferred, {})) or found
-        if found & directory.named([self.current]):
+        if found & directory.named([self.current]) and not afresh:
             return self.current
+        if search.order and (nearest := directory.nearest(found, *search.order[1:])[0]):
+            return nearest
         found = found & ~directory.named(self._offered) or found
         return directory.first(found, self.current) if found else ""
 

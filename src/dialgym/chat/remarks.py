@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 
 from dialgym.chat.call import Call
+from dialgym.chat.directory import Search
 from dialgym.domain import Act
+from dialgym.language.mentions import EXTREMES
 
 _ECHOED = frozenset(("foreign", "language", "book", "aside", "restart"))
 
@@ -35,7 +37,7 @@ def voiced(call: Call, acts: tuple[Act, ...], exhausted: bool = False) -> tuple[
     elif kind == "reqmore" and is_repeated and Act("thankyou") not in call.meant:
         acts = (Act("menu"),)
     elif kind == "request" and call.changed and any(search):
-        acts = *(search.acts("implicit_confirm") or [Act("implicit_confirm")]), *acts
+        acts = *_stated(search, "implicit_confirm"), *acts
     elif kind == "request" and call.asked and not call.offers.current:
         acts = Act("no_venue"), *acts
     return *_unusable(call, acts), *acts, *search.avoiding()
@@ -44,7 +46,8 @@ def voiced(call: Call, acts: tuple[Act, ...], exhausted: bool = False) -> tuple[
 def _unusable(call: Call, acts: tuple[Act, ...]) -> Iterator[Act]:
     # An opening such as "I'm after a restaurant" has no acts, and needs no apology.
     opening = any(act.kind in ("hello", "open") for act in call.system)
-    if not (call.meant or opening or Act("bye") in acts):
+    is_unplaced = len({act.slot for act in acts if act.kind == "select"}) > 1
+    if not (call.meant or opening or is_unplaced or Act("bye") in acts):
         yield Act("repeat")
     for act in call.meant:
         if act.kind == "unknown" and act.slot != "name":
@@ -65,10 +68,18 @@ def _before_an_offer(call: Call, name: str) -> Iterator[Act]:
     search = call.search
     # Where one value of each slot was asked for, the venue's description says as much.
     plain = [*map(len, search.wanted.values())] == [1] * len(call.directory.slots)
+    plain &= not search.order
     if call.offers.meant:
         yield Act("chosen")
         return
     if name == call.offers.current and Act("repeat") not in call.meant:
         yield Act("still")
     if search != call.offers.search and any(search) and not plain:
-        yield from search.acts("search") or [Act("search")]
+        yield from _stated(search, "search")
+
+
+def _stated(search: Search, kind: str) -> Iterator[Act]:
+    if search.wanted or search.avoided:
+        yield from search.acts(kind) or [Act(kind)]
+    if search.order and search.order.kind in EXTREMES:
+        yield search.order

@@ -61,7 +61,11 @@ def _clarification(call: Call, heard: Sequence[Hypothesis]) -> tuple[Act, ...]:
             ]
             for one, other in (heard[:2], heard[1::-1])
         )
-        if first and second and first[0].slot == second[-1].slot:
+        if (
+            first
+            and second
+            and (first[0].slot == second[-1].slot or first[0].value == second[-1].value)
+        ):
             return first[0]._replace(kind="select"), second[-1]._replace(kind="select")
         if first or second:
             return tuple(act._replace(kind="confirm") for act in first or second)

@@ -4,12 +4,13 @@ import operator
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+from dialgym.chat.bounds import Bounds
 from dialgym.chat.directory import Directory, Search
 from dialgym.domain import Act
 from dialgym.domain.acts import DONT_CARE
-from dialgym.language.slots import magnitude
+from dialgym.language.mentions import BOUNDS
 
-COMPARISONS = {
+_COMPARISONS = {
     "below": operator.lt,
     "above": operator.gt,
     "at_least": operator.ge,
@@ -27,6 +28,7 @@ class Wishes:
         believed: The tracker's value of each slot that it has one for.
         preferred: Values that count only if some match has them.
         settled: The slots that the last message settled in a way that the tracker cannot hold.
+        waived: The slots that the caller has said do not matter.
         beyond: The last message's bounds that no value meets.
     """
 
@@ -34,6 +36,8 @@ class Wishes:
         self._directory = directory
         self._among: dict[str, list[str]] = {}
         self._refused: dict[str, list[str]] = defaultdict(list)
+        self.bounds = Bounds(directory)
+        self.waived: set[str] = set()
         self.believed: dict[str, str] = {}
         self.preferred: dict[str, list[str]] = {}
         self.settled: set[str] = set()
@@ -47,13 +51,17 @@ class Wishes:
                 wanted[slot] = values
             if refused:
                 avoided[slot] = [*refused]
-        return Search(wanted, avoided)
+        search = Search(wanted, avoided)
+        return (
+            search._replace(order=self.bounds.order(search)) if self._directory.gauges else search
+        )
 
     def hear(self, meant: Sequence[Act], system: Sequence[Act], venue: str) -> None:
         """Take in a message. `venue` is the one that "cheaper" or "another area" compares with."""
         self.settled, self.beyond = set(), []
         informed: dict[str, list[str]] = defaultdict(list)
         denied: list[Act] = []
+        limits: list[Act] = []
         bounds: dict[str, list[Act]] = defaultdict(list)
         for act in meant:
             kind, slot, value = act
@@ -67,15 +75,22 @@ class Wishes:
                 denied.append(act)
             elif kind == "reject":
                 denied += [Act(kind, slot, v) for v in self._directory.values_of(venue, slot)]
+            elif kind == "withdraw":
+                self._among.pop(slot, None)
+                self.settled.add(slot)
             elif kind == "prefer":
                 self.preferred[slot] = [value]
                 self.settled |= {slot} - self.believed.keys()
-            elif kind in COMPARISONS:
+            elif kind in BOUNDS and slot in self._directory.gauges:
+                limits.append(act)
+            elif kind in _COMPARISONS:
                 bounds[slot].append(act)
         for slot, values in informed.items():
             self._hear_values(slot, [value for value in values if value != DONT_CARE], system)
         for slot, acts in bounds.items():
             self._hear_bounds(slot, acts, venue)
+        if self._directory.gauges:
+            self._hear_limits(limits, informed, venue)
         for _, slot, value in denied:
             self._refuse(slot, value)
             if slot not in informed and self.believed.get(slot, value) in (value, DONT_CARE):
@@ -87,7 +102,9 @@ class Wishes:
 
     def _wished(self, slot: str) -> list[str]:
         value = self.believed.get(slot, DONT_CARE)
-        return self._among.get(slot, []) if value == DONT_CARE else [value]
+        if value != DONT_CARE:
+            return [value]
+        return self.bounds.wishes(slot) or self._among.get(slot, [])
 
     def _hear_answer(self, kind: str, system: Sequence[Act]) -> None:
         for _, slot, value in (act for act in system if act.kind == "confirm"):
@@ -104,16 +121,33 @@ class Wishes:
             asked = any(act[:2] == ("request", slot) for act in system)
             # "Any price" takes back "not expensive". "Any food" takes back "no Indian" only
             # where nothing matches and there is no wish to withdraw.
-            lifts = slot in self._directory.ranks or (stuck and not self._wished(slot))
+            is_ordered = slot in self._directory.ranks or slot in self._directory.gauges
+            lifts = is_ordered or (stuck and not self._wished(slot))
             if lifts and not (values or asked):
                 self._refused.pop(slot, None)
             values = [] if DONT_CARE in values else values
+        self.waived = self.waived - {slot} if values else self.waived | {slot}
+        self.bounds.forget(slot)
         self._among.pop(slot, None)
         self.preferred.pop(slot, None)
         self._allow(slot, values)
         if len(values) > 1 or any(self._directory.lacks(slot, value) for value in values):
             self._among[slot] = values
             self.settled.add(slot)
+
+    def _hear_limits(self, limits: list[Act], informed: Iterable[str], venue: str) -> None:
+        """Take in the bounds on numbers and times. One time of a journey settles the other."""
+        self.beyond += self.bounds.hear(limits, venue, self.search())
+        order = self.search().order
+        for slot in {act.slot for act in limits} - {act.slot for act in self.beyond}:
+            is_extreme = order and order.slot == slot and slot not in self.believed
+            if self.bounds.wishes(slot) or is_extreme:
+                self._among.pop(slot, None)
+                self.settled.add(slot)
+        gauges = self._directory.gauges
+        times = {slot for slot in gauges if gauges[slot].concept in ("leaves", "arrives")}
+        if not times.isdisjoint((*self.settled, *informed)):
+            self.settled |= times - {*informed, *self.believed}
 
     def _hear_bounds(self, slot: str, bounds: Iterable[Act], venue: str) -> None:
         ranks = self._directory.ranks.get(slot, {})
@@ -124,8 +158,8 @@ class Wishes:
             extreme = values[-1:] if kind in ("below", "at_most") else values[:1]
             known = had if self.believed.get(slot, DONT_CARE) in (DONT_CARE, *had) else ()
             base = value or (*known, *wished[-1:], *extreme, "")[0]
-            rank = ranks.get(base, magnitude(base))
-            values = [v for v in values if rank is not None and COMPARISONS[kind](ranks[v], rank)]
+            rank = ranks.get(base)
+            values = [v for v in values if rank is not None and _COMPARISONS[kind](ranks[v], rank)]
             if not values:
                 self.beyond.append(Act(kind, slot, base))
                 return

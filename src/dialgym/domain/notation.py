@@ -21,8 +21,8 @@ _FIGURE = re.compile(
 _HOURS_AND_MINUTES = re.compile(r"(\d+) ?(?::|h[a-z]* ?)([0-5]?\d)(?::00| ?m[a-z]*)?", re.I)
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
 
-# Each unit's spellings, with what it measures and its size.
-_UNITS = {
+#: Each unit's spellings, with what it measures and its size.
+UNITS = {
     spelling: (kind, size)
     for kind, sizes in {
         "£": {"£ gbp pound quid": 1},
@@ -109,7 +109,7 @@ def with_point(digits: str, mark: str) -> str | None:
 def kind_of(unit: str) -> tuple[str, float]:
     """What a unit measures, and its size. An unknown unit is a kind of its own."""
     key = unit.lower().removesuffix(".").removesuffix("s")
-    return _UNITS.get(key, (key, 1))
+    return UNITS.get(key, (key, 1))
 
 
 def _other(mark: str) -> str:

@@ -43,6 +43,14 @@ def carry_past_midnight(searched: Sequence[Column]) -> None:
                 arriving[row] = (write_time(end + DAY),)
 
 
+def is_arrival(name: str) -> bool:
+    return bool(re.search("^arr|arriv", name_key(name)))
+
+
+def is_departure(name: str) -> bool:
+    return bool(re.search("^dep|depart|leav", name_key(name)))
+
+
 def _ends(columns: Sequence[Column]) -> list[Column]:
     """The two columns that are named for a journey's start and its end, or none."""
     starts, ends = ([c for c in columns if end.search(name_key(c.name))] for end in (_START, _END))

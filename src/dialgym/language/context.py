@@ -13,12 +13,13 @@ class Context:
 
     Attributes:
         asked: The slot that a bare "any" or "4" is about, or "".
+        bounded: The slot that the caller has last put a bound on, or "".
         offered: Whether a venue is under discussion.
         searched: Whether one is, or the system has just found none.
         spoken: Whether a recogniser wrote the reply, so that stray words may not be the caller's.
     """
 
-    __slots__ = ("acts", "asked", "kinds", "lexicon", "offered", "searched", "spoken")
+    __slots__ = ("acts", "asked", "bounded", "kinds", "lexicon", "offered", "searched", "spoken")
 
     def __init__(self, lexicon: Lexicon, acts: Sequence[Act], spoken: bool) -> None:
         self.lexicon, self.acts, self.spoken = lexicon, acts, spoken
@@ -28,6 +29,8 @@ class Context:
         # When one wish cannot be met, "any" withdraws that wish.
         about = questions or (unmet if len(unmet) == 1 else [])
         self.asked = about[0] if about and about[0] in lexicon.informable else ""
+        searched = (act.slot for act in acts if act.kind == "search" and act.slot in lexicon.gauges)
+        self.bounded = next(searched, "") if lexicon.gauges else ""
         self.offered = not self.kinds.isdisjoint(("offer", "reqmore", "prompt", "menu"))
         self.searched = self.offered or "canthelp" in self.kinds
 

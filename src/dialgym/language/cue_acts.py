@@ -9,7 +9,9 @@ from dialgym.language.negation import NEGATIVE, PLAIN
 from dialgym.language.references import PREVIOUS
 from dialgym.language.target_acts import UNKNOWN, switch_act
 
-_AS_THEY_ARE = frozenset(("hello", "thankyou", "reqalts", "restart", "book", "details", "language"))
+_AS_THEY_ARE = frozenset(
+    ("hello", "thankyou", "reqalts", "restart", "book", "details", "language", "reverse")
+)
 _FAREWELLS = frozenset(("bye", "salute", "done", "leave"))
 _WANTING = TARGETS | {"reqalts", "restart", "repeat", "back", "question", "check", "book"}
 # All that a message may hold if "stop", "fine" or a bare "whatever" is to mean what it says.

@@ -47,7 +47,7 @@ def _turning_words(clause: Clause, is_search: bool) -> list[Mention]:
     for place, mention in enumerate(clause.mentions):
         if mention.kind in _TURNING:
             turning.append(mention)
-        elif mention.kind == "unknown" and mention.key not in everyday_words():
+        elif mention.kind == "unknown" and not (mention.slot or mention.key in everyday_words()):
             lead = before(clause.mentions, place, ("unknown", "idle", "degree", "and")).kind
             if lead in _SUBJECTS or not (is_search or lead in _DESCRIBING):
                 turning.append(mention)

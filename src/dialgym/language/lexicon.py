@@ -9,7 +9,8 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from dialgym.domain import Domain, Slot
-from dialgym.domain.acts import DONT_CARE
+from dialgym.domain.quantities import TIME
+from dialgym.language import phrases
 from dialgym.language import slots as english_slots
 from dialgym.language.english import (
     PAUSE,
@@ -21,9 +22,10 @@ from dialgym.language.english import (
     tokens,
     words,
 )
+from dialgym.language.gauges import gauges_of
 from dialgym.language.mentions import Meaning, Mention
 from dialgym.language.names import Names
-from dialgym.tables.cells import name_key
+from dialgym.language.numerals import Numerals
 
 # How far a guess is trusted, beside an exact match's 1.
 _ONE_TYPO, _TWO_TYPOS, _SHORT_TYPO, _PART_OF_VALUE = 0.9, 0.75, 0.6, 0.8
@@ -38,7 +40,12 @@ class Lexicon:
 
     Attributes:
         switches: For each slot that is either so or not, such as parking: its "yes" and "no".
-        ranks: For each slot whose values have an order: where each stands.
+        ranks: For each slot whose values are words with an order: where each stands.
+        gauges: The slots whose values are numbers or times. `times` names the latter.
+        concepts: What English takes each slot for, such as "leaves", or "".
+        details: The slots that can only be asked for, by what English takes each for.
+        route: The slots for a journey's "departure" and "destination", if it has them.
+        time_at: For each of those, the slot for the time there.
         address: The slot that "where" asks for, or "".
     """
 
@@ -47,6 +54,16 @@ class Lexicon:
         self.informable = frozenset(domain.informable_names)
         self.switches = {s.name: found for s in informable if (found := english_slots.truths(s))}
         self.ranks = {s.name: order for s in informable if (order := english_slots.ranks(s))}
+        self.gauges = gauges_of(domain)
+        self.times = [slot for slot, gauge in self.gauges.items() if gauge.scale == TIME]
+        self.concepts = {slot.name: english_slots.concept(slot) for slot in informable}
+        named = {concept: slot for slot, concept in self.concepts.items()}
+        details = (slot for slot in domain.requestable if slot.name not in self.informable)
+        self.details = {english_slots.concept(slot): slot.name for slot in details}
+        verbs = {"departure": "leaves", "destination": "arrives"}
+        self.route = {end: named[end] for end in verbs if end in named}
+        self.time_at = {slot: named.get(verbs[end], "") for end, slot in self.route.items()}
+        self._numerals = Numerals(self.gauges) if self.gauges else None
         self._numbers = {word: str(n) for n, word in enumerate(data("words")["numbers"].split())}
         self._everyday, self._idle = everyday_words(), idle_words()
         self._meanings: dict[str, tuple[Meaning, ...]] = {}
@@ -61,21 +78,22 @@ class Lexicon:
         self._cues = self._group((p, Meaning(kind)) for kind in cues for p in cells(cues[kind]))
         # A phrase keeps the meaning that it is given first.
         self._add(self._own_values(informable))
-        self._add((n, Meaning("slot", s.name)) for s in slots for n in english_slots.own_names(s))
+        self._add(phrases.own_names(slots))
         self._own_words = set(self._meanings)
-        self._add(_slot_phrases(informable))
+        self._add(phrases.slot_phrases(informable, domain.noun))
         self._meanings = self._cues | self._meanings
-        self._add(_synonyms(informable))
+        self._add(phrases.synonyms(informable))
         self._add(
             (n, Meaning("slot", s.name)) for s in slots for n in english_slots.english_names(s)
         )
         self._add(self._value_parts(informable))
-        self._add(_groups(informable))
+        self._add(phrases.groups(informable))
         self._add(
             (phrase, known)
-            for phrase, other in _synonyms(map(_other_values, informable))
+            for phrase, other in phrases.synonyms(map(phrases.other_values, informable))
             for known in self._meanings.get(self._key(other.value), [other])
         )
+        self._add(phrases.unsearchable(domain.requestable))
         self._add([(domain.noun, Meaning("place"))])
         self._add_plurals()
         self._spellings |= {key for key in self._meanings if key.isalpha()}
@@ -116,6 +134,8 @@ class Lexicon:
             span = found[start].start(), found[end - 1].end()
             mentions.append(Mention(kind, meanings, key, *span, trust))
             start = end
+        if self._numerals:
+            self._numerals.mark(text, mentions)
         return mentions
 
     def needs_context(self, key: str) -> bool:
@@ -213,7 +233,9 @@ class Lexicon:
 
     def _own_values(self, slots: Iterable[Slot]) -> Iterator[tuple[str, Meaning]]:
         for slot in slots:
-            for value in () if slot.name in self.switches else slot.values:
+            for value in (
+                () if slot.name in self.switches or slot.name in self.gauges else slot.values
+            ):
                 yield value, Meaning("value", slot.name, value)
             for value, synonyms in slot.synonyms.items():
                 yield from ((synonym, Meaning("value", slot.name, value)) for synonym in synonyms)
@@ -221,7 +243,7 @@ class Lexicon:
     def _value_parts(self, slots: Iterable[Slot]) -> Iterator[tuple[str, Meaning]]:
         """A telling word stands for its whole value: "asian" for "asian oriental"."""
         for slot in slots:
-            for value in slot.values:
+            for value in () if slot.name in self.gauges else slot.values:
                 for word in words(value):
                     if len(word) > 3 and word.isalpha() and word not in self._everyday:
                         yield word, Meaning("value", slot.name, value, _PART_OF_VALUE)
@@ -243,45 +265,3 @@ class Lexicon:
                     key = self._key(" ".join(phrase))
                     self._spaced.add(key)
                     self._meanings.setdefault(key, (Meaning("venue", "name", name),))
-
-
-def _other_values(slot: Slot) -> Slot:
-    """The slot with the values that callers may wish for and the domain lacks."""
-    others = [value.lower() for value in english_slots.entry("other_values", slot)]
-    return Slot(slot.name, tuple(others))
-
-
-def _synonyms(slots: Iterable[Slot]) -> Iterator[tuple[str, Meaning]]:
-    rows = english_slots.rows("values")
-    for slot in slots:
-        seen: list[list[str]] = []
-        for value in () if english_slots.truths(slot) else slot.values:
-            row = rows.get(name_key(value), [value])
-            if row not in seen:
-                seen.append(row)
-                yield from ((synonym, Meaning("value", slot.name, value)) for synonym in row)
-
-
-def _slot_phrases(slots: Iterable[Slot]) -> Iterator[tuple[str, Meaning]]:
-    for slot in slots:
-        for phrase in english_slots.entry("indifferent", slot):
-            yield phrase, Meaning("value", slot.name, DONT_CARE)
-        if ranks := english_slots.ranks(slot):
-            top = max(ranks, key=ranks.__getitem__)
-            for table, meaning in (
-                ("below", Meaning("below", slot.name)),
-                ("above", Meaning("above", slot.name)),
-                ("excess", Meaning("excess", slot.name, top)),
-                ("spending", Meaning("spending", slot.name, top)),
-                ("highest", Meaning("value", slot.name, top)),
-            ):
-                yield from ((phrase, meaning) for phrase in english_slots.entry(table, slot))
-
-
-def _groups(slots: Iterable[Slot]) -> Iterator[tuple[str, Meaning]]:
-    for slot in slots:
-        name = next(iter(english_slots.english_names(slot)), "")
-        for phrase, members in data("english")["groups"].get(name, {}).items():
-            for value in slot.values:
-                if name_key(value) in cells(members):
-                    yield phrase, Meaning("value", slot.name, value)

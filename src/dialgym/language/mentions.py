@@ -9,7 +9,16 @@ from typing import Literal, NamedTuple, TypeAlias
 Stance: TypeAlias = Literal["wish", "refuse", "check", "free", "doubt", "aside", "dropped"]
 
 #: The kinds of comparison, with their opposites. One with no value compares with the last venue.
-BOUNDS = {"below": "at_least", "above": "at_most", "at_least": "below", "at_most": "above"}
+BOUNDS = {
+    **{"below": "at_least", "above": "at_most", "at_least": "below", "at_most": "above"},
+    **{"lowest": "above", "highest": "below", "around": "deny"},
+}
+EXTREMES = ("lowest", "highest")
+#: How a wish words each kind: for a number, and last for a time.
+RELATIONS = {
+    **{"below": ("under", "before"), "above": ("over", "after"), "around": ("around",)},
+    **{"at_least": ("at least",), "at_most": ("at most",)},
+}
 #: A venue by its name, one counted among the offers, and a name that no venue has.
 VENUES = frozenset(("venue", "earlier", "stranger"))
 #: What a stance may be taken on. A "noun" is "hotel" where that is also a type of hotel, and an
@@ -34,6 +43,25 @@ class Meaning(NamedTuple):
     confidence: float = 1.0
 
 
+class Numeral(NamedTuple):
+    """An amount as it was said. A bare "9" may be a number or a time.
+
+    Attributes:
+        clock: The minutes since midnight, if it may be a time.
+        is_settled: Whether it is plain which half of the day is meant.
+    """
+
+    number: float | None
+    unit: str
+    clock: int | None
+    is_settled: bool = False
+
+    @property
+    def is_marked(self) -> bool:
+        """Whether it shows by itself what it measures."""
+        return bool(self.unit) or self.number is None
+
+
 @dataclass(slots=True, eq=False)
 class Mention:
     """A phrase at characters start:end. Each later stage of understanding may refine it.
@@ -51,6 +79,8 @@ class Mention:
     end: int
     confidence: float = 1.0
     stance: Stance = "wish"
+    numeral: Numeral | None = None
+    is_hyphenated: bool = False  # Whether a dash joins its numeral to the one before.
 
     @property
     def slot(self) -> str:

@@ -1,5 +1,6 @@
 """One text, taken apart: its mentions, their clauses, and the caller's stance on each."""
 
+from dialgym.language.amounts import place_amounts
 from dialgym.language.clauses import split
 from dialgym.language.comparisons import find_comparisons
 from dialgym.language.context import Context
@@ -10,6 +11,7 @@ from dialgym.language.moods import apply_mood
 from dialgym.language.negation import apply_negations
 from dialgym.language.references import find_references
 from dialgym.language.rivals import settle_rivals
+from dialgym.language.routes import drop_spent_words, place_stations
 from dialgym.language.values import place_values
 
 _VALUES = frozenset(("value", "excess", *BOUNDS))
@@ -29,8 +31,14 @@ class Message:
         self.text, self.context = text, context
         self.mentions = mentions = context.lexicon.find(text)
         self.is_foreign = not context.spoken and _is_foreign(mentions)
+        if context.lexicon.route:
+            place_stations(mentions, context)
+        if context.lexicon.gauges:
+            place_amounts(mentions, context)
         place_values(mentions, context)
         find_comparisons(mentions, context)
+        if context.lexicon.times:
+            drop_spent_words(mentions, context)
         find_references(text, mentions, context)
         self.kinds = {mention.kind for mention in mentions}
         self.clauses = split(text, mentions)

@@ -6,6 +6,7 @@ from dialgym.language.english import cells, data
 from dialgym.language.mentions import (
     BOUNDS,
     DETERMINERS,
+    EXTREMES,
     TARGETS,
     VENUES,
     Mention,
@@ -40,6 +41,8 @@ def apply_mood(clause: Clause, context: Context, in_message: set[str]) -> None:
                 mention.stance = "wish"  # "It doesn't have parking"
         elif (clause.checks and mention.kind in _CHECKED) or _echoes(clause, mention, context):
             mention.stance = "check"
+        elif remarks and mention.kind in EXTREMES and mention.stance == "wish":
+            mention.become("excess", mention.slot, mention.kind)  # "That's late"
         elif bygone and mention.kind in ("value", "venue", "earlier"):
             mention.stance = "refuse"
         elif mention.kind in ("value", "noun"):

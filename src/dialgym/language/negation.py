@@ -6,6 +6,7 @@ from dialgym.language.context import Context
 from dialgym.language.mentions import (
     FILLING,
     LINKS,
+    REACH,
     TARGETS,
     Mention,
     Stance,
@@ -77,6 +78,8 @@ def _first_target(mentions: list[Mention], start: int, context: Context) -> int:
                 mention.become("idle")  # A verb such as "abide" says no more than "like".
             elif after(mentions, place).kind not in ("value", "unknown"):
                 return place
+        elif kind == "slot" and (amount := _amount_of(mentions, place)) and cue.kind in PLAIN:
+            return amount
         elif kind in TARGETS:
             if cue.kind in ("any", "dontcare") or not _is_generic(mentions, place, context):
                 return place
@@ -93,6 +96,16 @@ def _first_target(mentions: list[Mention], start: int, context: Context) -> int:
             if stops or that_one or gap > _REACH.get(cue.kind, _USUAL_REACH):
                 return place
     return len(mentions)
+
+
+def _amount_of(mentions: list[Mention], place: int) -> int:
+    """The place of a verb's own amount, or 0: "I can't leave Ely before 9" refuses the time."""
+    for later in range(place + 1, min(place + REACH, len(mentions))):
+        if mentions[later].numeral and mentions[later].slot == mentions[place].slot:
+            return later
+        if mentions[later].kind in ("slot", "and", *_STANCES):
+            break
+    return 0
 
 
 def _is_generic(mentions: list[Mention], place: int, context: Context) -> bool:

@@ -23,6 +23,8 @@ def find_references(text: str, mentions: list[Mention], context: Context) -> Non
         elif mention.kind == "venue" and before(mentions, place, DETERMINERS).kind == "near":
             mention.start = before(mentions, place, DETERMINERS).start
             mention.become("unknown")
+        elif mention.kind == "unknown" and mention.slot:
+            continue
         elif has_open_words and (mention.kind in _IN_A_NAME or _is_titled(text, mentions, place)):
             _name(text, mentions, place, context)
 

@@ -33,7 +33,9 @@ def value_readings(message: Message, mention: Mention) -> Iterator[tuple[tuple[A
             if stance not in ("refuse", "check"):
                 yield (Act("inform", slot, DONT_CARE),), trust
             continue
-        yield tuple(Act(_KINDS[stance], slot, meaning.value) for meaning in meanings), trust
+        gauge = message.context.lexicon.gauges.get(slot) if stance == "wish" else None
+        kind = (gauge and mention.numeral and gauge.bound_for(mention.value)) or _KINDS[stance]
+        yield tuple(Act(kind, slot, meaning.value) for meaning in meanings), trust
 
 
 def target_acts(message: Message, clause: Clause, place: int) -> Iterator[Act]:
@@ -78,6 +80,9 @@ def unknown_act(message: Message, clause: Clause, place: int) -> Act | None:
     while at(mentions, last + 1).kind in UNKNOWN:
         last += 1
     quote, following = message.quote(mentions[place], mentions[last]), at(mentions, last + 1)
+    if slot := mentions[place].slot:
+        asks = clause.checks and slot not in lexicon.informable  # "Is it under £20?"
+        return Act("request", slot) if asks else Act("unknown", slot, quote)
     if following.kind != "slot":
         return Act("unknown", "", quote)
     if following.slot not in lexicon.informable:
@@ -129,17 +134,21 @@ def _use_of_a_slot(message: Message, clause: Clause, place: int) -> str:
 
 def _comparison_acts(message: Message, clause: Clause, mention: Mention) -> Iterator[Act]:
     kind, slot, value = mention.kind, mention.slot, mention.value
-    ranks, refused = message.context.lexicon.ranks[slot], mention.stance == "refuse"
-    lowest = min(ranks, key=ranks.__getitem__)
+    ranks, refused = message.context.lexicon.ranks.get(slot, {}), mention.stance == "refuse"
+    lowest = min(ranks, key=ranks.__getitem__, default="lowest")
     if mention.stance == "check":
         yield Act("request", slot)
+    elif kind == "excess" and not ranks:
+        yield Act("above" if value == lowest else "below", slot)
     elif kind == "excess":
         yield Act("deny", slot, value)
         if not refused:  # "Too expensive" asks for less, and "not too expensive" does not.
             yield Act("above" if value == lowest else "below", slot)
     elif refused and not clause.asks:
         yield Act(BOUNDS[kind], slot, value)
-    elif kind == "below" and not (value or message.context.searched or clause.has("less")):
+    elif (
+        kind == "below" and ranks and not (value or message.context.searched or clause.has("less"))
+    ):
         yield Act("inform", slot, lowest)  # With nothing to compare with, "cheaper" is cheap.
     else:
         yield Act(kind, slot, value)
