@@ -133,7 +133,7 @@ def _named(
     is_near = not is_pronoun(mention)
     for distance, word in enumerate(reversed(mentions[max(0, place - REACH) : place])):
         is_near &= distance < _NEAR
-        if word.kind in ("slot", "spending"):
+        if word.kind in ("slot", "spending", "below", "above"):
             # A verb of leaving or arriving reaches over the stations and the day.
             slot = lexicon.time_at.get(word.slot, word.slot) if is_near else word.slot
             if (is_near and word not in claimed) or slot in lexicon.times:

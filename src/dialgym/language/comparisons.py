@@ -116,6 +116,8 @@ def _bound_at(mentions: list[Mention], place: int, context: Context) -> str:
     mention = mentions[place]
     if kind and cue in mentions:
         cue.become("idle")
+        if (than := after(mentions, mentions.index(cue))).kind == "than":
+            than.become("idle")
     if kind or not mention.numeral:
         return kind
     # A bare amount that replaces a bound is the same kind of bound: "before 9, sorry, 10".
