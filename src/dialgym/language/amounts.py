@@ -34,7 +34,8 @@ def place_amounts(mentions: list[Mention], context: Context) -> None:
             readings = {
                 slot: value
                 for slot, gauge in gauges.items()
-                if (value := _read(mentions, place, gauge, context))
+                if not (gauge.scale == TIME and _is_a_count(mentions, place, context))
+                and (value := _read(mentions, place, gauge, context))
             }
         elif mention.slot in gauges and mention.kind not in ("slot", "spending"):
             meant = {one.slot: one.value for one in mention.meanings}
@@ -67,6 +68,15 @@ def _share_marks(mentions: list[Mention]) -> None:
         elif other.is_settled and one.clock is not None and other.clock is not None:
             clock = one.clock + _NOON * (one.clock + _NOON <= other.clock)
             mentions[first].numeral = Numeral(None, "", clock, is_settled=True)
+
+
+def _is_a_count(mentions: list[Mention], place: int, context: Context) -> bool:
+    """As in "leaving at 9 for 2" and "with 2 bikes", where 2 is no time."""
+    numeral, lead = mentions[place].numeral, at(mentions, place - 1)
+    if not numeral or numeral.is_marked or lead.key == "at" or relation_at(mentions, place)[0]:
+        return False
+    is_party = lead.key == "for" and context.asked not in context.lexicon.times
+    return is_party or at(mentions, place + 1).kind in ("unknown", "person")
 
 
 def _read(mentions: list[Mention], place: int, gauge: Gauge, context: Context) -> str:
