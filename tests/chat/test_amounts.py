@@ -54,6 +54,43 @@ def meant(understanding, text, system=""):
         ("", "friday evening", "inform(day=friday) at_least(leaveat=18:00) at_most(leaveat=24:00)"),
         ("", "the last train", "highest(leaveat)"),
         ("", "leaving at 9 for 2", "at_least(leaveat=09:00) unknown(=2)"),
+        ("", "I'd rather not leave before 8", "at_least(leaveat=08:00)"),
+        (
+            "",
+            "no, 4 and 6 in the morning",
+            "negate() at_least(leaveat=04:00) at_most(leaveat=06:00)",
+        ),
+        ("", "before lunch", "unknown(=before lunch)"),
+        (
+            "",
+            "the last train at night",
+            "highest(leaveat) at_least(leaveat=18:00) at_most(leaveat=24:00)",
+        ),
+        (
+            "request(destination)",
+            "a meeting in Oxbury at 10",
+            "inform(destination=Oxbury) at_most(arriveby=10:00)",
+        ),
+        (OFFER, "half an hour later", "at_least(leaveat=09:51)"),
+        (OFFER, "anything before that?", "below(leaveat)"),
+        (
+            "search(leaveat=after 18:00)",
+            "I meant arriving",
+            "inform(leaveat=dontcare) above(arriveby=18:00)",
+        ),
+        ("", "oxbury -> kelderby", f"inform({ROUTE})"),
+        ("", "I'd like to travel between Oxbury and Kelderby", f"inform({ROUTE})"),
+        ("", "looking to travel Oxbury to Kelderby", f"inform({ROUTE})"),
+        ("", "trains out of Oxbury", "inform(departure=Oxbury)"),
+        ("", "to Paris tomorrow", "unknown(destination=Paris) unknown(day=tomorrow)"),
+        ("", "we can't set off until 11", "at_least(leaveat=11:00)"),
+        (
+            "",
+            "no earlier than 7, no later than 9",
+            "at_least(leaveat=07:00) at_most(leaveat=09:00)",
+        ),
+        ("", "weds after 5 under 200", "inform(day=wednesday) above(leaveat=17:00) unknown(=200)"),
+        (OFFER, "and the fare?", "request(price)"),
         ("", "for 2 people", "unknown(=2 people)"),
         ("", "under £20", "unknown(price=£20)"),
         ("request(leaveat)", "9", "at_least(leaveat=09:00)"),
@@ -179,6 +216,7 @@ def test_later_and_earlier_trains(railway):
     assert talk.reply.endswith("leaving at 07:35. Would that do?")
     assert talk("yes")["leaveat"] == "07:35"
     assert talk("how about after 7:30")["leaveat"] == "07:35"
+    assert talk("too early, make it around noon")["leaveat"] == "11:35"
     assert talk("the last train")["leaveat"] == "23:35"
     assert talk("later") is None
     assert talk.reply.startswith("I know of no such train that leaves after 23:35.")
@@ -195,10 +233,11 @@ def test_the_ends_of_a_journey_are_asked_for_and_corrected(railway):
         ("Cambridge", "All right, a train from Cambridge to Ely. Which day would you like?"),
     ]:
         assert (talk(text), talk.reply) == (None, reply)
-    assert talk("sat, by 5pm")["arriveby"] == "16:07"
+    assert talk("sat at 6pm")["leaveat"] == "19:50"
+    assert talk("no, by 5pm")["arriveby"] == "16:07"
     assert talk("I don't want to go to Ely") is None
     assert talk.reply.endswith("Where are you going?")
-    assert talk("Norwich")["destination"] == "norwich"
+    assert talk("Liverpool Street")["destination"] == "london liverpool street"
 
 
 def test_after_a_time_leaves_out_that_time(public_data):
@@ -234,6 +273,21 @@ def test_cheaper_laptops(shop):
     assert len(found) > 5
     assert all(one["ram"] != "8 GB" and float(one["weight (kg)"]) < 2 for one in found)
     assert price(talk("the cheapest")) == price(found[-1])
+
+
+def test_an_amount_in_doubt_is_asked_about_as_a_bound(shop):
+    talk = Talk(shop)
+    assert talk("we frobnicate 800 pounds") is None
+    assert talk.reply.endswith("a laptop costing at most £800, is that right?")
+    assert 700 < price(talk("yes")) <= 800
+
+
+def test_bounds_outlive_a_restart(database):
+    with ChatService(database, domain="trains") as service:
+        talk = Talk(service)
+        first = talk("Wendlebury to Oxbury on friday, arriving by 3")
+    with ChatService(database) as talk.service:
+        assert talk("another")["arriveby"] < first["arriveby"] <= "15:00"
 
 
 def test_a_wish_that_is_given_as_a_bound_is_honoured():

@@ -2,10 +2,13 @@
 
 import datetime as dt
 import random
+from dataclasses import replace
 
+import gymnasium as gym
 import openpyxl
 import pytest
 
+import dialgym
 from dialgym import DialgymError
 from dialgym.domain import as_domain, domain_from_table
 from dialgym.domain.quantities import amount_of, span_of
@@ -95,7 +98,10 @@ def test_a_few_numbers_stay_as_they_are(public_data):
     hotels = as_domain(public_data / "venues" / "hotel_db.json")
     scaled = [(slot.name, slot.scale, slot.values) for slot in hotels.informable if slot.scale]
     assert scaled == [("stars", "number", ("0", "2", "3", "4"))]
-    assert not any(slot.essential for slot in hotels.informable)
+    plain = replace(hotels, informable=tuple(replace(s, scale="") for s in hotels.informable))
+    envs = (gym.make("Restaurants-v1", domain=domain) for domain in (hotels, plain))
+    now, before = (dialgym.collect(env, 100, 0) for env in envs)
+    assert all(now.dialogue(n).turns == before.dialogue(n).turns for n in range(100))
 
 
 def test_the_cambridge_trains_need_no_options(public_data):

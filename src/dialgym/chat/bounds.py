@@ -30,7 +30,8 @@ class Bounds:
             if stated := [act for act in acts if act.slot == slot and act.value]:
                 self._state(slot, stated)
                 self._turn_to(slot)
-        for act in (act for act in acts if not act.value):
+        self._drop_what_cannot_be(told := {act.slot for act in acts if act.value})
+        for act in (act for act in acts if act.kind in EXTREMES or act.slot not in told):
             gauge = self._directory.gauges[act.slot]
             base = "" if act.kind in EXTREMES else self._base(act.slot, venue, search)
             if base and self._leads_somewhere(act._replace(value=base), search):
@@ -41,7 +42,9 @@ class Bounds:
             elif act.kind in EXTREMES or gauge.scale != TIME:  # Or "cheaper" than nothing yet.
                 is_low = act.kind in ("lowest", *_CEILINGS)
                 end = gauge.write(gauge.low if is_low else gauge.high)
-                self._steps.pop(act.slot, None)
+                firm = [one for one in self._stated.get(act.slot, ()) if one.kind != "around"]
+                self.forget(act.slot)
+                self._stated[act.slot] = firm
                 self._extreme = Act("lowest" if is_low else "highest", act.slot, end)
         return beyond
 
@@ -76,6 +79,14 @@ class Bounds:
         kept = [old for old in self._stated.get(slot, ()) if _are_opposite(old, *acts)]
         self._stated[slot] = [*acts, *kept] if self._can_hold([*acts, *kept]) else acts
         self._steps.pop(slot, None)
+
+    def _drop_what_cannot_be(self, heard: set[str]) -> None:
+        """No train arrives before it leaves, so the bound on one time may end that on the other."""
+        slots = self._directory.journey_times
+        if len(slots) == 2 and len(older := {*slots} - heard) == 1:
+            leaves, arrives = (span_of(TIME, " or ".join(self.wishes(slot))) for slot in slots)
+            if leaves and arrives and leaves.low >= arrives.high:
+                self.forget(*older)
 
     def _turn_to(self, slot: str) -> None:
         """The cheapest stays the aim through a bound on memory, but not through one on price."""

@@ -47,6 +47,7 @@ class Directory:
         ranks: For each slot whose values are words with an order: where each stands.
         gauges: The slots whose values are numbers or times.
         opposites: For each end of a journey, the slot of the other.
+        journey_times: Those for when a journey starts and when it ends, in that order.
         switches: For each slot that is either so or not: its "yes" and "no" values.
         amenities: Those of the switches that nobody minds having.
     """
@@ -63,6 +64,9 @@ class Directory:
             s.name for s in domain.informable if slots.concept(s) in ("departure", "destination")
         ]
         self.opposites = dict(zip(ends, ends[::-1], strict=True)) if len(ends) == 2 else {}
+        self.journey_times = [
+            s for s, g in self.gauges.items() if g.concept in ("leaves", "arrives")
+        ]
         self._amounts = {
             name: Amounts(domain, replace(self.slots[name], scale=gauge.scale))
             for name, gauge in self.gauges.items()

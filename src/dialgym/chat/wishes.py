@@ -144,8 +144,7 @@ class Wishes:
             if self.bounds.wishes(slot) or is_extreme:
                 self._among.pop(slot, None)
                 self.settled.add(slot)
-        gauges = self._directory.gauges
-        times = {slot for slot in gauges if gauges[slot].concept in ("leaves", "arrives")}
+        times = {*self._directory.journey_times}
         if not times.isdisjoint((*self.settled, *informed)):
             self.settled |= times - {*informed, *self.believed}
 

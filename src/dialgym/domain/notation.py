@@ -21,18 +21,19 @@ _FIGURE = re.compile(
 _HOURS_AND_MINUTES = re.compile(r"(\d+) ?(?::|h[a-z]* ?)([0-5]?\d)(?::00| ?m[a-z]*)?", re.I)
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
 
-#: Each unit's spellings, with what it measures and its size.
+_SIZES: dict[str, dict[str, float]] = {
+    "£": {"£ gbp pound quid": 1},
+    "$": {"$ usd dollar buck": 1},
+    "€": {"€ eur euro": 1},
+    "duration": {"min minute": 1, "h hr hour": 60},
+    "data": {"mb megabyte": 0.001, "gb gig gigabyte": 1, "tb terabyte": 1000},
+    "weight": {"g gram": 1, "kg kilo kilogram": 1000, "lb": 453.6},
+    "length": {"cm": 1, 'in inch inche "': 2.54, "metre meter": 100, "km": 1e5},
+}
+#: Each unit's spellings, without a final s, with what it measures and its size.
 UNITS = {
     spelling: (kind, size)
-    for kind, sizes in {
-        "£": {"£ gbp pound quid": 1},
-        "$": {"$ usd dollar buck": 1},
-        "€": {"€ eur euro": 1},
-        "duration": {"min minute": 1, "h hr hour": 60},
-        "data": {"mb megabyte": 0.001, "gb gig gigabyte": 1, "tb terabyte": 1000},
-        "weight": {"g gram": 1, "kg kilo kilogram": 1000, "lb": 453.6},
-        "length": {"cm": 1, 'in inch inche "': 2.54, "metre meter": 100, "km": 1e5},
-    }.items()
+    for kind, sizes in _SIZES.items()
     for spellings, size in sizes.items()
     for spelling in spellings.split()
 }

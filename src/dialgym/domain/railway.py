@@ -22,7 +22,7 @@ _FIRST, _INTERVAL, _DAILY = 5 * 60, 100, 10
 def trains() -> Domain:
     """Five slots, of which two are times and two share their values. There are 1,260 trains."""
     routes = [route for far in _STATIONS for route in ((_TOWN, far), (far, _TOWN))]
-    venues = []
+    venues: list[dict[str, tuple[str, ...]]] = []
     for (line, (start, end)), day, run in product(enumerate(routes), _DAYS, range(_DAILY)):
         minutes = _STATIONS[end if start == _TOWN else start]
         leaves = _FIRST + (7 + 37 * line) % _INTERVAL + run * _INTERVAL

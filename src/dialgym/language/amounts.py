@@ -4,16 +4,15 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from dialgym.domain.notation import CURRENCIES, DAY, kind_of
-from dialgym.domain.quantities import TIME, amount_of
+from dialgym.domain.quantities import TIME
 from dialgym.language.comparisons import is_link, relation_at
 from dialgym.language.context import Context
 from dialgym.language.english import cells, data
 from dialgym.language.gauges import Gauge
 from dialgym.language.mentions import BOUNDS, REACH, Mention, Numeral, after, at, before
+from dialgym.language.times import DAWN, HOUR, NOON, hour_meant
 from dialgym.language.values import is_pronoun
 
-_HOUR, _DAWN, _NOON = 60, 4 * 60, 12 * 60
-_PERIODS = {name: cells(row) for name, row in data("english")["periods"]["hours"].items()}
 _DEADLINES = frozenset(cells(data("english")["deadlines"]))
 _OF_TIME = frozenset(cells(data("english")["of_time"]))
 _TO_A_PARTNER = frozenset(
@@ -53,7 +52,6 @@ def place_amounts(mentions: list[Mention], context: Context) -> None:
     for word in claimed:
         if word.kind == "spending":
             word.kind = "slot"
-    _spell_out_periods(mentions, context)
 
 
 def _share_marks(mentions: list[Mention]) -> None:
@@ -66,15 +64,17 @@ def _share_marks(mentions: list[Mention]) -> None:
         if other.unit and one.number is not None:
             mentions[first].numeral = Numeral(one.number, other.unit, None)
         elif other.is_settled and one.clock is not None and other.clock is not None:
-            clock = one.clock + _NOON * (one.clock + _NOON <= other.clock)
+            clock = one.clock + NOON * (one.clock + NOON <= other.clock)
             mentions[first].numeral = Numeral(None, "", clock, is_settled=True)
 
 
 def _is_a_count(mentions: list[Mention], place: int, context: Context) -> bool:
-    """As in "leaving at 9 for 2" and "with 2 bikes", where 2 is no time."""
+    """As in "at 9 for 2", "with 2 bikes" and "under 200", which are no times."""
     numeral, lead = mentions[place].numeral, at(mentions, place - 1)
-    if not numeral or numeral.is_marked or lead.key == "at" or relation_at(mentions, place)[0]:
+    if not numeral or numeral.is_marked or lead.key == "at":
         return False
+    if (relation := relation_at(mentions, place))[0]:
+        return relation[1].kind in ("under", "over") and relation[1].key not in _OF_TIME
     is_party = lead.key == "for" and context.asked not in context.lexicon.times
     return is_party or at(mentions, place + 1).kind in ("unknown", "person")
 
@@ -87,9 +87,11 @@ def _read(mentions: list[Mention], place: int, gauge: Gauge, context: Context) -
         if numeral.clock is None:
             return ""
         clock = (
-            numeral.clock if numeral.is_settled else _hour(mentions, place, numeral.clock, context)
+            numeral.clock
+            if numeral.is_settled
+            else hour_meant(mentions, place, numeral.clock, context)
         )
-        is_after_midnight = clock < min(gauge.low, _DAWN, gauge.high + 2 * _HOUR - DAY)
+        is_after_midnight = clock < min(gauge.low, DAWN, gauge.high + 2 * HOUR - DAY)
         return gauge.write(clock + DAY * is_after_midnight)
     if numeral.number is None:
         return ""
@@ -108,26 +110,6 @@ def _measured(numeral: Numeral) -> str:
     """The kind of slot that an amount's unit suits."""
     kind = kind_of(numeral.unit)[0]
     return "price range" if kind in CURRENCIES else kind
-
-
-def _hour(mentions: list[Mention], place: int, clock: int, context: Context) -> int:
-    """Whether "5:30" is in the morning or the afternoon."""
-    if clock >= _NOON:
-        return clock
-    near = mentions[max(place - REACH, 0) : place + REACH]
-    if periods := [one for one in near if one.kind == "period"]:
-        period = min(periods, key=lambda one: abs(one.start - mentions[place].end))
-        return clock + _NOON * ((amount_of(TIME, _PERIODS[period.value][0]) or 0) >= _NOON)
-    times = context.lexicon.times
-    said = [one.value for one in near if one.kind == "value" and one.slot in times]
-    stated = [value for slot in times for value in context.values(slot, "search")]
-    for value in (*reversed(said), *stated):
-        other = amount_of(TIME, value.rpartition(" ")[2]) or 0
-        for meant in clock, clock + _NOON:
-            if meant >= _DAWN and -3 * _HOUR <= meant - other <= 6 * _HOUR:
-                return meant
-    is_late_enough = any(context.lexicon.gauges[slot].high > _NOON for slot in times)
-    return clock + _NOON * (clock < 7 * _HOUR and is_late_enough)
 
 
 def _named(
@@ -151,6 +133,8 @@ def _named(
                 break
         elif word.kind == "value" and word.slot in lexicon.time_at:
             goal = lexicon.concepts[word.slot] == "destination"
+            if goal and is_near and before(mentions, place - distance - 1).key == "in":
+                yield lexicon.time_at[word.slot], word  # "A meeting in Ely at 10"
             if (goal and is_deadline) or (not goal and _arrives_before(mentions, word, context)):
                 break
         is_near &= word.kind not in ("slot", "value", "pause")
@@ -180,7 +164,7 @@ def _implied(
         return
     likely = [slot for slot, value in readings.items() if gauges[slot].is_plausible(value)]
     partner = before(mentions, place, _TO_A_PARTNER | {"slot"})
-    if partner.numeral and partner.slot in likely and not _is_deadline(mentions, place):
+    if partner.numeral and partner.slot in likely and cue.key != "by":
         yield partner.slot  # "3 stars, sorry 4"
     if context.asked in likely or not likely:
         yield context.asked
@@ -192,7 +176,7 @@ def _implied(
         return
     if (is_timed or cue.key in _OF_TIME) and not is_marked:
         likely = [slot for slot in likely if gauges[slot].scale == TIME]
-    elif kind and cue.key not in _DEADLINES and not is_marked:  # "Under 20" is no time of day.
+    elif kind and cue.key not in _DEADLINES and not is_marked:  # "Up to 200" is likelier a price.
         likely.sort(key=lambda slot: gauges[slot].scale == TIME)
     for slot in likely:
         is_ceiling = kind in ("below", "at_most")
@@ -202,20 +186,3 @@ def _implied(
     if cue.key in _DEADLINES:
         yield from (slot for slot in likely if gauges[slot].concept == "arrives")
     yield from likely or (readings if is_marked else ())
-
-
-def _spell_out_periods(mentions: list[Mention], context: Context) -> None:
-    """On its own, "in the morning" is two bounds. Beside a time, it only tells which is meant."""
-    times = context.lexicon.times
-    is_timed = any(one.numeral and one.slot in times for one in mentions)
-    for place, mention in reversed([*enumerate(mentions)]):
-        if mention.kind != "period":
-            continue
-        if is_timed:
-            mention.become("idle")
-            continue
-        first, last = _PERIODS[mention.value]
-        other = Mention("", (), mention.key, mention.start, mention.end)
-        other.become("at_most", mention.slot, last)
-        mention.become("at_least", mention.slot, first)
-        mentions.insert(place + 1, other)

@@ -7,7 +7,7 @@ from dialgym.language.mentions import (
     BOUNDS,
     EXTREMES,
     FILLING,
-    RELATIONS,
+    KIND_OF_RELATION,
     TARGETS,
     Mention,
     after,
@@ -91,7 +91,8 @@ def _is_range(mentions: list[Mention], first: int, second: int) -> bool:
         return False
     link = mentions[first + 1]
     if link.key == "and":
-        return at(mentions, first - 1).key == "between"
+        lead, is_plain = at(mentions, first - 1), other.numeral and not other.numeral.unit
+        return lead.key == "between" or bool(is_plain and lead.kind in ("pause", "correction"))
     return link.key in ("to", "till", "until") or other.is_hyphenated
 
 
@@ -125,10 +126,8 @@ def _bound_at(mentions: list[Mention], place: int, context: Context) -> str:
     if amended.kind in BOUNDS and amended.slot == mention.slot and amended.value:
         return amended.kind
     is_bare = cue.kind in ("correction", "suggest", "pause", "no", "wish", "agree")
-    standing = [parts_of(wish) for wish in context.values(mention.slot, "search")]
-    if is_bare and len(standing) == len(standing[0] if standing else ()) == 1:
-        return next((kind for kind, words in RELATIONS.items() if standing[0][0][0] in words), "")
-    return ""
+    standing = [part for wish in context.values(mention.slot, "search") for part in parts_of(wish)]
+    return KIND_OF_RELATION.get(standing[0][0], "") if is_bare and len(standing) == 1 else ""
 
 
 def _too_much_to_spend(mentions: list[Mention], place: int, context: Context) -> None:

@@ -3,7 +3,7 @@
 from dialgym.domain.acts import DONT_CARE
 from dialgym.language.clauses import Clause
 from dialgym.language.english import everyday_words
-from dialgym.language.mentions import REACH, TARGETS, Mention, after, before
+from dialgym.language.mentions import BOUNDS, REACH, TARGETS, Mention, after, before
 from dialgym.language.negation import NEGATIVE
 
 # What shows that the value after it is asked for.
@@ -28,7 +28,7 @@ def mark_doubts(clauses: list[Clause], repeats: bool) -> None:
         ]
         if not wishes or (repeats and clause.has("past")):
             continue
-        is_search = any(wish.slot != wishes[0].slot for wish in wishes)
+        is_search = clause.has(*BOUNDS) or any(wish.slot != wishes[0].slot for wish in wishes)
         turning = _turning_words(clause, is_search)
         is_led = number > 0 and _leads_into(clauses[number - 1], clause)
         is_last = clause is clauses[-1]

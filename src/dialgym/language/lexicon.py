@@ -244,7 +244,11 @@ class Lexicon:
         """A telling word stands for its whole value: "asian" for "asian oriental"."""
         for slot in slots:
             for value in () if slot.name in self.gauges else slot.values:
-                for word in words(value):
+                spelt = words(value)
+                for start in range(1, len(spelt) - 1):  # "Liverpool Street" for that of London.
+                    if not self._idle.intersection(spelt[start:]):
+                        yield " ".join(spelt[start:]), Meaning("value", slot.name, value)
+                for word in spelt:
                     if len(word) > 3 and word.isalpha() and word not in self._everyday:
                         yield word, Meaning("value", slot.name, value, _PART_OF_VALUE)
 

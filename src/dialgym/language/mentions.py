@@ -19,6 +19,7 @@ RELATIONS = {
     **{"below": ("under", "before"), "above": ("over", "after"), "around": ("around",)},
     **{"at_least": ("at least",), "at_most": ("at most",)},
 }
+KIND_OF_RELATION = {word: kind for kind, words in RELATIONS.items() for word in words}
 #: A venue by its name, one counted among the offers, and a name that no venue has.
 VENUES = frozenset(("venue", "earlier", "stranger"))
 #: What a stance may be taken on. A "noun" is "hotel" where that is also a type of hotel, and an
@@ -92,6 +93,10 @@ class Mention:
 
     def become(self, kind: str, slot: str = "", value: str = "") -> None:
         self.kind, self.meanings = kind, (Meaning(kind, slot, value),)
+
+    def echo(self, kind: str, slot: str, value: str = "") -> "Mention":
+        """One more meaning of the same words."""
+        return Mention(kind, (Meaning(kind, slot, value),), self.key, self.start, self.end)
 
     def is_like(self, other: "Mention") -> bool:
         """Whether the two could be items of one list."""

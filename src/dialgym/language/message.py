@@ -11,7 +11,8 @@ from dialgym.language.moods import apply_mood
 from dialgym.language.negation import apply_negations
 from dialgym.language.references import find_references
 from dialgym.language.rivals import settle_rivals
-from dialgym.language.routes import drop_spent_words, place_stations
+from dialgym.language.routes import place_stations
+from dialgym.language.times import settle_times
 from dialgym.language.values import place_values
 
 _VALUES = frozenset(("value", "excess", *BOUNDS))
@@ -38,7 +39,7 @@ class Message:
         place_values(mentions, context)
         find_comparisons(mentions, context)
         if context.lexicon.times:
-            drop_spent_words(mentions, context)
+            settle_times(mentions, context)
         find_references(text, mentions, context)
         self.kinds = {mention.kind for mention in mentions}
         self.clauses = split(text, mentions)

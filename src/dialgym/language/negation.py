@@ -78,7 +78,7 @@ def _first_target(mentions: list[Mention], start: int, context: Context) -> int:
                 mention.become("idle")  # A verb such as "abide" says no more than "like".
             elif after(mentions, place).kind not in ("value", "unknown"):
                 return place
-        elif kind == "slot" and (amount := _amount_of(mentions, place)) and cue.kind in PLAIN:
+        elif kind == "slot" and cue.kind in NEGATIVE and (amount := _amount_of(mentions, place)):
             return amount
         elif kind in TARGETS:
             if cue.kind in ("any", "dontcare") or not _is_generic(mentions, place, context):

@@ -51,6 +51,7 @@ def slot_phrases(slots: Iterable[Slot], noun: str) -> Iterator[tuple[str, Meanin
 def unsearchable(details: Iterable[Slot]) -> Iterator[tuple[str, Meaning]]:
     """Words such as "cheaper", where callers can only ask for the price."""
     for slot in details:
+        yield from ((p, Meaning("slot", slot.name)) for p in english_slots.entry("detail", slot))
         for table in "below", "lowest":
             yield from (
                 (p, Meaning("unknown", slot.name)) for p in english_slots.entry(table, slot)

@@ -4,7 +4,7 @@ from typing import Literal
 
 from dialgym.domain.acts import DONT_CARE
 from dialgym.language.clauses import Clause
-from dialgym.language.mentions import BOUNDS, Mention, after
+from dialgym.language.mentions import BOUNDS, EXTREMES, Mention, after
 
 _CORRECTING = ("correction", "no", "negate", "so")
 _LISTING = ("or", "also", "lacking")
@@ -43,7 +43,7 @@ def settle_rivals(clauses: list[Clause]) -> dict[Mention, Mention]:
 def _bears_on_the_search(mention: Mention) -> bool:
     if mention.kind == "slot":
         return mention.stance == "free"
-    is_wish = mention.kind == "value" or mention.kind in BOUNDS
+    is_wish = mention.kind == "value" or (mention.kind in BOUNDS and mention.kind not in EXTREMES)
     return is_wish and mention.stance not in ("check", "aside", "dropped")
 
 

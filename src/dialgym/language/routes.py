@@ -4,11 +4,13 @@ from itertools import pairwise
 
 from dialgym.language.context import Context
 from dialgym.language.english import cells, data, everyday_words
-from dialgym.language.mentions import Mention, after, at, before
+from dialgym.language.mentions import BOUNDS, Mention, at, before
 
-_ENDS = {word: end for end, row in data("english")["ends"].items() for word in cells(row)}
-_OF_VERBS = {"leaves": "departure", "arrives": "destination"}
-_BEFORE_A_PLACE = frozenset(("the", "within", "verb", "idle", "of", "not", "wish", "correction"))
+_ENDS: dict[str, str] = {
+    word: end for end, row in data("english")["ends"].items() for word in cells(row)
+}
+OF_VERBS = {"leaves": "departure", "arrives": "destination"}
+BEFORE_A_PLACE = frozenset(("the", "within", "verb", "idle", "of", "not", "wish", "correction"))
 _SAME_END = frozenset(("or", "correction", "no", "negate", "not", "but", "than"))
 _NEAR = 4
 
@@ -20,7 +22,8 @@ def place_stations(mentions: list[Mention], context: Context) -> None:
     ends = {place: _end_named(mentions, place, context) for place in stations}
     pairs = [*pairwise(stations)]
     for first, second in pairs:
-        if not (ends[first] or _shares_an_end(mentions, first, second)):
+        is_plain = second == first + 2 and ends[first] == ends[second]  # "To travel Ely to Leeds"
+        if (is_plain or not ends[first]) and not _shares_an_end(mentions, first, second):
             ends[first] = _opposite(ends[second]) or "departure"
     for place in stations:
         ends[place] = ends[place] or _end_refused(mentions, place, context)
@@ -35,31 +38,8 @@ def place_stations(mentions: list[Mention], context: Context) -> None:
     for place, end in ends.items():
         _put(mentions[place], route.get(end, "") if end else open_end, context)
     _mark_strange_places(mentions, context)
-    if not stations:
+    if not (stations or any(m.numeral or m.kind in BOUNDS for m in mentions)):
         _answer_which_end(mentions, context)
-
-
-def drop_spent_words(mentions: list[Mention], context: Context) -> None:
-    """In "what leaves from Ely?", "leaves" asks for no time, as it does after "when"."""
-    lexicon = context.lexicon
-    verbs = [m for m in mentions if m.kind == "slot" and m.slot in lexicon.times]
-    asks_when = [m for m in mentions if m.kind == "when"]
-    timed = {mention.slot for mention in mentions if mention.numeral}
-    for verb in (verb for verb in verbs if verb.slot not in timed):
-        following = after(mentions, mentions.index(verb), _BEFORE_A_PLACE)
-        end = _OF_VERBS.get(lexicon.concepts[verb.slot], "")
-        if any(m.kind == "where" for m in mentions) and end in lexicon.route:
-            verb.become("slot", lexicon.route[end])
-        elif following.kind in ("value", "unknown") and following.slot and not asks_when:
-            verb.become("idle")
-        elif following.value in context.values(following.slot, "inform"):
-            following.become("idle")  # "When does it get to Ely?"
-    for word in asks_when:
-        word.become("question")
-        if context.offered and not (verbs or timed):
-            time = Mention("", (), word.key, word.start, word.end)
-            time.become("slot", lexicon.times[0])
-            mentions.insert(mentions.index(word) + 1, time)
 
 
 def _end_named(mentions: list[Mention], place: int, context: Context) -> str:
@@ -72,12 +52,13 @@ def _end_named(mentions: list[Mention], place: int, context: Context) -> str:
         )
         meant = context.lexicon.concepts.get(word.slot, "") if word.kind == "slot" else ""
         if word.key in _ENDS and not (is_change and _is_renaming(mentions, earlier, context)):
+            word.kind = "of" if word.kind == "over" else word.kind  # An arrow bounds nothing.
             return _ENDS[word.key]
-        if (end := _OF_VERBS.get(meant, meant)) in _OF_VERBS.values():
+        if (end := OF_VERBS.get(meant, meant)) in OF_VERBS.values():
             return end
         if word.kind == "am" and mentions[earlier + 1].key in ("in", "at"):
             return "departure"
-        if word.kind not in _BEFORE_A_PLACE:
+        if word.kind not in BEFORE_A_PLACE:
             break
     return ""
 

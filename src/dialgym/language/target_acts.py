@@ -6,7 +6,16 @@ from dialgym.domain import Act
 from dialgym.domain.acts import DONT_CARE
 from dialgym.language.clauses import Clause
 from dialgym.language.english import cells, data
-from dialgym.language.mentions import BOUNDS, FILLING, LINKS, TARGETS, Mention, at, before
+from dialgym.language.mentions import (
+    BOUNDS,
+    FILLING,
+    LINKS,
+    RELATIONS,
+    TARGETS,
+    Mention,
+    at,
+    before,
+)
 from dialgym.language.message import Message
 
 _KINDS = {"wish": "inform", "doubt": "inform", "refuse": "deny", "check": "confirm"}
@@ -33,9 +42,14 @@ def value_readings(message: Message, mention: Mention) -> Iterator[tuple[tuple[A
             if stance not in ("refuse", "check"):
                 yield (Act("inform", slot, DONT_CARE),), trust
             continue
-        gauge = message.context.lexicon.gauges.get(slot) if stance == "wish" else None
-        kind = (gauge and mention.numeral and gauge.bound_for(mention.value)) or _KINDS[stance]
-        yield tuple(Act(kind, slot, meaning.value) for meaning in meanings), trust
+        gauge = message.context.lexicon.gauges.get(slot)
+        bound = gauge.bound_for(mention.value) if gauge and mention.numeral else ""
+        if bound and stance == "wish":
+            yield (Act(bound, slot, mention.value),), trust
+        elif bound and stance == "doubt":  # Only a value can be put to the caller.
+            yield (Act("inform", slot, f"{RELATIONS[bound][0]} {mention.value}"),), trust
+        else:
+            yield tuple(Act(_KINDS[stance], slot, meaning.value) for meaning in meanings), trust
 
 
 def target_acts(message: Message, clause: Clause, place: int) -> Iterator[Act]:
@@ -69,7 +83,11 @@ def switch_act(message: Message, slot: str, refused: bool) -> Act:
 def unknown_act(message: Message, clause: Clause, place: int) -> Act | None:
     """A quote of the run of unknown words that starts here, unless they are only chat."""
     mentions, lexicon = clause.mentions, message.context.lexicon
-    if message.context.spoken or before(mentions, place).kind in (*UNKNOWN, "bad"):
+    if (
+        message.context.spoken
+        or _continues(mentions, place)
+        or before(mentions, place).kind == "bad"
+    ):
         return None
     polite = clause.has("hello", "thankyou", "bye", "salute", "done")
     if polite and not clause.has(*TARGETS, "wish", "check", "question"):
@@ -77,7 +95,7 @@ def unknown_act(message: Message, clause: Clause, place: int) -> Act | None:
     if clause.has("past", "had", "habit", "language", "book"):
         return None
     last = place
-    while at(mentions, last + 1).kind in UNKNOWN:
+    while _continues(mentions, last + 1):
         last += 1
     quote, following = message.quote(mentions[place], mentions[last]), at(mentions, last + 1)
     if slot := mentions[place].slot:
@@ -90,6 +108,12 @@ def unknown_act(message: Message, clause: Clause, place: int) -> Act | None:
     is_open = following.slot not in message.valued and following.slot not in lexicon.switches
     is_value = is_open and mentions[last].stance == "wish" and not clause.checks  # "Martian food"
     return Act("unknown", following.slot if is_value else "", quote)
+
+
+def _continues(mentions: list[Mention], place: int) -> bool:
+    """Whether an unknown word belongs to the same quote as the one before it."""
+    word, earlier = at(mentions, place), at(mentions, place - 1)
+    return word.kind in UNKNOWN and earlier.kind in UNKNOWN and word.slot in ("", earlier.slot)
 
 
 def _slot_act(message: Message, clause: Clause, place: int) -> Act | None:

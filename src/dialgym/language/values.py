@@ -17,7 +17,10 @@ def place_values(mentions: list[Mention], context: Context) -> None:
             mention.numeral and mention.slot in lexicon.gauges
         ):
             continue
-        needs_a_slot = mention.kind == "number" or lexicon.needs_context(mention.key)
+        is_common = (
+            lexicon.needs_context(mention.key) and lexicon.concepts.get(mention.slot) != "day"
+        )
+        needs_a_slot = mention.kind == "number" or is_common
         if mention.key.removesuffix("s") == lexicon.noun:
             _place_the_noun(mentions, place, context)
         elif needs_a_slot or len(mention.meanings) > 1:
