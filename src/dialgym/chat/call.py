@@ -135,16 +135,14 @@ class Call:
         if slot in directory.switches or self.wishes.is_bounded(slot):
             return []
         found = self.offers.matches(search.without(slot))
-        if slot in directory.gauges and directory.lacks(slot, wished[0]) | bool(
-            self.wishes.bounds.wishes(slot)
-        ):
-            for step in self.wishes.bounds.step(slot):
+        bounds = self.wishes.bounds
+        if slot in directory.gauges and (bounds.wishes(slot) or directory.lacks(slot, wished[0])):
+            for step in (steps := bounds.step(slot)):
                 found &= directory.holders(slot, step)
-            nearest = directory.nearest(found, slot, parts_of(wished[0])[0][1])[1]
+            _, nearest = directory.nearest(found, slot, parts_of(wished[0])[0][1], steps)
             return [nearest] if nearest else []
-        return [v for v in directory.values_among(found, slot) if v not in wished][
-            :_MOST_SUGGESTIONS
-        ]
+        values = [value for value in directory.values_among(found, slot) if value not in wished]
+        return values[:_MOST_SUGGESTIONS]
 
     def slot_to_change(self) -> str:
         """Of the slots whose wish stands in the way, or else of all, the one with most values."""

@@ -102,13 +102,15 @@ class Directory:
         venues = venues >> skipped << skipped or venues
         return self._names[(venues & -venues).bit_length() - 1]
 
-    def nearest(self, venues: int, slot: str, amount: str) -> tuple[str, str]:
+    def nearest(
+        self, venues: int, slot: str, amount: str, within: Sequence[str] = ()
+    ) -> tuple[str, str]:
         """Which of some venues comes nearest to an amount, and its own; "" if none has any."""
         scale, among = self.gauges[slot].scale, self._as_flags(venues)
         above, below = (self._amounts[slot].meeting(f"at {w} {amount}") for w in ("least", "most"))
         names = [self._names[n] for n in (*above[among[above]][:1], *below[among[below]][-1:])]
         aim = amount_of(scale, amount) or 0
-        found = [(name, value) for name in names for value in self.values_of(name, slot)]
+        found = [(name, value) for name in names for value in self.fitting(name, slot, within)]
         return min(found, key=lambda f: abs((amount_of(scale, f[1]) or 0) - aim), default=("", ""))
 
     def values_among(self, venues: int, slot: str) -> list[str]:

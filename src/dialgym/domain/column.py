@@ -72,9 +72,15 @@ class Column:
             return False
         if self._is_category:
             return True
-        if not self.measure or len(self.known) < 2:
+        if len(self.known) < 2:
             return False
-        return self.measure.scale == TIME or has_direction(self.name)
+        if has_direction(self.name):
+            return bool(self.measure)
+        # A look at its commonest cells spares the work of reading a column of ids.
+        first = measure(
+            self.name, Counter(dict(self.known.most_common(100))), _listed, self.decimal_comma
+        )
+        return bool(first and first.scale == TIME and self.scale == TIME)
 
     @cached_property
     def _is_category(self) -> bool:
@@ -87,9 +93,11 @@ class Column:
     @cached_property
     def measure(self) -> Measure | None:
         """Its cells as times or numbers, if they are such."""
-        found = measure(self.name, self.known, self._split, self.decimal_comma)
-        is_number = found and found.scale == NUMBER
-        return None if is_number and any(map(_NUMBER_AS_CODE.fullmatch, self.known)) else found
+        found = measure(self.name, self.known, _listed, self.decimal_comma)
+        if not found or found.scale == TIME:
+            return found
+        is_switch = self.known.keys() <= {"0", "1"}
+        return None if is_switch or any(map(_NUMBER_AS_CODE.fullmatch, self.known)) else found
 
     @cached_property
     def _bounded(self) -> Measure | None:
@@ -125,8 +133,11 @@ class Column:
     def values(self) -> tuple[str, ...]:
         """What simulated callers wish for."""
         held = dict.fromkeys(chain.from_iterable(self.categories))
-        is_graded = self._bounded and (self.scale == TIME or len(held) > FEW)
-        return usual_bounds(self.name, self.scale, held) if is_graded else in_order(held)
+        if not self._bounded:
+            return in_order(held)
+        if self.scale == TIME or len(held) > FEW:
+            return usual_bounds(self.name, self.scale, held)
+        return tuple(sorted(held, key=lambda value: amount_of(NUMBER, value) or 0))
 
     @cached_property
     def categories(self) -> list[tuple[str, ...]]:
@@ -205,6 +216,11 @@ class Column:
 
 def _value_key(value: str) -> str:
     return fold(value).rstrip(".") or value
+
+
+def _listed(cell: str) -> list[str]:
+    """The parts of a cell that lists several amounts."""
+    return [part.strip() for item in _items(cell) for part in re.split("[;|]|, ", item)]
 
 
 def _items(cell: str) -> list[str]:

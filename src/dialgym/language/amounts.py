@@ -175,7 +175,7 @@ def _implied(
     if not (is_marked or kind or is_timed or (is_bare and context.bounded)):
         return
     if (is_timed or cue.key in _OF_TIME) and not is_marked:
-        likely = [slot for slot in likely if gauges[slot].scale == TIME]
+        likely = [s for s in likely if gauges[s].scale == TIME or gauges[s].concept == "year"]
     elif kind and cue.key not in _DEADLINES and not is_marked:  # "Up to 200" is likelier a price.
         likely.sort(key=lambda slot: gauges[slot].scale == TIME)
     for slot in likely:
