@@ -206,6 +206,7 @@ IN_HOTELS = [
     (HELLO, "I'm after a 3 star place", "inform(stars=3)"),
     ("request(internet)", "the north is fine", "inform(area=north)"),
     (HELLO, "I don't need a hotel with parking", "prefer(type=hotel) inform(parking=dontcare)"),
+    (HELLO, "with no wifi, sorry, with wifi", "inform(internet=yes)"),
     (HELLO, "3 stars, sorry 4", "inform(stars=4)"),
     (HELLO, "no wifi needed", "inform(internet=dontcare)"),
     (HELLO, "I don't have a car", "inform(parking=dontcare)"),

@@ -21,6 +21,7 @@ _TO_A_PARTNER = frozenset(
 _TO_ITS_SLOT = frozenset(("or_more", "or_less", "or", "and", "of", "number"))
 _SLIGHT = frozenset(("pause", "idle", "no", "negate", "agree", "affirm", "subject", "then", "the"))
 _AMENDING = _SLIGHT | {"correction", "suggest", "wish", "not", "number", "thankyou"}
+_BEFORE_ONE = frozenset(("at", "for", "leaveat", "arriveby"))
 _NEAR = 4
 
 
@@ -29,7 +30,7 @@ def place_amounts(mentions: list[Mention], context: Context) -> None:
     gauges, claimed = context.lexicon.gauges, set[Mention]()
     _share_marks(mentions)
     for place, mention in enumerate(mentions):
-        if mention.numeral and at(mentions, place + 1).kind != "unit":
+        if _is_an_amount(mentions, place, context):
             readings = {
                 slot: value
                 for slot, gauge in gauges.items()
@@ -52,6 +53,19 @@ def place_amounts(mentions: list[Mention], context: Context) -> None:
     for word in claimed:
         if word.kind == "spending":
             word.kind = "slot"
+
+
+def _is_an_amount(mentions: list[Mention], place: int, context: Context) -> bool:
+    """Not so the 2 of "2 people", nor the "one" of "one moment" and "one that leaves at 9"."""
+    mention, following = mentions[place], at(mentions, place + 1)
+    if not mention.numeral or following.kind == "unit":
+        return False
+    if not is_pronoun(mention) or relation_at(mentions, place)[0]:
+        return True
+    if following.kind == "slot" and following.slot not in context.lexicon.times:
+        return True
+    is_last = following.kind in ("pause", "thankyou") or following.key == "please"
+    return is_last and (not place or at(mentions, place - 1).key in _BEFORE_ONE)
 
 
 def _share_marks(mentions: list[Mention]) -> None:
@@ -118,18 +132,18 @@ def _named(
     """The slots that words near an amount name, each with its word, the likeliest first."""
     lexicon, mention = context.lexicon, mentions[place]
     is_deadline = _is_deadline(mentions, place)
-    later = after(mentions, place, () if is_pronoun(mention) else _TO_ITS_SLOT)
+    later = after(mentions, place, _TO_ITS_SLOT)
     if mention.numeral and later is at(mentions, place + 1) and later.slot not in lexicon.times:
         is_taken = before(mentions, place).kind == "slot" and mentions[place - 1] not in claimed
         yield from [(later.slot, later)] if later.kind == "slot" and not is_taken else []
-    is_near = not is_pronoun(mention)
+    is_near = True
     for distance, word in enumerate(reversed(mentions[max(0, place - REACH) : place])):
         is_near &= distance < _NEAR
         if word.kind in ("slot", "spending", "below", "above"):
             # A verb of leaving or arriving reaches over the stations and the day.
             slot = lexicon.time_at.get(word.slot, word.slot) if is_near else word.slot
             if (is_near and word not in claimed) or slot in lexicon.times:
-                yield from [] if is_pronoun(mention) and not distance else [(slot, word)]
+                yield slot, word
                 break
         elif word.kind == "value" and word.slot in lexicon.time_at:
             goal = lexicon.concepts[word.slot] == "destination"
@@ -160,7 +174,7 @@ def _implied(
     kind, cue = relation_at(mentions, place)
     is_marked = not mention.numeral or mention.numeral.is_marked
     is_counting = at(mentions, place + 1).kind == "unknown"
-    if not is_marked and (is_counting or (is_pronoun(mention) and place and not kind)):
+    if not is_marked and is_counting:
         return
     likely = [slot for slot, value in readings.items() if gauges[slot].is_plausible(value)]
     partner = before(mentions, place, _TO_A_PARTNER | {"slot"})

@@ -4,10 +4,11 @@ from typing import Literal
 
 from dialgym.domain.acts import DONT_CARE
 from dialgym.language.clauses import Clause
-from dialgym.language.mentions import BOUNDS, EXTREMES, Mention, after
+from dialgym.language.mentions import BOUNDS, EXTREMES, FILLING, Mention, after, before
 
 _CORRECTING = ("correction", "no", "negate", "so")
 _LISTING = ("or", "also", "lacking")
+_SMALL = FILLING | {"no", "not", "subject", "wish"}
 _STANDING = ("wish", "free")
 
 
@@ -15,6 +16,7 @@ def settle_rivals(clauses: list[Clause]) -> dict[Mention, Mention]:
     """Drop what was corrected, and give the pairs of wishes of which only one can be meant."""
     clause_of = {mention: clause for clause in clauses for mention in clause.mentions}
     mentions = [*clause_of]
+    _correct_switches(mentions)
     doubts: dict[Mention, Mention] = {}
     by_slot: dict[str, list[Mention]] = {}
     for later in filter(_bears_on_the_search, mentions):
@@ -38,6 +40,16 @@ def settle_rivals(clauses: list[Clause]) -> dict[Mention, Mention]:
                 doubts[rival] = later
         earlier.append(later)
     return {one: other for one, other in doubts.items() if one.stance == other.stance == "wish"}
+
+
+def _correct_switches(mentions: list[Mention]) -> None:
+    """As in "no wifi, sorry, with wifi"."""
+    for place, mention in enumerate(mentions):
+        if mention.kind == "correction":
+            earlier, later = before(mentions, place, _SMALL), after(mentions, place, _SMALL)
+            is_same = earlier.kind == later.kind == "slot" and earlier.slot == later.slot
+            if is_same and {earlier.stance, later.stance} == {"wish", "refuse"}:
+                earlier.stance = "dropped"
 
 
 def _bears_on_the_search(mention: Mention) -> bool:
