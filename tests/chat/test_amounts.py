@@ -244,6 +244,11 @@ def test_the_ends_of_a_journey_are_asked_for_and_corrected(railway):
     assert talk("Liverpool Street")["destination"] == "london liverpool street"
 
 
+def test_a_vague_time_is_asked_about(railway):
+    reply = railway.say(railway.open().id, "Ely to Cambridge on Sunday, not too early").reply
+    assert reply.endswith("on Sunday. When would you like to leave?")
+
+
 def test_after_a_time_leaves_out_that_time(public_data):
     with ChatService(domain=public_data.parent / "inputs" / "trains.csv") as service:
         assert Talk(service)("to Oxbury, leaving after 05:50")["leaves"] == "09:50"

@@ -70,6 +70,9 @@ def _clarification(call: Call, heard: Sequence[Hypothesis]) -> tuple[Act, ...]:
         if first or second:
             return tuple(act._replace(kind="confirm") for act in first or second)
     for kind, slot, _ in call.meant:
+        is_step = kind in ("above", "below") and slot in call.directory.journey_times
+        if is_step and slot not in call.search.wanted:  # "Not too early" has nothing to go by.
+            return (Act("request", slot),)
         if kind == "options" or (kind == "reqalts" and _is_stuck(call)):
             slot = slot if slot in slots else call.slot_to_change()
             found = call.offers.matches(call.search.without(slot))
