@@ -40,3 +40,11 @@ for _id, _env, _settings in (
         order_enforce=False,
         disable_env_checker=True,
     )
+
+for _task in ("Restaurants", "Trips"):
+    gymnasium.register(
+        f"{_task}Text-v0",
+        entry_point=f"dialgym.envs.text:{_task}TextEnv",
+        order_enforce=False,
+        disable_env_checker=True,
+    )
