@@ -39,15 +39,13 @@ class TextAgent:
     def __call__(self, messages: Sequence[Message], tools: Sequence[dict[str, Any]]) -> str:
         """The next tool call."""
         follower, policy = self._player(any(tool["function"]["name"] == "book" for tool in tools))
-        follower.follow(messages)
-        manager = follower.manager
-        allowed = manager.mask != 0
-        action, _ = policy.predict(manager.observation, deterministic=True, action_masks=allowed)
+        _, observation, mask = follower.follow(messages)
+        action, _ = policy.predict(observation, deterministic=True, action_masks=mask != 0)
         slot, role = follower.layout.action_roles[action]
         if role in ("ask for more", "bye"):
             return str(Call("bye" if role == "bye" else "ask_more", {}))
 
-        topic = manager.topic
+        manager, topic = follower.manager, follower.manager.topic
         about = {TOPIC: topic.removesuffix(BOOKING)} if topic else {}
         wishes = about | {name: v for name, v in manager.wishes.items() if v != DONT_CARE}
         if role in ("offer", "alternative"):

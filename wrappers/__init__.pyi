@@ -8,3 +8,4 @@ from .rewards import RNNShapedReward as RNNShapedReward
 from .rewards import SparseReward as SparseReward
 from .rewards import SubjectiveReward as SubjectiveReward
 from .summary import LearntSummary as LearntSummary
+from .text import MessagesReward as MessagesReward

@@ -9,6 +9,7 @@ from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
 from dialgym.corpus import Corpus
 from dialgym.envs.collection import collect
 from dialgym.envs.single import DialogueEnv
+from dialgym.envs.stacks import on_acts
 from dialgym.envs.vector import DialogueVectorEnv
 from dialgym.errors import DialgymError
 from dialgym.plugins import AnyEnv
@@ -158,7 +159,7 @@ class RNNShapedReward(Paid):
 
 def _score_rater(name: str, env: Any, seed: int | None) -> Rater | str:
     """A rater who is used to the env's exploring dialogues; or the name, if it is no dialogue."""
-    bare = env.unwrapped
+    bare: Any = on_acts(env).unwrapped
     if isinstance(bare, SyncVectorEnv | AsyncVectorEnv):
         bare = bare.env_fns[0]().unwrapped
     if not isinstance(bare, DialogueEnv | DialogueVectorEnv):

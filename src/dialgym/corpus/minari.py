@@ -94,7 +94,7 @@ def _likely_env(corpus: Corpus, actions: int, folder: PathLike) -> Env:
     ours = [
         spec
         for spec in gymnasium.registry.values()
-        if str(spec.entry_point).startswith("dialgym.")
+        if str(spec.vector_entry_point).startswith("dialgym.")
         and spec.kwargs.keys() <= {"callers", "domain"}  # Other settings change no layout.
         and (spec.name == "Trips") == ("book" in steps.layout.actions)  # It is slow to compile.
     ]

@@ -26,6 +26,12 @@ def attribute(env: Layer, name: str) -> Any:
     return getattr(holder(env, name), name)
 
 
+def on_acts(env: Layer) -> Layer:
+    """For a text env, the same task on acts, whose layout its rewards have. Else the env itself."""
+    twin: Layer = getattr(env.unwrapped, "on_acts", env)
+    return twin
+
+
 def autoreset_mode(envs: VectorEnv) -> AutoresetMode:
     """When a vector env begins its next episodes."""
     # Gymnasium 1.2 keeps the mode in the metadata of the env's class, which all its envs share.

@@ -11,7 +11,7 @@ from gymnasium.utils import RecordConstructorArgs
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv, VectorWrapper
 
 from dialgym.arrays import Array, Bools
-from dialgym.envs.stacks import Layer, attribute, autoreset_mode, holder
+from dialgym.envs.stacks import Layer, attribute, autoreset_mode, holder, on_acts
 from dialgym.rewards.payer import Payer, Step
 from dialgym.rewards.placing import Lookout, layout_for
 
@@ -58,7 +58,10 @@ class Paid(_Adapter, gymnasium.Wrapper[Any, Any, Any, Any]):
 
     def _wrap(self, env: gymnasium.Env[Any, Any], payer: Payer) -> None:
         gymnasium.Wrapper.__init__(self, env)
-        self._open(payer, 1, env.observation_space)
+        # On a text env, the payer reads the dialogue as our own parser tracks it from the words.
+        tracked = on_acts(env)
+        self._follower = None if tracked is env else attribute(env, "new_follower")()
+        self._open(payer, 1, tracked.observation_space)
         self._time, self._total = 0, 0.0
         self._view()
 
@@ -74,9 +77,12 @@ class Paid(_Adapter, gymnasium.Wrapper[Any, Any, Any, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         observation, info = self.env.reset(seed=seed, options=options)
+        seen, self._masks = observation, info.get("action_mask")
+        if self._follower is not None:
+            _, seen, self._masks = self._follower.follow(info["messages"])
         if self._after is not None:
-            self._step.before[...] = observation
-        self._masks, self._time, self._total = info.get("action_mask"), 0, 0.0
+            self._step.before[...] = seen
+        self._time, self._total = 0, 0.0
         self._paying.begin(_EVERY_ROW)
         return observation, self._paying.show(info)
 
@@ -84,8 +90,15 @@ class Paid(_Adapter, gymnasium.Wrapper[Any, Any, Any, Any]):
         observation, own, terminated, truncated, info = self.env.step(action)
         step, payer, masks = self._step, self._paying, self._masks
         before, after, actions, owns, times, ended, done, totals = self._views
+        seen, self._masks = observation, info.get("action_mask")
+        if self._follower is not None:
+            action, seen, self._masks = self._follower.follow(info["messages"])
+            if action is None and not truncated:  # A search is no turn.
+                info.setdefault("original_reward", own)
+                return observation, 0.0, False, False, payer.show(info)
+            action = self._masks.argmin() if action is None else action
         if self._after is not None:
-            self._after[...] = observation
+            self._after[...] = seen
             if self._lookout:
                 self._lookout = self._lookout.check(observation)
         actions[0], owns[0], times[0] = action, own, self._time
@@ -103,7 +116,6 @@ class Paid(_Adapter, gymnasium.Wrapper[Any, Any, Any, Any]):
             info.update(step.facts.pop(0))
         before[:] = after
         self._time += 1
-        self._masks = info.get("action_mask")
         info.setdefault("original_reward", own)
         return observation, reward, terminated, truncated, payer.show(info)
 

@@ -11,7 +11,7 @@ from gymnasium.wrappers import FlattenObservation, vector
 
 from dialgym.corpus import Layout
 from dialgym.corpus.layout import numbered
-from dialgym.envs.stacks import Layer, layers
+from dialgym.envs.stacks import Layer, layers, on_acts
 from dialgym.errors import DialgymError
 from dialgym.simulation.simulator import Simulator
 
@@ -26,6 +26,7 @@ def layout_for(fitted: Layout | None, env: Layer) -> Layout:
     Args:
         fitted: The layout that the reward was fitted to, if any.
     """
+    env = on_acts(env)
     changers = list(_changers(env))
     for changer in changers:
         beneath = None

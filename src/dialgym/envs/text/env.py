@@ -15,6 +15,7 @@ from dialgym.domain.trips import TripDomain
 from dialgym.domain.vocabulary import FIRST_VALUE, NO_SLOT, SLOT_SHIFT, VALUE_SHIFT
 from dialgym.envs.single import DialogueEnv
 from dialgym.envs.text.calls import ERROR, LONGEST_ACTION, CallError, Message, read_call, text_of
+from dialgym.envs.text.following import Follower
 from dialgym.envs.text.tools import SEARCH
 from dialgym.envs.text.trip_tools import tools_of
 from dialgym.errors import DialgymError, check_choice
@@ -37,6 +38,9 @@ class AnyText(gymnasium.spaces.Text):
 
     def contains(self, x: Any) -> bool:
         return isinstance(x, str) and len(x) <= self.max_length
+
+    def __repr__(self) -> str:
+        return f"AnyText({self.max_length})"
 
 
 class TextEnv(gymnasium.Env[str, str], ABC):
@@ -79,6 +83,11 @@ class TextEnv(gymnasium.Env[str, str], ABC):
         }
         self._messages: list[Message] = []
         self._running = False
+
+    @property
+    def taste(self) -> dict[str, float]:
+        """The weights of the score. They are the rater's secret, which no learner should read."""
+        return self.on_acts.taste
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -137,6 +146,10 @@ class TextEnv(gymnasium.Env[str, str], ABC):
             info |= self._ending()
             reward += info["score"] - simulator.batch.scores.item()
         return observation, reward, not self._running, False, info
+
+    def new_follower(self) -> Follower:
+        """What a reward wrapper tracks the dialogue with."""
+        return Follower(self.on_acts.world.domain, self.on_acts.world.summary.max_turns)
 
     def render(self) -> Any:
         """The dialogue so far, as text."""

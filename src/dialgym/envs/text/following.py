@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from dialgym.arrays import Ints
+from dialgym.arrays import Array, Ints
 from dialgym.domain import Act, Domain, Hypothesis
 from dialgym.domain.trips import TripDomain
 from dialgym.envs.settings import layout_of
@@ -20,10 +20,8 @@ class Follower:
     """Reads a text environment's messages as they come. It never sees the simulator.
 
     Attributes:
-        manager: Has the observation and the mask of the dialogue so far.
-        layout: Theirs, which is that of the same task on acts.
-        action: The action behind the latest step. It is None for a search, and a masked one for
-            a turn in which the caller heard nothing.
+        manager: Its belief about the dialogue so far.
+        layout: That of the same task on acts.
     """
 
     def __init__(self, domain: Domain | TripDomain, max_turns: int | None = None) -> None:
@@ -34,8 +32,12 @@ class Follower:
         self._actions = {name_key(name): n for n, name in enumerate(self.layout.actions)}
         self._begin()
 
-    def follow(self, messages: Sequence[Message]) -> None:
-        """Catch up with these messages, or start over if they are of another dialogue."""
+    def follow(self, messages: Sequence[Message]) -> tuple[int | None, Array, Ints]:
+        """Catch up with these messages, or start over if they are of another dialogue.
+
+        Returns the action behind the latest step, and the observation and the mask after it.
+        A search is no action, and a turn in which the caller heard nothing is a masked one.
+        """
         if messages[: len(self._read)] != self._read:
             self._begin()
         start, self._read = len(self._read), list(messages)
@@ -47,19 +49,20 @@ class Follower:
                     content = content.partition("\n")[2]
                 self.manager.hear(self._understood(content) if content else ())
             elif role == "tool" and content.startswith(FOUND):
-                self.action = None
+                self._action = None
             elif role == "tool":
                 refused = content.startswith(ERROR)
                 self._say(None if refused else read_call(text_of(messages[at - 1])))
                 if at + 1 == len(messages) or messages[at + 1]["role"] != "user":
                     self.manager.hear(())
+        return self._action, self.manager.observation, self.manager.mask
 
     def _begin(self) -> None:
         self._read: list[Message] = []
         self.manager.restart()
         self._tools.begin()
         self._system = self.manager.greet()
-        self.action: int | None = None
+        self._action: int | None = None
 
     def _understood(self, text: str) -> Sequence[Hypothesis]:
         if isinstance(self._parser, TripUnderstanding):
@@ -77,13 +80,13 @@ class Follower:
     def _say(self, call: Call | None) -> None:
         acts: tuple[Act, ...] = self._tools.say(call) if call else ()
         mask = self.manager.mask
-        self.action = int(mask.argmin()) if call is None else self._action_of(call, mask)
         self._system = self.manager.say(acts) or self._system
-
-    def _action_of(self, call: Call, mask: Ints) -> int:
+        if call is None:
+            self._action = int(mask.argmin())
+            return
         name = {"ask_more": "ask for more", "no_match": "offer"}.get(call.name, call.name)
         if name == "offer" and mask[self.layout.action("alternative")]:
             name = "alternative"
         elif name in ("request", "confirm"):
-            name += next(str(v) for key, v in call.arguments.items() if name_key(key) == "slot")
-        return self._actions[name_key(name)]
+            name += acts[0].slot.removeprefix(self.manager.topic)
+        self._action = self._actions[name_key(name)]

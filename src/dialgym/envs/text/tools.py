@@ -149,7 +149,9 @@ def checked(call: Call, tools: Mapping[str, Any]) -> dict[str, Any]:
     if (parameters := tools.get(call.name)) is None:
         raise CallError(f"no tool is called {_quoted(call.name)}: use {_all(tools)}")
     arguments = {
-        among(parameters["properties"], name, f"argument of {call.name}"): value
+        among(parameters["properties"], name, f"argument of {call.name}"): (
+            ("no", "yes")[value] if isinstance(value, bool) else value
+        )
         for name, value in call.arguments.items()
         if value not in (None, "", [])
     }
