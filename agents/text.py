@@ -11,8 +11,9 @@ from dialgym.domain.acts import DONT_CARE
 from dialgym.domain.trips import as_trip_domain
 from dialgym.envs.text.calls import FOUND, Call, Message, read_call, text_of
 from dialgym.envs.text.following import Follower
-from dialgym.envs.text.tools import SEARCH, SKIP
+from dialgym.envs.text.tools import SEARCH, SKIP, parameters_of
 from dialgym.envs.text.trip_tools import TOPIC
+from dialgym.errors import DialgymError
 from dialgym.language.topics import BOOKING
 
 from .handcrafted import Handcrafted
@@ -38,7 +39,10 @@ class TextAgent:
 
     def __call__(self, messages: Sequence[Message], tools: Sequence[dict[str, Any]]) -> str:
         """The next tool call."""
-        follower, policy = self._player(any(tool["function"]["name"] == "book" for tool in tools))
+        parameters = parameters_of(tools)
+        follower, policy = self._player("book" in parameters)
+        if parameters["request"] != parameters_of(follower.tools.schemas)["request"]:
+            raise DialgymError("these tools are for other slots: give TextAgent the env's domain")
         _, observation, mask = follower.follow(messages)
         action, _ = policy.predict(observation, deterministic=True, action_masks=mask != 0)
         slot, role = follower.layout.action_roles[action]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
-from dialgym.domain import Act, Hypothesis
+from dialgym.domain import Act, Domain, Hypothesis
 from dialgym.domain.trips import TripDomain
 from dialgym.language.english import data
 from dialgym.language.understanding import Understanding
@@ -22,6 +22,12 @@ def with_topic(topic: str, acts: Iterable[Act]) -> tuple[Act, ...]:
     """A topic's own acts as a trip has them: `offer(hotel=The Ivy) inform(hotel area=north)`."""
     names = {"": "", "name": topic}
     return tuple(Act(kind, names.get(slot, f"{topic} {slot}"), value) for kind, slot, value in acts)
+
+
+def kind_slot(domain: Domain, noun: str) -> str:
+    """The slot that has the noun among its values, as a hotel's type has "hotel"; or ""."""
+    slots = (slot for slot in domain.informable if fold(noun) in map(fold, slot.values))
+    return next((slot.name for slot in slots), "")
 
 
 class Topics:
@@ -51,9 +57,7 @@ class TripUnderstanding:
         self._topics = Topics(domain)
         self._readers = {topic: Understanding(own) for topic, own in domain.topics.items()}
         self._nouns = {
-            fold(noun).split()[-1]: part
-            for part, own in domain.parts.items()
-            for noun in (own.noun, part)
+            noun: part for part, own in domain.parts.items() for noun in _nouns_of(part, own)
         }
         others = data("typist")["labels"]
         self._labels = {
@@ -91,20 +95,15 @@ class TripUnderstanding:
         return tuple(Hypothesis(with_topic(new, (*first, *acts)), p) for acts, p in heard)
 
     def _topic_in(self, text: str, topic: str) -> tuple[str, str]:
-        """The topic, and the text with the word that named it made neutral."""
-        part, books = "", None
-        for word in _WORD.finditer(text):
-            match = _closest(word[0].lower(), (*self._nouns, *_BOOKS))
-            if match in _BOOKS:
-                books = books or word
-            elif match and not part:
-                part, noun = self._nouns[match], word
-        if books and (part or topic):
-            booked = part or topic.removesuffix(BOOKING)
-            return booked + BOOKING, f"{text[: books.start()]}want{text[books.end() :]}"
-        if part and part != topic:
-            return part, f"{text[: noun.start()]}place{text[noun.end() :]}"
-        return topic, text
+        """The topic, and the text without the word that asks for a booking."""
+        words, lower = [*_WORD.finditer(text)], text.lower()
+        nouns = [noun for noun in self._nouns if " " in noun and noun in lower]
+        nouns += filter(None, (_closest(word[0].lower(), [*self._nouns]) for word in words))
+        part = self._nouns[nouns[0]] if nouns else topic.removesuffix(BOOKING)
+        for word in words if part else ():
+            if _closest(word[0].lower(), _BOOKS):
+                return part + BOOKING, f"{text[: word.start()]}want{text[word.end() :]}"
+        return part if nouns else topic, text
 
     def _slot_in(self, topic: str, words: list[str]) -> tuple[str, str]:
         """The slot that the first of these words name, or ""; and the words that are left."""
@@ -116,6 +115,16 @@ class TripUnderstanding:
             if label := _closest(" ".join(words[:count]).lower(), [*labels]):
                 return labels[label], " ".join(words[count:])
         return "", " ".join(words)
+
+
+def _nouns_of(part: str, domain: Domain) -> list[str]:
+    """The words that show that a caller has turned to this part."""
+    known, nouns = data("typist"), [part, domain.noun]
+    for slot in domain.informable:
+        if slot.name == kind_slot(domain, part):
+            nouns += [*slot.values, *(word for words in slot.synonyms.values() for word in words)]
+    nouns += [word for noun in nouns for word in known["synonyms"].get(fold(noun), ())]
+    return [*map(fold, nouns), *known["nouns"].get(fold(part), "").split()[-1:]]
 
 
 def _closest(word: str, known: Sequence[str]) -> str:

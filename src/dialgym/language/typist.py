@@ -10,7 +10,7 @@ from dialgym.domain.acts import DONT_CARE
 from dialgym.domain.trips import TripDomain
 from dialgym.errors import DialgymError, check_choice
 from dialgym.language.english import data
-from dialgym.language.topics import Topics
+from dialgym.language.topics import Topics, kind_slot
 from dialgym.tables.cells import fold, name_key
 
 SPLITS = ("train", "test")
@@ -21,7 +21,7 @@ _Item = TypeVar("_Item")
 _TEST_EVERY = 3
 _SYNONYMS, _FRAGMENTS, _BARE, _CAPITALS = 0.3, 0.7, 0.6, 0.5  # The chance of each.
 _LONG_WORD = re.compile(r"[^\W\d_]{5,}")
-_ARTICLE = re.compile(r"\ba(?= (?:[aio]|e(?!u)|up))", re.I)
+_ARTICLE = re.compile(r"\ba(?= (?:[aio]|e(?!u)|u[^\Waeiou]{2}))", re.I)
 _AT_A_BOUND = re.compile(r"\bat (?=after|before|at )")
 _KEY_ROWS = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
 _NEXT_KEY = {key: (row + row[-2])[at + 1] for row in _KEY_ROWS for at, key in enumerate(row)}
@@ -50,7 +50,9 @@ class Typist:
             if not (isinstance(rate, int | float) and 0 <= rate <= 1):
                 raise DialgymError(f"{name} must be a number from 0 to 1, not {rate!r}")
         self._noun, self._typos, self._corrections = noun or domain.noun, typos, corrections
-        self._booking = domain.noun == "booking"
+        self._booking, self._kind = domain.noun == "booking", kind_slot(domain, self._noun)
+        if self._kind:
+            self._noun = data("typist")["nouns"].get(fold(self._noun), f"{self._noun} of any kind")
         self._sentences = {
             kind: [s for n, s in enumerate(every, 1) if (n % _TEST_EVERY == 0) == (split == "test")]
             for kind, every in data("typist")["sentences"].items()
@@ -96,13 +98,18 @@ class Typist:
         replies = "seek" not in kinds and (asked or stated or kind != "fragment")
         if replies and len(wishes) == 1 and (self._booking or random.random() < _FRAGMENTS):
             return self._fragment(wishes[0], kind, asked, random)
-        phrases = [self._slots[slot].phrase(value, random) for _, slot, value in wishes]
+        noun, phrases = self._noun, []
+        for _, slot, value in wishes:
+            if slot == self._kind and value:
+                noun = self._slots[slot].fragment(value, True, random)
+            else:
+                phrases.append(self._slots[slot].phrase(value, random))
         if self._booking:
             kind = "book" if "seek" in kinds or not wishes else kind
             return self._sentence(kind, random, words=" ".join(phrases))
         before = [phrase[1:] for phrase in reversed(phrases) if phrase[0] == "<"]
         after = [phrase for phrase in phrases if phrase[0] != "<"]
-        thing = " ".join(["a", *before, self._noun, *after])
+        thing = " ".join(["a", *before, noun, *after])
         if "reqalts" in kinds:
             return self._sentence("instead", random, words=thing)
         return self._sentence("search", random, thing=thing)
@@ -110,6 +117,7 @@ class Typist:
     def _fragment(self, wish: Act, kind: str, asked: str, random: Random) -> str:
         words, value = self._slots[wish.slot], wish.value
         bare = random.random() < _BARE and (wish.slot == asked or words.is_plain(value))
+        bare |= wish.slot == self._kind
         right = words.fragment(value, bare, random)
         if len(words.values) == 1 or random.random() >= self._corrections:
             return self._sentence(kind, random, words=right)

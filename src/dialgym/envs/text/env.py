@@ -12,7 +12,7 @@ from gymnasium.error import ResetNeeded
 
 from dialgym.domain import Act, Domain
 from dialgym.domain.trips import TripDomain
-from dialgym.domain.vocabulary import FIRST_VALUE, NO_SLOT, SLOT_SHIFT, VALUE_SHIFT
+from dialgym.domain.vocabulary import FIRST_VALUE, NO_SLOT, NO_VALUE, SLOT_SHIFT, VALUE_SHIFT, Kind
 from dialgym.envs.single import DialogueEnv
 from dialgym.envs.text.calls import ERROR, LONGEST_ACTION, CallError, Message, read_call, text_of
 from dialgym.envs.text.following import Follower
@@ -21,8 +21,9 @@ from dialgym.envs.text.trip_tools import tools_of
 from dialgym.errors import DialgymError, check_choice
 from dialgym.language.typist import TripTypist, Typist
 from dialgym.simulation.task import SUCCESS
-from dialgym.simulation.tastes import score
+from dialgym.simulation.tastes import BY_TURN, score
 from dialgym.tracking.catalogue import has_value, index_venues
+from dialgym.tracking.codes import unpack
 
 #: Searches that are free between one turn and the next.
 MOST_SEARCHES = 3
@@ -129,9 +130,10 @@ class TextEnv(gymnasium.Env[str, str], ABC):
             error, self._failure = f"{ERROR}{refusal}", self._failure or refusal.failure
             self._errors += 1
 
-        simulator = self.on_acts.simulator
+        simulator, codes = self.on_acts.simulator, self._encode(acts)
         self._searches *= not acts
-        self._running = not simulator.say(self._encode(acts))
+        surcharge = self._count_question() if self._is_fishing(codes) else 0.0
+        self._running = not simulator.say(codes)
         words = self._words(acts)
         observation = f"{error}\n{words}".strip()
         if call is None:
@@ -141,7 +143,7 @@ class TextEnv(gymnasium.Env[str, str], ABC):
             full = call.name == "book" and acts and acts[0].kind == "canthelp"
             self._answer_call(error or ("full, as the caller has been told" if full else "ok"))
             messages += [{"role": "user", "content": words}] if words else []
-        reward, info = simulator.batch.rewards.item(), self._info()
+        reward, info = simulator.batch.rewards.item() + surcharge, self._info()
         if not self._running:
             info |= self._ending()
             reward += info["score"] - simulator.batch.scores.item()
@@ -190,6 +192,28 @@ class TextEnv(gymnasium.Env[str, str], ABC):
                     number = wish if has_value(catalogue, venue, own, wish) else number
             codes.append(number << VALUE_SHIFT | slot << SLOT_SHIFT | self._kinds[kind])
         return codes
+
+    def _is_fishing(self, codes: Sequence[int]) -> bool:
+        """Whether a turn draws out wishes in a way that no policy on acts can.
+
+        It does by checking or refusing what was never said, or asking for more before any offer.
+        """
+        batch = self.on_acts.simulator.batch
+        for kind, slot, value in map(unpack, codes):
+            if kind == Kind.REQMORE:
+                return bool(batch.states["venue"].item() == NO_VALUE)
+            if kind not in (Kind.CONFIRM, Kind.CANTHELP):
+                break
+            if batch.slots["value"].item(slot) != value:
+                return True
+        return False
+
+    def _count_question(self) -> float:
+        """Count the coming turn as a question too, and return what that costs at once."""
+        world = self.on_acts.world
+        column = world.task.counts.index("questions")
+        self.on_acts.simulator.batch.counts[0, column] += 1
+        return float(world.prices[BY_TURN, column])
 
     def _words(self, system: Sequence[Act]) -> str:
         """What the caller types in the last turn; nothing, if they are silent."""

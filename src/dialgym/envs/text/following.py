@@ -7,8 +7,9 @@ from dialgym.arrays import Array, Ints
 from dialgym.domain import Act, Domain, Hypothesis
 from dialgym.domain.trips import TripDomain
 from dialgym.envs.settings import layout_of
-from dialgym.envs.text.calls import ERROR, FOUND, Call, Message, read_call, text_of
+from dialgym.envs.text.calls import ERROR, FOUND, Call, CallError, Message, read_call, text_of
 from dialgym.envs.text.trip_tools import tools_of
+from dialgym.errors import DialgymError
 from dialgym.language.topics import TripUnderstanding
 from dialgym.language.understanding import Understanding
 from dialgym.tables.cells import name_key
@@ -22,13 +23,14 @@ class Follower:
     Attributes:
         manager: Its belief about the dialogue so far.
         layout: That of the same task on acts.
+        tools: Those of the environment.
     """
 
     def __init__(self, domain: Domain | TripDomain, max_turns: int | None = None) -> None:
         trip = isinstance(domain, TripDomain)
         self.manager = DialogueManager(domain, TRIPS if trip else RESTAURANTS_V1, None, max_turns)
         self.layout = layout_of(self.manager.summary)
-        self._domain, self._tools = domain, tools_of(domain)
+        self._domain, self.tools = domain, tools_of(domain)
         self._actions = {name_key(name): n for n, name in enumerate(self.layout.actions)}
         self._begin()
 
@@ -60,7 +62,7 @@ class Follower:
     def _begin(self) -> None:
         self._read: list[Message] = []
         self.manager.restart()
-        self._tools.begin()
+        self.tools.begin()
         self._system = self.manager.greet()
         self._action: int | None = None
 
@@ -78,7 +80,10 @@ class Follower:
         return {name: value for name, value in vars(self).items() if name != "_parser"}
 
     def _say(self, call: Call | None) -> None:
-        acts: tuple[Act, ...] = self._tools.say(call) if call else ()
+        try:
+            acts: tuple[Act, ...] = self.tools.say(call) if call else ()
+        except CallError as error:
+            raise DialgymError(f"these messages are of another domain: here {error}") from None
         mask = self.manager.mask
         self._system = self.manager.say(acts) or self._system
         if call is None:
