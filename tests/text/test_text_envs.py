@@ -2,7 +2,6 @@
 
 import json
 import pickle
-from dataclasses import replace
 from itertools import pairwise
 
 import gymnasium as gym
@@ -107,9 +106,20 @@ def test_our_parser_and_a_policy_serve_most_callers(name, domain, least):
     assert mean("success", gym.make(name, domain=domain), TextAgent(domain=domain)) >= least
 
 
-def test_the_reference_agent_has_its_venues_from_searches_alone():
-    blank = replace(TOWN, venues=tuple({"name": venue["name"]} for venue in TOWN.venues[::-1]))
-    assert mean("success", gym.make(RESTAURANTS), TextAgent(domain=blank), 50) >= 0.9
+def test_the_reference_agent_says_only_what_a_search_has_shown(reference):
+    env, stated = gym.make(RESTAURANTS), 0
+    for seed in range(30):
+        shown = ""
+        for message in converse(env, reference, seed)["messages"]:
+            shown += message["content"] * (message["role"] == "tool")
+            for made in (made["function"] for made in message.get("tool_calls", ())):
+                if made["name"] in ("offer", "answer"):
+                    assert all(fact in shown for fact in json.loads(made["arguments"]).values())
+                    stated += 1
+    assert stated > 50
+
+
+def test_the_reference_agent_refuses_another_domain():
     with pytest.raises(DialgymError, match="the env's domain"):
         converse(gym.make(RESTAURANTS, domain="hotels"), TextAgent())
 
@@ -283,6 +293,7 @@ def test_a_call_is_read_as_models_write_it(action):
     ("action", "advice"),
     [
         ("Hello!", "reply with one tool call"),
+        (call(" "), "reply with one tool call"),
         (call("find"), "use search, request"),
         (call("request", slot="colour"), "use area, food, pricerange"),
         (call("confirm", slot="food"), "confirm needs slot and value"),

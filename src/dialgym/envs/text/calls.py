@@ -1,5 +1,6 @@
 """Tool calls as models write them, and as chats in OpenAI's format hold them."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeAlias
 
@@ -13,6 +14,8 @@ ERROR = "Error: "
 FOUND = '{"matches":'
 LONGEST_ACTION = 4096
 FORM = '{"name": ..., "arguments": {...}}'
+
+_NAME = re.compile(r"[\w-]{1,64}", re.ASCII)  # OpenAI refuses a chat with any other.
 
 
 class CallError(Exception):
@@ -72,7 +75,7 @@ def read_call(text: str) -> Call:
             arguments = msgspec.json.decode(arguments)
     except (ValueError, LookupError, TypeError, RecursionError, msgspec.DecodeError):
         name = arguments = None
-    if not (isinstance(name, str) and isinstance(arguments, dict)):
+    if not (isinstance(name, str) and _NAME.fullmatch(name) and isinstance(arguments, dict)):
         raise CallError(f"reply with one tool call, as {FORM}")
     for value in arguments.values():
         parts = value if isinstance(value, list) else [value]
