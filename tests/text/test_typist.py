@@ -6,8 +6,8 @@ from random import Random
 import pytest
 
 from dialgym.domain import Domain, Slot, as_domain, parse_acts
+from dialgym.language.plain_wishes import PlainUnderstanding
 from dialgym.language.typist import Typist
-from dialgym.language.understanding import Understanding
 
 
 def typed(typist, acts, system="hello()", count=300):
@@ -49,7 +49,7 @@ def test_a_domains_own_words_are_typed():
 @pytest.mark.parametrize("name", ["restaurants", "hotels", "trains"])
 def test_the_parser_reads_back_what_was_meant(name):
     domain, random = as_domain(name), Random(0)
-    typist, understand, right = Typist(domain, typos=0), Understanding(domain), 0
+    typist, understand, right = Typist(domain, typos=0), PlainUnderstanding(domain), 0
     for _ in range(200):
         slots = random.sample(domain.informable, 2)
         acts = parse_acts(" ".join(f"inform({s.name}={random.choice(s.values)})" for s in slots))

@@ -7,14 +7,14 @@ from difflib import get_close_matches
 from dialgym.domain import Act, Domain, Hypothesis
 from dialgym.domain.trips import TripDomain
 from dialgym.language.english import data
-from dialgym.language.understanding import Understanding
+from dialgym.language.plain_wishes import PlainUnderstanding
 from dialgym.tables.cells import fold, name_key
 
 BOOKING = " booking"
 
 _WORD = re.compile(r"[^\W\d_]+")
 _BOOKS = ("book", "booking", "booked", "reserve", "reserved", "reservation")
-_SAME = re.compile(r"\b(?:(?:in|on|at|for|with|from|to) )?(?:the )?same ((?:\w+ ?){1,3})", re.I)
+_SAME = re.compile(r"\b(?:(?:in|on|at|for|with|from|to) )?(?:the )?same ((?:[a-z]+ ?){1,3})", re.I)
 _ALIKE = 0.8  # One slip in a word of five letters leaves this much of it.
 
 
@@ -55,7 +55,7 @@ class TripUnderstanding:
 
     def __init__(self, domain: TripDomain) -> None:
         self._topics = Topics(domain)
-        self._readers = {topic: Understanding(own) for topic, own in domain.topics.items()}
+        self._readers = {topic: PlainUnderstanding(own) for topic, own in domain.topics.items()}
         self._nouns = {
             noun: part for part, own in domain.parts.items() for noun in _nouns_of(part, own)
         }

@@ -189,7 +189,7 @@ class _Words:
             phrases = data("typist")["phrases"][fold(value)]
         phrase: str = _pick(phrases, random)
         phrase = phrase.format(value=self._value(value, random), label=self.label(random))
-        return _AT_A_BOUND.sub("", phrase)
+        return _AT_A_BOUND.sub("", phrase).replace(" 1 people", " 1 person")
 
     def fragment(self, value: str, bare: bool, random: Random) -> str:
         if bare and value and not self._switch:

@@ -10,8 +10,8 @@ from dialgym.envs.settings import layout_of
 from dialgym.envs.text.calls import ERROR, FOUND, Call, CallError, Message, read_call, text_of
 from dialgym.envs.text.trip_tools import tools_of
 from dialgym.errors import DialgymError
+from dialgym.language.plain_wishes import PlainUnderstanding
 from dialgym.language.topics import TripUnderstanding
-from dialgym.language.understanding import Understanding
 from dialgym.tables.cells import name_key
 from dialgym.tracking import DialogueManager
 from dialgym.tracking.summary import RESTAURANTS_V1, TRIPS
@@ -72,9 +72,11 @@ class Follower:
         return self._parser(text, self._system)
 
     @cached_property
-    def _parser(self) -> Understanding | TripUnderstanding:
+    def _parser(self) -> PlainUnderstanding | TripUnderstanding:
         domain = self._domain
-        return Understanding(domain) if isinstance(domain, Domain) else TripUnderstanding(domain)
+        return (
+            PlainUnderstanding(domain) if isinstance(domain, Domain) else TripUnderstanding(domain)
+        )
 
     def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "_parser"}
