@@ -93,9 +93,8 @@ def _searches(
 
 def _on_offer(about: dict[str, str], messages: Sequence[Message]) -> dict[str, Any]:
     """The facts of the venue last found, since this agent offers whatever it finds."""
-    found = next(
-        (found["venue"] for _, found in _searches(about, messages) if found["matches"]), {}
-    )
+    venues = (found["venue"] for _, found in _searches(about, messages) if found["matches"])
+    found: dict[str, Any] = next(venues, {})
     return {slot: value for slot, value in found.items() if slot != "name"}
 
 

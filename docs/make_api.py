@@ -13,6 +13,7 @@ PACKAGES = [
     "dialgym.corpus",
     "dialgym.simulation",
     "dialgym.envs",
+    "dialgym.envs.text",
     "dialgym.rewards",
     "dialgym.wrappers",
     "dialgym.wrappers.vector",

@@ -17,10 +17,12 @@ class PlainUnderstanding:
 
     def __call__(self, text: str, system: Sequence[Act] = ()) -> tuple[Hypothesis, ...]:
         heard = self._understand(text, system)
-        return tuple(Hypothesis(tuple(map(self._plain, acts)), chance) for acts, chance in heard)
+        return tuple(Hypothesis(tuple(self._plain(a, acts) for a in acts), p) for acts, p in heard)
 
-    def _plain(self, act: Act) -> Act:
+    def _plain(self, act: Act, others: Sequence[Act]) -> Act:
         kind, slot, value = act
         if kind in RELATIONS and value and slot in self._scales:
             return Act("inform", slot, f"{RELATIONS[kind][-(self._scales[slot] == TIME)]} {value}")
-        return Act("inform", slot, value) if kind == "prefer" else act
+        if kind == "prefer" and all(other[:2] != ("inform", slot) for other in others):
+            return Act("inform", slot, value)
+        return act

@@ -53,7 +53,7 @@ class Typist:
         self._booking, self._kind = domain.noun == "booking", kind_slot(domain, self._noun)
         if self._kind:
             self._noun = data("typist")["nouns"].get(fold(self._noun), f"{self._noun} of any kind")
-        self._sentences = {
+        self._sentences: dict[str, list[str]] = {
             kind: [s for n, s in enumerate(every, 1) if (n % _TEST_EVERY == 0) == (split == "test")]
             for kind, every in data("typist")["sentences"].items()
         }

@@ -27,7 +27,7 @@ from dialgym.tracking.codes import unpack
 
 #: Searches that are free between one turn and the next.
 MOST_SEARCHES = 3
-_TEST_EVERY, _MOST_DRAWS = 5, 10_000
+_TEST_EVERY, _MOST_DRAWS = 5, 1000
 _GREETING = (Act("hello"),)
 
 
@@ -41,7 +41,7 @@ class AnyText(gymnasium.spaces.Text):
         return isinstance(x, str) and len(x) <= self.max_length
 
     def __repr__(self) -> str:
-        return f"AnyText({self.max_length})"
+        return f"any text of up to {self.max_length} characters"
 
 
 class TextEnv(gymnasium.Env[str, str], ABC):
@@ -174,7 +174,8 @@ class TextEnv(gymnasium.Env[str, str], ABC):
                 return
             simulator.batch.ended[0] = True
             simulator.begin()
-        raise DialgymError(f"this domain has too few goals to give any to the {self.split} split")
+        if self.split == "test":
+            raise DialgymError("this domain has too few goals to keep any for a test split")
 
     def _encode(self, acts: Sequence[Act]) -> list[int]:
         """All values that the domain lacks share one number, so the vocabulary never grows."""

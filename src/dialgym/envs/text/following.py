@@ -32,6 +32,8 @@ class Follower:
         self.layout = layout_of(self.manager.summary)
         self._domain, self.tools = domain, tools_of(domain)
         self._actions = {name_key(name): n for n, name in enumerate(self.layout.actions)}
+        self._read: list[Message] = []
+        self._action: int | None = None
         self._begin()
 
     def follow(self, messages: Sequence[Message]) -> tuple[int | None, Array, Ints]:
@@ -60,11 +62,10 @@ class Follower:
         return self._action, self.manager.observation, self.manager.mask
 
     def _begin(self) -> None:
-        self._read: list[Message] = []
+        self._read, self._action = [], None
         self.manager.restart()
         self.tools.begin()
         self._system = self.manager.greet()
-        self._action: int | None = None
 
     def _understood(self, text: str) -> Sequence[Hypothesis]:
         if isinstance(self._parser, TripUnderstanding):
