@@ -38,7 +38,8 @@ def test_every_name_has_a_slot_and_a_role_or_no_slot():
 
 
 @pytest.mark.parametrize(
-    "env_id", [name for name, spec in gym.registry.items() if "dialgym" in str(spec.entry_point)]
+    "env_id",
+    [name for name, spec in gym.registry.items() if "dialgym" in str(spec.vector_entry_point)],
 )
 def test_no_name_that_holds_a_slot_is_left_without_it(env_id):
     layout = Layout.of(gym.make(env_id))

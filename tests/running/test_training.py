@@ -246,7 +246,8 @@ def test_a_fitted_user_is_copied_and_a_built_in_name_is_no_path(tmp_path, monkey
 def test_list_names_every_plugin_and_says_which_cannot_load(trial_plugins, cli):
     listed = cli("list")
     agents = {row["name"]: row for row in listed["agents"]}
-    assert {*listed["environments"]} == {TOWN, RESTAURANTS, *listed["suite"]}
+    text = "RestaurantsText-v0", "TripsText-v0"
+    assert {*listed["environments"]} == {TOWN, RESTAURANTS, *text, *listed["suite"]}
     assert agents["spy"]["package"] == "trial-plugins"
     assert "cannot load" in agents["absent"]["summary"]
     assert {row["name"]: row["learnt"] for row in listed["rewards"]}["frugal"] == "on-line"

@@ -20,7 +20,7 @@ from dialgym.tracking.summary import RESTAURANTS, TRIPS, VIEWS, Summary
 from dialgym.tracking.tracker import BELIEVED, SLOT, Move
 from dialgym.tracking.trip_catalogue import NO_TOPIC, TripCatalogue, index_topics
 from dialgym.tracking.trip_tracker import MOST_HEARD, on_topic
-from dialgym.tracking.view import View
+from dialgym.tracking.view import Tracker, View
 
 
 class DialogueManager:
@@ -200,15 +200,7 @@ class _Kernels(NamedTuple):
 def _kernels(view: View) -> _Kernels:
     """The view's functions, for Python to call."""
     ground, observe = view.ground, view.observe
-    _, forget, note_system, note_user = view.tracker
-
-    @kernel
-    def _forget(state: Array, slots: Array) -> None:
-        forget(state[0], slots)
-
-    @kernel
-    def _say(state: Array, slots: Array, topics: TripCatalogue | None, acts: Ints) -> None:
-        note_system(state[0], slots, topics, acts)
+    note_user = view.tracker.note_user
 
     @kernel
     def _hear(
@@ -227,4 +219,20 @@ def _kernels(view: View) -> _Kernels:
     def _ground(state: Array, slots: Array, catalogue: Catalogue, action: int, acts: Ints) -> int:
         return ground(state[0], slots, catalogue, action, acts)
 
-    return _Kernels(_forget, _say, _hear, _ground)
+    return _Kernels(*_tracker_kernels(view.tracker), _hear, _ground)
+
+
+@cache
+def _tracker_kernels(tracker: Tracker) -> tuple[Callable[..., None], Callable[..., None]]:
+    """Those that views with the same tracker share."""
+    _, forget, note_system, _ = tracker
+
+    @kernel
+    def _forget(state: Array, slots: Array) -> None:
+        forget(state[0], slots)
+
+    @kernel
+    def _say(state: Array, slots: Array, topics: TripCatalogue | None, acts: Ints) -> None:
+        note_system(state[0], slots, topics, acts)
+
+    return _forget, _say
