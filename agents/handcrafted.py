@@ -21,8 +21,8 @@ class Handcrafted(Agent):
     """Rules that need no training.
 
     In TownInfo it asks until every slot is filled, and closes. In Restaurants it confirms doubtful
-    values, asks for a few slots, offers a venue, and answers what it is asked. In Trips it does that
-    for each topic, and books once it has every detail.
+    values, asks for a few slots, offers a venue, and answers what it is asked. In Trips it does
+    that for each topic, and books once it has every detail.
 
     Args:
         trusted: The belief below which a value is confirmed before it is searched for.
@@ -40,7 +40,7 @@ class Handcrafted(Agent):
 
     def __init__(self, layout: Layout, trusted: float = 0.4, enough: int | None = None) -> None:
         if enough is None:
-            enough = len(layout.slots) if "book" in layout.actions else 3
+            enough = len(layout.slots) if layout.has_topics else 3
         self.layout, self.trusted, self.enough = layout, trusted, enough
         try:
             self.act(layout.blank_observations(), None, True)
@@ -82,7 +82,7 @@ class Handcrafted(Agent):
         stands, repeats = seen("offer stands") > 0, seen("system repeats")
         request, confirm = layout.actions_with("request"), layout.actions_with("confirm")
         beliefs = of_slots("belief")
-        filled, trip = beliefs >= BELIEVED, "book" in layout.actions
+        filled, trip = beliefs >= BELIEVED, layout.has_topics
         on_topic = of_slots("on topic") > 0 if trip else np.ones_like(filled)
         booking = seen("booking") > 0 if trip else np.zeros_like(stands)
         unconfirmed = on_topic & (of_slots("confirmed") == 0)

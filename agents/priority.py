@@ -74,6 +74,9 @@ class Priority(Agent):
         places = {str(role): np.median(np.flatnonzero(roles == role)) for role in roles}
         return type(self)(layout, sorted(places, key=places.__getitem__))
 
+    def usual_dialogues(self, layout: Layout) -> int:
+        return self.dialogues  # An order is as soon found for a trip as for one search.
+
     def act(self, observations: Array, masks: Bools | None, deterministic: bool) -> Ints:
         if masks is None:
             return np.full(len(observations), self._order[0])

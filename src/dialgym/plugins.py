@@ -85,6 +85,10 @@ class Agent(Stored, ABC):
         vars(agent).setdefault("layout", layout)
         return agent
 
+    def usual_dialogues(self, layout: Layout) -> int:
+        """`dialogues`, or five times as many for a trip, which has several searches to learn."""
+        return self.dialogues * (5 if layout.has_topics else 1)
+
     def train(self, task: Task) -> None:
         """Learn from the task. A fixed policy has nothing to do here."""
 

@@ -11,6 +11,7 @@ import msgspec
 
 from dialgym.domain.sources import as_domain
 from dialgym.domain.toml import save_domain
+from dialgym.domain.trips import as_trip_domain, is_several, save_trip_domain
 from dialgym.envs.settings import FILE_SETTINGS
 from dialgym.errors import DialgymError
 from dialgym.files import PathLike, check_version
@@ -68,6 +69,12 @@ def named_files(settings: Mapping[str, Any], start: Path = Path()) -> dict[str, 
     return {name: start / value for name, value in texts.items() if is_path(name, value)}
 
 
+def named_inputs(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings whose files a run must copy: `named_files`, and a trip's set of domains."""
+    several = {"domain": settings["domain"]} if is_several(settings.get("domain")) else {}
+    return several | named_files(settings)
+
+
 def path_text(path: PathLike) -> str:
     """A path as a setting's value, with ./ before it if something built in has that name."""
     text = os.fspath(path)
@@ -77,6 +84,9 @@ def path_text(path: PathLike) -> str:
 def copy_input(setting: str, path: Path, folder: Path) -> Path:
     """Copy what a setting names into a folder, with all it refers to, and return the copy."""
     folder.mkdir(parents=True, exist_ok=True)
+    if setting == "domain" and is_several(path):
+        save_trip_domain(as_trip_domain(path), folder)
+        return folder
     if setting == "domain":
         save_domain(as_domain(path), folder / "domain.toml")
         return folder / "domain.toml"
@@ -92,7 +102,7 @@ def write_run(folder: Path, run: SavedRun, record: Any) -> None:
     """Write a run into an empty folder, such as one from `new_folder`."""
     copies = {
         name: copy_input(name, path, folder / "inputs" / name).relative_to(folder).as_posix()
-        for name, path in named_files(run.env_settings).items()
+        for name, path in named_inputs(run.env_settings).items()
     }
     run.agent.save(folder / _AGENT_FILE)
     settings = run.env_settings | copies

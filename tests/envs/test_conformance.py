@@ -26,6 +26,8 @@ VARIANTS = [
     ("Restaurants-v0", {"masks": False, "error_rate": 0.3, "user": "unfriendly"}),
     ("Restaurants-v1", {}),
     ("Restaurants-v1", {"masks": False, "taste": 1002, "callers": {"terse": 1, "touchy": 1}}),
+    ("Trips-v0", {}),
+    ("Trips-v0", {"masks": False, "taste": 1003, "domain": ["laptops", "trains"]}),
 ]
 every_variant = pytest.mark.parametrize(("name", "settings"), VARIANTS)
 
@@ -56,7 +58,13 @@ def test_the_vector_env_is_single_envs_side_by_side(name, settings, mode):
         for key in (key for key in info if not key.startswith("_")):
             present = expected[f"_{key}"]
             assert np.array_equal(info[f"_{key}"], present)
-            if key == "final_info":
+            if key == "parts":  # Gymnasium lists only the parts that some caller wanted.
+                wanted = {
+                    part.strip("_") for part, rows in info[key].items() if rows[present].any()
+                }
+                assert wanted == {part.strip("_") for part in expected[key]}
+                assert_same_info({part: info[key][part] for part in expected[key]}, expected[key])
+            elif key == "final_info":
                 assert_same_info(info[key], expected[key])
             else:
                 assert np.array_equal(info[key][present], np.stack(expected[key][present]))

@@ -79,6 +79,11 @@ class Layout:
         beliefs = [name for name in self.features if name.endswith(" belief")]
         return tuple(name.removesuffix(" belief") for name in beliefs if name != _WEAKEST)
 
+    @property
+    def has_topics(self) -> bool:
+        """Whether it is a trip's, in which only some of the slots are on the topic at a time."""
+        return any(role == "on topic" for _, role in self.feature_roles)
+
     @cached_property
     def action_roles(self) -> tuple[Role, ...]:
         """The slot and role of each action."""

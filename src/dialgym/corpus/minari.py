@@ -96,7 +96,7 @@ def _likely_env(corpus: Corpus, actions: int, folder: PathLike) -> Env:
         for spec in gymnasium.registry.values()
         if str(spec.vector_entry_point).startswith("dialgym.")
         and spec.kwargs.keys() <= {"callers", "domain"}  # Other settings change no layout.
-        and (spec.name == "Trips") == ("book" in steps.layout.actions)  # It is slow to compile.
+        and (spec.name == "Trips") == steps.layout.has_topics  # It is slow to compile.
     ]
     # Of two versions with one layout, only the later has kinds of caller.
     ours.sort(key=lambda spec: spec.version or 0, reverse=corpus.caller_kinds is not None)

@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import product
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
+from urllib.parse import quote
 
 from dialgym.domain.domain import Domain, Slot
 from dialgym.domain.quantities import TIME
 from dialgym.domain.sources import DomainLike, as_domain
+from dialgym.domain.toml import save_domain
 from dialgym.errors import DialgymError
 from dialgym.files import PathLike
 from dialgym.tables.cells import name_key
@@ -52,6 +54,8 @@ class TripDomain:
         for name, domain in self.parts.items():
             if not (isinstance(name, str) and name[:1].isalpha()):
                 raise DialgymError(f"a part's name must begin with a letter, unlike {name!r}")
+            if f"{name} booking" in self.parts:
+                raise DialgymError(f"'{name} booking' is the booking of {name}: rename that part")
             if len(domain.informable) > MAX_TOPIC_SLOTS:
                 raise DialgymError(
                     f"{name} has {len(domain.informable)} slots to search by; "
@@ -86,7 +90,8 @@ TripDomainLike: TypeAlias = (
 def as_trip_domain(domains: TripDomainLike) -> TripDomain:
     """A mapping from parts to domains, a list or a folder of domains, or the shipped three.
 
-    In a list or a folder, a part is named by its domain's noun or, without one, by its file.
+    A list may be written with commas. In a list or a folder, a part is named by its domain's noun
+    or, without one, by its file.
     """
     if domains is None:
         return _shipped()
@@ -94,13 +99,9 @@ def as_trip_domain(domains: TripDomainLike) -> TripDomain:
         return domains
     if isinstance(domains, Mapping):
         return TripDomain({name: as_domain(domain) for name, domain in domains.items()})
-    if isinstance(domains, str | os.PathLike) and Path(domains).is_dir():
-        listed: Sequence[DomainLike] = _files_in(Path(domains))
-    else:
-        listed = domains if isinstance(domains, list | tuple) else [domains]  # type: ignore[list-item]
     parts: dict[str, Domain] = {}
     sources: dict[str, object] = {}
-    for source in listed:
+    for source in _listed(domains):
         domain = as_domain(source)
         by_file = domain.noun == "venue" and isinstance(source, str | os.PathLike)
         name = Path(str(source)).stem.lower() if by_file else domain.noun
@@ -109,6 +110,30 @@ def as_trip_domain(domains: TripDomainLike) -> TripDomain:
             raise DialgymError(f"two domains are of {name}s{both}: leave one out")
         parts[name], sources[name] = domain, source
     return TripDomain(parts)
+
+
+def is_several(domains: object) -> bool:
+    """Whether a `domain=` names a set of domains, and so a trip's."""
+    if isinstance(domains, str | os.PathLike):
+        # Unlike Path's, these tests answer for text of any length.
+        return os.path.isdir(domains) or ("," in str(domains) and not os.path.exists(domains))  # noqa: PTH110, PTH112
+    return isinstance(domains, Mapping | list | tuple)
+
+
+def save_trip_domain(domain: TripDomain, folder: Path) -> None:
+    """Write a domain file for each part, into a folder that `as_trip_domain` reads back."""
+    for name, part in domain.parts.items():
+        save_domain(replace(part, noun=name), folder / f"{quote(name, safe='')}.toml")
+
+
+def _listed(domains: Any) -> Sequence[DomainLike]:
+    if not is_several(domains):
+        return [domains]
+    if isinstance(domains, list | tuple):
+        return domains
+    if Path(domains).is_dir():
+        return _files_in(Path(domains))
+    return [name.strip() for name in str(domains).split(",")]
 
 
 @cache

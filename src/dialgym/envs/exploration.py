@@ -19,7 +19,7 @@ _SLOTS_ON_TOPIC = 4  # About so many of a trip's slots can be asked about at a t
 def action_weights(layout: Layout, exploration: str) -> Floats:
     check_choice("exploration", exploration, _CLOSING_WEIGHTS)
     weights = np.where(np.isin(layout.actions, ["close", "bye"]), _CLOSING_WEIGHTS[exploration], 1)
-    slots = _SLOTS_ON_TOPIC if len(layout.features_with("on topic")) else len(layout.slots)
+    slots = _SLOTS_ON_TOPIC if layout.has_topics else len(layout.slots)
     if exploration == "balanced" and slots > _FEW_SLOTS:
         weights[layout.actions_with(*SLOT_ACTIONS)] *= _FEW_SLOTS / slots
     return weights

@@ -95,7 +95,9 @@ def note_user(
         kind, own, _ = unpack(code)
         if kind == Kind.SAME and own < state.slot_count:
             meaning = state.latest[state.subjects[own]]
-            code = pack(Kind.INFORM, own, value_meaning(catalogue, widen(state.first_slot) + own, meaning))
+            code = pack(
+                Kind.INFORM, own, value_meaning(catalogue, widen(state.first_slot) + own, meaning)
+            )
         elif kind == Kind.REQUEST and own == NO_SLOT:
             code = pack(Kind.INFORM, NO_SLOT, NO_VALUE)  # The tracker passes over this.
         state.understood_acts[index] = code

@@ -107,7 +107,11 @@ def tuned(task: TaskOutcomes, env_id: str, agent: str, dialogues: int, tastes: i
     """
     own = gymnasium.make(env_id).get_wrapper_attr("world").task
     env = gymnasium.make(env_id, taste=mean_taste(own, tastes))
-    seeds = range(FIRST_TUNING_TASTE, FIRST_TUNING_TASTE + max(2, dialogues // 200))
+    # Trips take longer to learn, so they get fewer seeds.
+    practice, for_a_seed = (
+        (5 * dialogues // 4, 600) if Layout.of(env).has_topics else (dialogues // 4, 200)
+    )
+    seeds = range(FIRST_TUNING_TASTE, FIRST_TUNING_TASTE + max(2, dialogues // for_a_seed))
     corpora = [collect(env, dialogues // 2, seed) for seed in seeds]
 
     def scores(candidate: TaskOutcomes) -> Floats:
@@ -117,7 +121,7 @@ def tuned(task: TaskOutcomes, env_id: str, agent: str, dialogues: int, tastes: i
             if hasattr(learner, "fit"):
                 learner.fit(corpus, model)
             else:
-                learner.learn(paid(env, as_payer(model)), dialogues // 4, seed)
+                learner.learn(paid(env, as_payer(model)), practice, seed)
             found.append(evaluate(learner, env, dialogues, seed).score)
         return np.array(found)
 

@@ -48,7 +48,9 @@ class OnlineTask(RunTask):
     @property
     def dialogues(self) -> int:
         run, state = self._run, self._state
-        usual = CORPUS_SIZE if state.request == "corpus" else state.agent.dialogues
+        usual = (
+            CORPUS_SIZE if state.request == "corpus" else state.agent.usual_dialogues(self.layout)
+        )
         wanted = run.dialogues or usual
         if run.rated is None or not self._plugin.rates_every_dialogue:
             return wanted

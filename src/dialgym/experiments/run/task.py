@@ -91,7 +91,7 @@ class RunTask(ABC):
     @property
     def dialogues(self) -> int:
         """How many dialogues an agent that interacts should hold."""
-        return self._run.practice or self._state.agent.dialogues
+        return self._run.practice or self._state.agent.usual_dialogues(self.layout)
 
     @abstractmethod
     def _paid_corpus(self) -> Corpus:

@@ -10,7 +10,7 @@ from msgspec import structs
 
 from dialgym.errors import DialgymError
 from dialgym.experiments.run.spec import Run, reward_file
-from dialgym.saved import copy_input, named_files
+from dialgym.saved import copy_input, named_inputs
 
 _SETTINGS = ("env_settings", "agent_settings", "reward_settings")
 _COPY = "dialgym-input-"
@@ -25,14 +25,14 @@ class Snapshot:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._copies: dict[tuple[str, Path], str] = {}
+        self._copies: dict[tuple[str, str], str] = {}
 
     def portable(self, run: Run) -> Run:
         """The run with each path replaced by its copy's place in the folder."""
         changes: dict[str, Any] = {}
         for group in _SETTINGS:
             settings = getattr(run, group)
-            if paths := named_files(settings):
+            if paths := named_inputs(settings):
                 changes[group] = settings | {key: self._copy(key, paths[key]) for key in paths}
         if run.corpus is not None:
             if not Path(run.corpus).is_file():
@@ -45,18 +45,18 @@ class Snapshot:
     def with_own_paths(self, message: str) -> str:
         """A worker's message, naming the user's files and not their copies."""
         for (_, path), copy in self._copies.items():
-            message = message.replace(copy, str(path))
+            message = message.replace(copy, path)
         return message
 
     def _copy(self, setting: str, path: Path) -> str:
-        if (setting, path) not in self._copies:
+        if (setting, str(path)) not in self._copies:
             draft = self.folder / "draft"
             place = copy_input(setting, path, draft).relative_to(draft)
             name = _COPY + digest_of_files(draft, draft.iterdir())
             shutil.rmtree(self.folder / name, ignore_errors=True)
             draft.rename(self.folder / name)
-            self._copies[setting, path] = (name / place).as_posix()
-        return self._copies[setting, path]
+            self._copies[setting, str(path)] = (name / place).as_posix()
+        return self._copies[setting, str(path)]
 
 
 def located(run: Run, folder: Path) -> Run:
