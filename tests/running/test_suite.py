@@ -71,7 +71,8 @@ def test_the_table_holds_the_runs_and_their_mean(cli, tmp_path):
     with (tmp_path / "out" / "suite.csv").open(encoding="utf-8-sig") as file:
         assert float([*csv.DictReader(file)][-1]["random score"]) == pytest.approx(scores.mean())
     half = (interval.high - interval.low) / 2
-    assert f"{scores.mean():.1f} ± {half:.1f}" in (tmp_path / "out/report.html").read_text("utf-8")
+    page = re.sub("<[^>]*>", "", (tmp_path / "out" / "report.html").read_text("utf-8"))
+    assert f"{scores.mean():.1f} ± {half:.1f}" in page
 
 
 def test_a_rerun_of_one_task_does_only_what_is_missing(tmp_path, monkeypatch):
