@@ -56,6 +56,7 @@ def beside_gymnasium(bench):
         ("Restaurants-v0", gym.make("Restaurants-v0"), 1),
         ("Restaurants-v1, with a taste", gym.make("Restaurants-v1", taste=1000), 1),
         ("Restaurants-v0, 10,000 venues, 12 slots", gym.make("Restaurants-v0", domain=large), 1),
+        ("Trips-v0", gym.make("Trips-v0"), 1),
     ]:
         bench.versus(label, single(env), *lake, STEPS, "steps", aim=aim)
 
@@ -68,6 +69,8 @@ def beside_gymnasium(bench):
         job = vector(gym.make_vec("Restaurants-v0", WIDTH, domain=domain))
         name = f"Restaurants-v0, {WIDTH} envs{label}"
         bench.versus(name, job, *lake, steps, "steps", STEPS, aim=None if domain else 10)
+    job = vector(gym.make_vec("Trips-v0", WIDTH))
+    bench.versus(f"Trips-v0, {WIDTH} envs", job, *lake, steps, "steps", STEPS, aim=10)
     for width in (2560, 25_600):
         ours, peer = (vector(gym.make_vec(name, width), 40) for name in (TASKS[0], "CartPole-v1"))
         bench.versus(f"TownInfo-v0, {width:,} envs", ours, "CartPole-v1", peer, width * 40, "steps")

@@ -95,7 +95,8 @@ def test_a_success_has_the_right_venue_and_booking_for_every_part(noisy):
             right = [n for n in offers if all(meets(venues[part, n], *w) for w in goal.items())]
             assert right
             details = {(f"{part} booking {slot}", value) for slot, value in booking.items()}
-            tries = [turn for turn in turns if booking and details <= {act[1:] for act in turn}]
+            tries = [turn for turn in turns if turn[0].kind in ("book", "canthelp")]
+            tries = [turn for turn in tries if booking and details <= {act[1:] for act in turn}]
             assert bool(tries) == bool(booking)
             assert all(turn[0].kind == "canthelp" or turn[0].value in right for turn in tries[:1])
             checked[bool(booking)] += 1
@@ -138,7 +139,7 @@ def test_the_same_means_what_the_caller_last_wished_for(clean):
         for turn in dialogue.turns:
             manager.say(turn.system)
             manager.hear(turn.heard)
-            for act in turn.said:
+            for act in turn.said or ():
                 subject = act.slot.rpartition(" ")[2]
                 if act.kind == "same":
                     assert manager.belief()[act.slot] == {latest[subject]: 1}
@@ -238,7 +239,7 @@ def test_multiwoz_tables_make_a_trip(public_data):
     tables = [public_data / "venues" / f"{p}_db.json" for p in ("restaurant", "hotel", "train")]
     corpus, dialogues = held(500, domain=tables, error_rate=0)
     assert corpus.successes.mean() > 0.9
-    said = {act for dialogue in dialogues for turn in dialogue.turns for act in turn.said}
+    said = {act for one in dialogues for turn in one.turns for act in turn.said or ()}
     assert {Act("same", "hotel area"), Act("inform", "train destination", "ely")} <= said
     with pytest.raises(DialgymError, match="two domains are of restaurants"):
         gym.make("Trips-v0", domain=public_data / "venues")

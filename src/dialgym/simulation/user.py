@@ -44,7 +44,7 @@ def draw_wishes(mind: Record, wishes: Array, goal: Record, catalogue: Catalogue)
     venue, needed = below(mind, len(catalogue.cells)), goal.wish_count + 1
     for slot in range(0 if mind.goal_given else len(wishes)):
         chosen = int(below(mind, len(wishes) - slot) < needed)
-        wishes[slot].value, wishes[slot].tentative = catalogue.wishes[chosen, venue, slot], False
+        wishes[slot].value, wishes[slot].tentative = catalogue.wishes[venue, chosen, slot], False
         needed -= chosen
     mind.goal_given = False
 
@@ -56,8 +56,8 @@ def change_wish(mind: Record, wishes: Array, catalogue: Catalogue, slot: int) ->
     wish.value = ANY_VALUE
     for _ in range(_ATTEMPTS):
         venue = next_match(catalogue, wishes["value"], below(mind, len(catalogue.cells)))
-        if venue != NO_VENUE and catalogue.wishes[1, venue, slot] not in (widen(old), ANY_VALUE):
-            wish.value, wish.tentative = catalogue.wishes[1, venue, slot], False
+        if venue != NO_VENUE and catalogue.wishes[venue, 1, slot] not in (widen(old), ANY_VALUE):
+            wish.value, wish.tentative = catalogue.wishes[venue, 1, slot], False
             return
     wish.value = old
 

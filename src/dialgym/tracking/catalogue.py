@@ -22,7 +22,7 @@ class Catalogue(NamedTuple):
 
     Attributes:
         cells: [venues, slots] Each venue's first value, or NO_VALUE.
-        wishes: [2, venues, informable slots] What a caller who is after a venue wishes for, if
+        wishes: [venues, 2, informable slots] What a caller who is after a venue wishes for, if
             they do not care much about a slot, and if they do.
         holders: [values, words] The venues that meet a wish, as a bit set. Every venue has
             no value, and "don't care".
@@ -68,7 +68,7 @@ def _index_venues(key: _Same) -> tuple[Catalogue, Vocabulary]:
             "to search: group the values, or make the slot requestable"
         )
     cells = np.zeros((count, len(vocabulary.slots)), dtype=np.int32)
-    wishes = np.full((2, count, len(slots)), ANY_VALUE, dtype=np.int32)
+    wishes = np.full((count, 2, len(slots)), ANY_VALUE, dtype=np.int32)
     holders = np.zeros((first_rows[-1], -(-count // 64)), dtype=np.int64)
     everyone = np.arange(count)
     for number, name in enumerate(vocabulary.slots):
@@ -86,12 +86,12 @@ def _index_venues(key: _Same) -> tuple[Catalogue, Vocabulary]:
             # The narrowest wish that a venue meets is written last.
             for place in sorted(range(len(meeting)), key=lambda place: -len(meeting[place])):
                 rows[FIRST_VALUE + place] = bit_set(meeting[place], count)
-                wishes[1, meeting[place], number] = FIRST_VALUE + place
+                wishes[meeting[place], 1, number] = FIRST_VALUE + place
         else:
             np.bitwise_or.at(rows, (np.array(values, np.int64), venues // 64), 1 << venues % 64)
-            wishes[1, venues, number] = values
+            wishes[venues, 1, number] = values
         if slot.essential:
-            wishes[0, :, number] = wishes[1, :, number]
+            wishes[:, 0, number] = wishes[:, 1, number]
     requestable = [vocabulary.slot_number(slot.name) for slot in domain.requestable]
     catalogue = Catalogue(cells, wishes, holders, first_rows, np.array(requestable, np.int64))
     return catalogue, vocabulary
@@ -173,7 +173,7 @@ def has_value(catalogue: Catalogue, venue: int, slot: int, value: int) -> bool:
 @inlined
 def next_match(catalogue: Catalogue, wanted: Ints, start: int) -> int:
     """The first venue with every wanted value, from `start` on and round again; or NO_VENUE."""
-    words = catalogue.holders.shape[1]
+    words = len(catalogue.cells) + 63 >> 6
     start = start if start < len(catalogue.cells) else 0
     word, candidates = start >> 6, -1 << (start & 63)
     for _ in range(words + 1):

@@ -171,7 +171,7 @@ class DialogueManager:
         for topic, own in zip(self._topics.topics, self._trip.topics.values(), strict=True):
             its = dict(enumerate(wishes[slice(*topic["slots"])]))
             table = with_wishes(index_venues(own)[0], own, its)
-            holders[slice(*topic["rows"]), : topic["words"]] = table.holders
+            holders[slice(*topic["rows"]), : table.holders.shape[1]] = table.holders
         return self._topics._replace(holders=holders)
 
     def _is_known(self, act: Act) -> bool:

@@ -29,11 +29,10 @@ FULL = 0.11
 
 # Where a topic's own part of each array starts and stops. Unsigned numbers index faster.
 _SPANS = ("slots", "venues", "rows")
-_SIZES = ("columns", "words", "requestables")
 _TOPIC = np.dtype(
     [
         *((name, "u4", 2) for name in _SPANS),
-        *((name, "u4") for name in _SIZES),
+        ("requestables", "u4"),
         ("time", "i8"),  # A booking's slot for the time, or -1.
     ]
 )
@@ -74,8 +73,7 @@ def index_topics(domain: TripDomain) -> tuple[TripCatalogue, Vocabulary]:
     for name, each in zip(_SPANS, lengths, strict=True):
         starts = offsets_of(np.array(each))
         topics[name] = np.column_stack([starts[:-1], starts[1:]])
-    sizes = np.array([(t.cells.shape[1], t.holders.shape[1], len(t.requestable)) for t in tables])
-    topics["columns"], topics["words"], topics["requestables"] = sizes.T
+    topics["requestables"] = [len(table.requestable) for table in tables]
     topics["time"] = [
         own.slots.index("time") if is_booking(topic) and "time" in own.slots else -1
         for topic, own in enumerate(known)
@@ -83,7 +81,8 @@ def index_topics(domain: TripDomain) -> tuple[TripCatalogue, Vocabulary]:
 
     places = [(topic, own) for topic, table in enumerate(known) for own in range(len(table.slots))]
     places.sort(key=lambda place: place[1] >= counts[place[0]])
-    slots, numbers = np.zeros(len(places), _SLOT), np.zeros((len(tables), sizes[:, 0].max()), int)
+    slots = np.zeros(len(places), _SLOT)
+    numbers = np.zeros((len(tables), max(len(table.slots) for table in known)), np.int64)
     slots["topic"], slots["own"] = np.transpose(places)
     numbers[slots["topic"], slots["own"]] = range(len(places))
     subjects = [*map(name_key, domain.subjects)]
@@ -91,7 +90,7 @@ def index_topics(domain: TripDomain) -> tuple[TripCatalogue, Vocabulary]:
         slots["subject"][number] = subjects.index(name_key(known[topic].slots[own]))
     catalogue = TripCatalogue(
         _stacked([table.cells for table in tables]),
-        np.stack([_stacked([table.wishes[chosen] for table in tables]) for chosen in range(2)]),
+        _stacked([table.wishes for table in tables]),
         _stacked([table.holders for table in tables]),
         _stacked([table.first_rows[None] for table in tables]),
         _stacked([table.requestable[None] for table in tables]),
@@ -105,8 +104,9 @@ def index_topics(domain: TripDomain) -> tuple[TripCatalogue, Vocabulary]:
 
 
 def _stacked(tables: list[Ints]) -> Ints:
-    width = max(table.shape[1] for table in tables)
-    return np.vstack([np.pad(table, ((0, 0), (0, width - table.shape[1]))) for table in tables])
+    """One below another, each filled out with zeros to the same width."""
+    width, unpadded = max(t.shape[-1] for t in tables), [(0, 0)] * (tables[0].ndim - 1)
+    return np.vstack([np.pad(t, [*unpadded, (0, width - t.shape[-1])]) for t in tables])
 
 
 def _meanings(domain: TripDomain) -> Ints:
@@ -149,9 +149,9 @@ def table_of(catalogue: TripCatalogue, topic: int) -> Catalogue:
     at = catalogue.topics[topic]
     venues = _slice(at["venues"])
     return Catalogue(
-        catalogue.cells[venues, : widen(at["columns"])],
-        catalogue.wishes[:, venues],
-        catalogue.holders[_slice(at["rows"]), : widen(at["words"])],
+        catalogue.cells[venues],
+        catalogue.wishes[venues],
+        catalogue.holders[_slice(at["rows"])],
         catalogue.first_rows[topic][: widen(at["slots"][1]) - widen(at["slots"][0]) + 1],
         catalogue.requestable[topic][: widen(at["requestables"])],
     )
