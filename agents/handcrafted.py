@@ -97,7 +97,7 @@ class Handcrafted(Agent):
         least_sure = np.where(unconfirmed, beliefs, 2).argmin(axis=1)
         rules: list[tuple[Bools, Ints | int]] = [
             ((seen("heard bye") >= 0.5) & stands & ~waiting, action("bye")),
-            (~on_topic.any(axis=1), action("ask for more")),
+            (on_topic.sum(axis=1) == 0, action("ask for more")),
             (doubtful.any(axis=1), confirm[doubtful.argmax(axis=1)]),
             (lacking.any(axis=1), request[(lacking * (1 + fresh)).argmax(axis=1)]),
             (missing.any(axis=1) & few & ~searched, request[missing.argmax(axis=1)]),

@@ -128,7 +128,7 @@ def test_one_slip_among_the_ratings_does_not_spoil_the_policy(town):
 def test_refitting_on_few_dialogues_gives_much_the_shipped_model(cli, tmp_path):
     cli("fit-outcomes", "--dialogues", 300, "--tastes", 20, "--out", path := tmp_path / "new.json")
     tasks = msgspec.json.decode(path.read_bytes(), type=OutcomeModel).tasks
-    for name, env in ("Restaurants", "Restaurants-v1"), ("TownInfo", "TownInfo-v0"):
+    for name, env in zip(tasks, ["Trips-v0", "Restaurants-v1", "TownInfo-v0"], strict=True):
         corpus = dialgym.collect(env, 300, seed=0)
         shipped = StepFeatures.plain(corpus.steps.layout).keeping(())
         refitted = replace(shipped, outcomes=Outcomes.bind(tasks[name], shipped.layout))

@@ -69,7 +69,7 @@ class TripDomain:
     @cached_property
     def topics(self) -> dict[str, Domain]:
         """Each part, and after it its booking, as a search among the possible bookings."""
-        topics = {}
+        topics: dict[str, Domain] = {}
         for name, domain in self.parts.items():
             topics |= {name: domain, f"{name} booking": _booking_of(domain)}
         return topics

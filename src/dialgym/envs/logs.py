@@ -167,6 +167,7 @@ def _reasons(turns: Turns, unmapped: Ints, summary: Summary) -> dict[str, int]:
 @cache
 def _compile_replay(view: View) -> Callable[..., None]:
     observe, action_of = view.observe, view.action_of
+    assert action_of is not None
     returns_goodbyes = view.returns_goodbyes
 
     @kernel
