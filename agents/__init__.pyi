@@ -8,4 +8,5 @@ from .sb3 import A2CAgent as A2CAgent
 from .sb3 import DQNAgent as DQNAgent
 from .sb3 import MaskablePPOAgent as MaskablePPOAgent
 from .sb3 import PPOAgent as PPOAgent
+from .slot_ppo import SlotPPOAgent as SlotPPOAgent
 from .text import TextAgent as TextAgent

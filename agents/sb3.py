@@ -92,7 +92,6 @@ class SB3Agent(Agent):
             )
         algorithm = self._class()
         from stable_baselines3.common.vec_env import VecEnv, VecNormalize
-        from torch import nn
 
         from dialgym.envs.sb3 import SB3VecEnv
 
@@ -108,40 +107,28 @@ class SB3Agent(Agent):
 
         batch: VecEnv = SB3VecEnv(env)
         layout = Layout.of(env)
+        policy, shape = self._policy(layout)
         # DQN fails on Discrete states that come from VecNormalize.
         if not (layout.discrete and isinstance(self, DQNAgent)):
             batch = VecNormalize(batch, norm_obs=False, gamma=self.gamma)
         with one_torch_thread():
             self.model = algorithm(
-                "MlpPolicy",
+                policy,
                 batch,
                 gamma=self.gamma,
                 seed=seed,
                 learning_rate=lambda _: rate(left) if callable(rate) else rate * left,
-                policy_kwargs={
-                    "net_arch": self.hidden,
-                    "activation_fn": nn.ReLU,
-                    "optimizer_kwargs": {"eps": 1e-5, "fused": True},
-                },
+                policy_kwargs=shape | {"optimizer_kwargs": {"eps": 1e-5, "fused": True}},
                 **{"device": "cpu"} | settings,
             )
             self.model.learn(2**62, callback=go_on, log_interval=None, **self._learning(batch))
-        self._layers = [
-            np.vstack([layer.weight.numpy(force=True).T, layer.bias.numpy(force=True)])
-            for layer in self._network()
-            if isinstance(layer, nn.Linear)
-        ]
+        self._layers = self._trained_layers()
         self.layout, self._rng = layout, np.random.default_rng(seed)
         return self
 
     def act(self, observations: Array, masks: Bools | None, deterministic: bool) -> Ints:
         self._trained_layout().check_observations(observations, "this agent")
-        first, *later = self._layers
-        # Stable-Baselines3 reads a Discrete observation as a one-hot vector.
-        scores = first[observations] if observations.ndim == 1 else observations @ first[:-1]
-        scores = scores + first[-1]
-        for layer in later:
-            scores = np.maximum(scores, 0) @ layer[:-1] + layer[-1]
+        scores = self._scores(observations)
         if not deterministic:
             scores = self._perturbed(scores)
         return greedy(scores, masks)
@@ -154,7 +141,7 @@ class SB3Agent(Agent):
     @classmethod
     def from_fields(cls, fields: Fields) -> Self:
         agent, layout = cls(fields["gamma"], fields["envs"], fields["hidden"]), fields["layout"]
-        agent._layers = [fields["layers"][f"layer {n}"] for n in range(len(agent.hidden) + 1)]
+        agent._layers = [fields["layers"][f"layer {n}"] for n in range(len(fields["layers"]))]
         agent.layout = layout
         agent.act(layout.blank_observations(), None, True)
         return agent
@@ -181,6 +168,31 @@ class SB3Agent(Agent):
     def _explore(self, settings: dict[str, Any], left: float) -> None:
         """Set how much the model explores, with this share of the dialogues left."""
         self.model.ent_coef = settings["ent_coef"] * left**2
+
+    def _policy(self, layout: Layout) -> tuple[Any, dict[str, Any]]:
+        """The algorithm's policy, and the arguments that shape it."""
+        from torch import nn
+
+        return "MlpPolicy", {"net_arch": self.hidden, "activation_fn": nn.ReLU}
+
+    def _trained_layers(self) -> list[Floats]:
+        from torch import nn
+
+        return [
+            np.vstack([layer.weight.numpy(force=True).T, layer.bias.numpy(force=True)])
+            for layer in self._network()
+            if isinstance(layer, nn.Linear)
+        ]
+
+    def _scores(self, observations: Array) -> Floats:
+        """[rows, actions] The greatest of a row is its best action."""
+        first, *later = self._layers
+        # Stable-Baselines3 reads a Discrete observation as a one-hot vector.
+        scores = first[observations] if observations.ndim == 1 else observations @ first[:-1]
+        scores = scores + first[-1]
+        for layer in later:
+            scores = np.maximum(scores, 0) @ layer[:-1] + layer[-1]
+        return np.asarray(scores)
 
     def _network(self) -> list[Any]:
         """The layers from an observation to a score for each action."""

@@ -16,6 +16,7 @@ from dialgym.rewards.online.frugal import frugal_learner
 from dialgym.rewards.online.judges import ActiveJudge, Judge, RatingJudge, RNNJudge
 from dialgym.rewards.online.queries import USUAL_PACE, AtRandom, InformationGain
 from dialgym.rewards.placing import layout_for
+from dialgym.saved import load_reward
 from dialgym.simulation.turn import SUCCESS_REWARD
 
 from . import rewards, vector
@@ -79,13 +80,15 @@ def _frugal(
     pace: float | None = None,
     random_share: float | None = None,
     success_reward: float = SUCCESS_REWARD,
+    start_from: str | None = None,
 ) -> Judge:
     if pace is None:
         pace = 1.0
         if terms.budget and terms.dialogues:
             pace = _AHEAD * terms.budget / (USUAL_PACE * math.sqrt(terms.dialogues))
     rule = InformationGain(pace) if random_share is None else AtRandom(random_share, terms.seed)
-    learner = frugal_learner(layout, rule=rule)
+    earlier = None if start_from is None else load_reward(str(start_from))
+    learner = frugal_learner(layout, rule=rule, start_from=earlier)
     learner.success_reward = success_reward
     return ActiveJudge(learner, terms.rater)
 

@@ -34,7 +34,8 @@ class LearntReward(Paid):
     """Pay a fitted model's reward, and keep the environment's in `info["original_reward"]`.
 
     Args:
-        env: Any environment with the layout that the model was fitted to.
+        env: Any environment with the layout that the model was fitted to. For `bayesian`, its
+            slots may differ.
         model: Its γ must be the agent's. Fitting it again later does not change this wrapper.
     """
 
@@ -96,7 +97,8 @@ class ActiveReward(JudgedReward):
             and `actions` are added. It gives a rating, or None to decline. A simulated rater
             reports what the learner `asks` for: success, or a dialogue env's score.
         learner: `frugal_learner(Layout.of(env))` by default. It is not copied: give it late
-            ratings, save it, or share it among environments.
+            ratings, save it, or share it among environments. Only a `frugal` one that learnt on
+            other slots is, and the attribute `learner` then holds the copy.
         seed: For a simulated rater's errors.
     """
 
@@ -110,7 +112,8 @@ class ActiveReward(JudgedReward):
         RecordConstructorArgs.__init__(
             self, rater=rater, learner=deepcopy(learner), seed=seed, _disable_deepcopy=True
         )
-        self.learner = learner or frugal_learner(layout_for(None, env))
+        layout = layout_for(learner and learner.layout, env)
+        self.learner = learner.for_layout(layout) if learner else frugal_learner(layout)
         if isinstance(rater, str) and self.learner.asks == "score":
             rater = _score_rater(rater, env, seed)
         JudgedReward.__init__(self, env, ActiveJudge(self.learner, rater, seed))

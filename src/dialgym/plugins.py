@@ -15,6 +15,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 
 from dialgym.arrays import Array, Bools, Floats, Ints
 from dialgym.corpus import Corpus, Layout
+from dialgym.errors import DialgymError
 from dialgym.rewards.model import RewardModel
 from dialgym.stored import Fields, Format, Stored
 
@@ -125,8 +126,14 @@ class Agent(Stored, ABC):
         gives a copy for the new slots.
         """
         if isinstance(own := getattr(self, "layout", None), Layout):
-            own.check_fits(layout, "this policy")
+            own.check_fits(layout, "this policy", "the agent slot-ppo")
         return self
+
+    def start_from(self, earlier: Self) -> Self:
+        """Make `train` go on from what another agent of this class has learnt, if it can."""
+        raise DialgymError(
+            f"a {self.file_format.kind} cannot go on from an earlier one: the agent slot-ppo can"
+        )
 
     def to_fields(self) -> Fields:
         if self.file_format.fields is not None:

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Mapping
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
@@ -24,11 +24,15 @@ from dialgym.simulation.network import USER_FILE
 #: The name of a fitted reward's file, in a saved run and in the folder that `fit-reward` writes.
 REWARD_FILE = "reward.npz"
 MANIFEST = "run.json"
+#: The setting, of an agent or a reward, that names an earlier one to go on from.
+START_FROM = "start_from"
 
 _VERSION = 1
 _AGENT_FILE = "agent.npz"
 # A plugin or an env declares that a setting names a file by ending the setting's name so.
 _FILE_ENDINGS = ("_file", "_path")
+
+AnyAgent = TypeVar("AnyAgent", bound=Agent)
 
 
 class SavedRun(NamedTuple):
@@ -61,8 +65,8 @@ def named_files(settings: Mapping[str, Any], start: Path = Path()) -> dict[str, 
 
     def is_path(name: str, value: str) -> bool:
         # Unlike Path's, these tests answer for text of any length.
-        if name in FILE_SETTINGS:
-            return value not in FILE_SETTINGS[name] and os.path.exists(start / value)  # noqa: PTH110
+        if name in (*FILE_SETTINGS, START_FROM):
+            return value not in FILE_SETTINGS.get(name, ()) and os.path.exists(start / value)  # noqa: PTH110
         return f"_{name}".endswith(_FILE_ENDINGS) and os.path.isfile(start / value)  # noqa: PTH113
 
     texts = {name: value for name, value in settings.items() if isinstance(value, str)}
@@ -92,7 +96,8 @@ def copy_input(setting: str, path: Path, folder: Path) -> Path:
         return folder / "domain.toml"
     if path.is_file():
         return Path(shutil.copyfile(path, folder / path.name))
-    for name in USER_FILE, CHANNEL_FILE:  # Of what fit-user wrote, its report is left behind.
+    # Reports are left behind.
+    for name in (_AGENT_FILE, REWARD_FILE) if setting == START_FROM else (USER_FILE, CHANNEL_FILE):
         if (path / name).is_file():
             shutil.copyfile(path / name, folder / name)
     return folder
@@ -122,6 +127,11 @@ def write_run(folder: Path, run: SavedRun, record: Any) -> None:
 def load_reward(path: PathLike) -> RewardModel:
     """Read the reward in a folder that `dialgym fit-reward` or `dialgym train` wrote."""
     return RewardModel.load(Path(path, REWARD_FILE) if Path(path).is_dir() else path)
+
+
+def load_agent(path: PathLike, kind: type[AnyAgent]) -> AnyAgent:
+    """Read an agent of this class, from its own file or a folder that `dialgym train` wrote."""
+    return kind.load(Path(path, _AGENT_FILE) if Path(path).is_dir() else path)
 
 
 def load_run(path: PathLike, agent: str | type[Agent] | None = None) -> SavedRun:

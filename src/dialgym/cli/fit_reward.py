@@ -37,6 +37,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--pairs", type=Path, metavar="SHEET", help="learn from the ids in columns better and worse"
     )
+    parser.add_argument(
+        "--start-from",
+        type=Path,
+        metavar="DIR",
+        help="a bayesian reward, of any slots, to go on from",
+    )
     parser.add_argument("--gamma", type=float, default=0.99, help="the agent's (default: 0.99)")
     add_seed(parser)
     add_out(parser, "DIR", "a folder for the reward and its report")
@@ -48,19 +54,20 @@ def run(args: argparse.Namespace) -> Outcome:
     from dialgym.experiments.reward_fitting import fit_reward, fit_to_pairs
     from dialgym.files import check_free_folder
 
-    other = args.ratings or args.test or args.target == "success"
+    other = args.ratings or args.test or args.start_from or args.target == "success"
     if args.pairs and (other or args.reward not in (None, "preference")):
         raise DialgymError(
-            "--pairs fits the preference reward, with no --ratings, --target or --test"
+            "--pairs fits the preference reward, with no --ratings, --target, --test or "
+            "--start-from"
         )
     check_free_folder(args.out, args.overwrite)
-    needs_steps = bool(args.pairs) or args.reward not in (None, "bayesian")
+    needs_steps = bool(args.pairs or args.start_from) or args.reward not in (None, "bayesian")
     corpus, test, notes, fields = load_rated_logs(args, args.test, not args.pairs, needs_steps)
     if args.pairs:
         pairs = read_pairs(corpus, args.pairs, args.sheet, args.encoding)
         fitted = fit_to_pairs(corpus, pairs, args.gamma, args.seed, notes)
     else:
-        settings = args.gamma, args.seed, notes, encoder_of(args)
+        settings = args.gamma, args.seed, notes, encoder_of(args), args.start_from
         fitted = fit_reward(corpus, args.reward or "bayesian", args.target, test, *settings)
     _advise(fitted.report, corpus, args)
     fitted.save(args.out, args.overwrite)

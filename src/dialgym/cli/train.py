@@ -3,7 +3,6 @@
 import argparse
 import sys
 from contextlib import redirect_stdout
-from typing import Any
 
 from dialgym.cli.options import Outcome, add_env, add_out, add_seed, env_settings, given
 from dialgym.cli.run_options import RUN_OPTIONS, add_set, add_test_dialogues, value
@@ -23,6 +22,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     for name, settings in RUN_OPTIONS.items():
         parser.add_argument(f"--{name}", **settings)
+    parser.add_argument(
+        "--start-from", metavar="DIR", help="go on training the slot-ppo agent that is saved here"
+    )
     add_test_dialogues(parser)
     add_set(parser, "a keyword argument for the env, agent or reward, such as agent.gamma=0.95")
     add_seed(parser)
@@ -34,7 +36,7 @@ def run(args: argparse.Namespace) -> Outcome:
     from dialgym.experiments.run.training import train
     from dialgym.files import check_free_folder
 
-    settings: dict[str, Any] = {"env": env_settings(args), "agent": {}, "reward": {}}
+    settings = {"env": env_settings(args), "agent": given(args, "start_from"), "reward": {}}
     owners = {args.agent: "agent", args.reward: "reward"} | {owner: owner for owner in settings}
     for owner, name, text in args.set:
         check_choice("owner in --set", owner, owners)

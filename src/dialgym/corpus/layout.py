@@ -117,11 +117,14 @@ class Layout:
         """How many actions and features there are, and whether observations are Discrete."""
         return len(self.actions), len(self.features), self.discrete
 
-    def check_fits(self, other: "Layout", what: str) -> None:
+    def check_fits(self, other: "Layout", what: str, instead: str = "") -> None:
         """Refuse to use something made for this layout on another whose names differ.
 
         A slot may be spelt in another way, as `price range` is `PriceRange`. Where either layout
         only numbers its actions or features, their counts alone must agree.
+
+        Args:
+            instead: What does carry over to other slots, for the message.
         """
         if self == other:
             return
@@ -130,6 +133,7 @@ class Layout:
             raise DialgymError(
                 f"{what} was made for the slots {', '.join(self.slots)}, "
                 f"but is used on the slots {', '.join(other.slots)}"
+                + (instead and f": to carry over to other slots, use {instead}")
             )
         if self.shape != other.shape:
             raise DialgymError(f"{what} was made for {self}, but is used on {other}")

@@ -59,6 +59,7 @@ def fit_reward(
     seed: int = 0,
     notes: str = "",
     encoder: PathLike | None = AUTO,
+    start_from: PathLike | None = None,
 ) -> FittedReward:
     """Fit a corpus reward to dialogues, and measure it by cross-validation or on `test`.
 
@@ -70,6 +71,7 @@ def fit_reward(
             the ratings, unless logs without steps have none and say which succeeded.
         notes: Text to open the report with.
         encoder: As for `Bayesian`.
+        start_from: A saved `bayesian` reward, of any slots, to go on from.
     """
     check_kind(corpus, Corpus)
     if target is None:
@@ -83,7 +85,7 @@ def fit_reward(
 
     def fit_steps(rated: Corpus) -> RewardModel:
         with global_generators_seeded(seed % 2**32):
-            return new_model(plugin, gamma, seed).fit(rated.visible())
+            return new_model(plugin, gamma, seed, start_from=start_from).fit(rated.visible())
 
     corpus = rated_by_target(corpus, target, "the corpus")
     if test is None:
@@ -91,7 +93,8 @@ def fit_reward(
     else:
         trial = Trial.on_test(corpus, rated_by_target(test, target, "the test corpus"), seed)
     fit: Fit = fit_steps
-    model = new_model(plugin, gamma, seed) if corpus.steps is None else fit_steps(corpus)
+    unstepped = corpus.steps is None and start_from is None
+    model = new_model(plugin, gamma, seed) if unstepped else fit_steps(corpus)
     if isinstance(model, Bayesian) and (features := features_to_read(corpus, encoder)):
         fit, scale = (
             lambda rated: Reader.learn(features, rated.visible(), scale).reader,

@@ -25,6 +25,9 @@ GAMMA = 0.99
 
 Dialogues: TypeAlias = Corpus | Iterable[Chat]
 
+#: The rewards that carry over to other slots, for a message.
+BY_ROLE = "the reward bayesian or frugal"
+
 _LEAST_SPREAD = 1e-15
 _CLASSES: dict[str, type["RewardModel"]] = {}
 
@@ -163,7 +166,21 @@ class RewardModel(Stored, ABC):
 
     def check_fits(self, layout: Layout) -> None:
         """Refuse to run before `fit`, or on other observations or actions than were fitted."""
-        self.fitted_layout.check_fits(layout, f"this {self.name} reward")
+        self.fitted_layout.check_fits(layout, f"this {self.name} reward", BY_ROLE)
+
+    def for_layout(self, layout: Layout) -> Self:
+        """The reward that pays in an env of this layout, or an error that says why there is none.
+
+        By default it is this one, if it fits. One that is stated by role gives a copy.
+        """
+        self.check_fits(layout)
+        return self
+
+    def start_from(self, earlier: "RewardModel") -> Self:
+        """Make `fit` start from what another reward has learnt, if it can."""
+        raise DialgymError(
+            f"the {self.name} reward cannot go on from an earlier one: use {BY_ROLE}"
+        )
 
     @property
     def fitted_layout(self) -> Layout:
@@ -178,9 +195,8 @@ class RewardModel(Stored, ABC):
         It is NaN throughout a dialogue that is not rated, if the model needs the rating.
         """
         steps = corpus.require_steps()
-        self.check_fits(steps.layout)
         transitions, deferred = steps.transitions(), self.env_reward != "replaced"
-        rewards = np.array(self.turn_rewards(transitions), dtype=np.float64)
+        rewards = np.array(self.for_layout(steps.layout).turn_rewards(transitions), np.float64)
         # In place of the environment's own reward there is the rating, which comes at the end.
         ratings = np.repeat(corpus.ratings, steps.lengths)
         rule = float(self.masked_cap), False, deferred, self.gamma

@@ -82,7 +82,7 @@ class ModelPayer(Payer):
 
     def open(self, step: Step) -> None:
         if step.layout is not None:
-            self.model.check_fits(step.layout)
+            self.model = self.model.for_layout(step.layout)
         self._step, self._rewards = step, np.zeros(len(step))
         self._remembered: dict[tuple[Any, ...], float] = {}
         self._kept = self.model.env_reward == "kept"

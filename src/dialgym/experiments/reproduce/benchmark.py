@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,7 +39,12 @@ _SHUFFLED_BUDGET = 100
 
 
 class Method(NamedTuple):
-    """A reward as it is run: one row of the tables for each of its budgets of ratings."""
+    """A reward as it is run: one row of the tables for each of its budgets of ratings.
+
+    Attributes:
+        earlier: A folder with a fitted reward for each taste, as TASTE.npz. With a budget of 0 that
+            is paid as it is, and with any other it is the start.
+    """
 
     reward: str
     budgets: Sequence[int]
@@ -46,10 +52,19 @@ class Method(NamedTuple):
     settings: Mapping[str, Any] = {}
     rater: str = "noisy"
     choose: bool = True
+    earlier: Path | None = None
 
     @property
     def name(self) -> str:
         return f"{self.reward}, {self.variant}" if self.variant else self.reward
+
+    def fields(self, taste: int, rated: int) -> dict[str, Any]:
+        """What it sets of a `Run`."""
+        start = {"start_from": str(self.earlier / f"{taste}.npz")} if self.earlier else {}
+        if start and not rated:
+            return {"reward": start["start_from"]}
+        own = {"reward": self.reward, "rated": rated, "rater": self.rater, "choose": self.choose}
+        return own | {"reward_settings": {**self.settings, **start}}
 
     def shuffled(self) -> "Method":
         return self._replace(budgets=[_SHUFFLED_BUDGET], variant="shuffled", rater="shuffled")
@@ -62,6 +77,7 @@ class Panel:
     Attributes:
         tastes: The most that it is run on. One in three has a held-out concern.
         dialogues: How many the learner holds, if its rewards are learnt on-line.
+        env_settings: Beside the taste, such as a domain.
     """
 
     title: str
@@ -71,6 +87,7 @@ class Panel:
     budgets: Sequence[int]
     methods: Sequence[Method] = field(repr=False)
     dialogues: int | None = None
+    env_settings: Mapping[str, Any] = field(default_factory=dict)
 
     def only(self, names: Iterable[str], budgets: Sequence[int] = ()) -> "Panel":
         """With the methods of these names alone, at their own budgets or at these."""
@@ -93,16 +110,11 @@ class Panel:
 
     def runs(self, taste: int, order: Sequence[str]) -> dict[tuple[str, int], Run]:
         """By name and budget: every method's, the controls' and the true reward's."""
-        on_taste = partial(Run, self.env, seed=taste, env_settings={"taste": taste})
+        settings = {**self.env_settings, "taste": taste}
+        on_taste = partial(Run, self.env, seed=taste, env_settings=settings)
         learner = partial(on_taste, self.agent, dialogues=self.dialogues)
         runs = {
-            (method.name, rated): learner(
-                method.reward,
-                rated=rated,
-                rater=method.rater,
-                choose=method.choose,
-                reward_settings=dict(method.settings),
-            )
+            (method.name, rated): learner(**method.fields(taste, rated))
             for method in self.methods
             for rated in method.budgets
         }
@@ -211,17 +223,20 @@ class Scores:
 def measure(runner: Runner, panel: Panel, seeds: range) -> Scores:
     """Run every method of the panel, its controls and the true reward, on each seed's taste."""
     mean = mean_taste(make_env(panel.env, {}).get_wrapper_attr("world").task)
-    runs = partial(panel.runs, order=best_order(runner, panel.env, taste=mean))
+    runs = partial(
+        panel.runs, order=best_order(runner, panel.env, **panel.env_settings, taste=mean)
+    )
     return Scores(panel, run_cells(runner, map(runs, seeds[: panel.tastes]), _accuracy))
 
 
 def _accuracy(trained: Trained) -> dict[str, float]:
     """The reward's correlation with the true score, on fresh dialogues of the trained policy."""
     run, history, model = trained.run, trained.history, trained.model
-    plugin, seed = reward_plugin(run.reward), run.seed_for("test")
+    seed = run.seed_for("test")
     if model is not None and model.env_reward == "replaced":
         corpus = collect(trained.make_env(_JUDGED), _JUDGED, seed, trained.agent)
         return _correlation(model.predict(corpus.visible().keep_ratings([])), corpus.ratings)
+    plugin = reward_plugin(run.reward)
     if not isinstance(plugin, OnlineReward) or plugin.rates_every_dialogue or run.rated is None:
         return {"accuracy": np.nan}  # It makes no prediction.
     assert trained.paying is not None

@@ -187,8 +187,7 @@ class FittedTask(RunTask):
 
     def __init__(self, state: RunState, file: Path) -> None:
         super().__init__(state)
-        run, model = state.run, RewardModel.load(file)
-        model.check_fits(state.layout)
+        run, model = state.run, RewardModel.load(file).for_layout(state.layout)
         if run.reward_settings or run.rater:
             raise DialgymError("a reward that is already fitted takes no settings and no rater")
         if run.rated is not None and model.ratings_used > run.rated:

@@ -10,12 +10,15 @@ import numpy as np
 
 from dialgym.plugins import CorpusReward
 from dialgym.rewards.model import RewardModel
+from dialgym.saved import START_FROM, load_reward
 
 
 def new_model(plugin: CorpusReward, gamma: float, seed: int, /, **settings: Any) -> RewardModel:
     """An unfitted model, which is given the seed if it names that parameter."""
     seeded = {"seed": seed} if "seed" in signature(plugin.model).parameters else {}
-    return plugin.model(gamma=gamma, **seeded | settings)
+    earlier = settings.pop(START_FROM, None)
+    model = plugin.model(gamma=gamma, **seeded | settings)
+    return model if earlier is None else model.start_from(load_reward(str(earlier)))
 
 
 @contextmanager

@@ -45,7 +45,8 @@ class Run(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         exploration: How the actions of a simulated corpus are drawn.
         practice: How many dialogues an interacting agent holds under a corpus reward.
         test_dialogues: How many fresh dialogues the trained policy is scored on.
-        env_settings, agent_settings, reward_settings: Keyword arguments, as JSON values.
+        env_settings, agent_settings, reward_settings: Keyword arguments, as JSON values. An agent
+            or a reward also takes `start_from`, the path of a saved one to go on from.
     """
 
     env: str

@@ -23,7 +23,15 @@ from dialgym.files import PathLike, new_folder
 from dialgym.plugins import Agent, AnyEnv
 from dialgym.registry import agent_class
 from dialgym.rewards.model import RewardModel
-from dialgym.saved import MANIFEST, REWARD_FILE, SavedRun, load_run, write_run
+from dialgym.saved import (
+    MANIFEST,
+    REWARD_FILE,
+    START_FROM,
+    SavedRun,
+    load_agent,
+    load_run,
+    write_run,
+)
 from dialgym.threads import one_thread
 
 
@@ -77,8 +85,7 @@ def train(run: Run, progress: bool = False, fixed_inputs: bool = False) -> Train
     started = time.perf_counter()
     test_env = for_env(make_batch, run, fixed_inputs, run.test_dialogues)
     layout = Layout.of(test_env)
-    create = partial(agent_class(run.agent).create, layout, run.seed_for("agent"))
-    agent = with_settings(f"the {run.agent} agent", create, run.agent_settings)
+    agent = _new_agent(run, layout)
     state = RunState(run, layout, agent, fixed_inputs)
     task, history = task_for(state), state.history
     with one_thread(), global_generators_seeded(run.seed_for("global")):
@@ -123,6 +130,16 @@ def means_of(evaluation: Evaluation) -> dict[str, Any]:
     """The mean of everything that is known about each test dialogue."""
     means = {name: float(values.mean()) for name, values in evaluation.outcomes.items()}
     return {"score": means["score"], "success": means.pop("is_success")} | means
+
+
+def _new_agent(run: Run, layout: Layout) -> Agent:
+    kind, settings = agent_class(run.agent), dict(run.agent_settings)
+    earlier = settings.pop(START_FROM, None)
+    create = partial(kind.create, layout, run.seed_for("agent"))
+    agent = with_settings(f"the {run.agent} agent", create, settings)
+    if earlier is None:
+        return agent
+    return agent.start_from(load_agent(str(earlier), kind)).for_layout(layout)
 
 
 def _train_showing_progress(state: RunState, task: RunTask) -> None:

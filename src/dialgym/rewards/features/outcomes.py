@@ -27,6 +27,8 @@ from dialgym.rewards.inference.signed import SignedPrior
 SUCCESS, TURNS = "success", "turns"
 # The columns of `Outcomes.kinds`.
 OUTCOME, LOGISTIC, AT_END, START, STOP = range(5)
+# An earlier reward's belief has this share of a new prior, and is widened by this factor.
+_TRUST, _DRIFT = 0.9, 1.0
 
 
 class Head(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
@@ -152,6 +154,21 @@ class Outcomes(NamedTuple):
             return None
         p = totals[:, success].clip(0, 1)
         return np.asarray(p * (1 - p) * (self.usual[success] / self.spread) ** 2)
+
+    def knowing(self, weights: Floats, deviations: Floats) -> "Outcomes":
+        """With a prior that is mostly a belief about these weights [K], which may have any unit.
+
+        The rest of it stays as it was, in case these raters mind something else.
+        """
+        usual, variances, _ = self.prior(np.full(len(self.names), self.spread)).moments()
+        sizes = np.maximum(self.signs * weights, 0)
+        unit = (
+            (sizes**2 / variances).sum() / (sizes * usual / variances).sum() if sizes.any() else 1
+        )
+        belief = np.broadcast_arrays(_TRUST, sizes / unit, _DRIFT * deviations / unit)
+        rest = self.sizes * np.array([1 - _TRUST, 1, 1])[:, None, None]
+        mixture = np.concatenate([rest, np.array(belief)[:, None]], axis=1)
+        return self._replace(usual=self.signs * sizes / unit, sizes=mixture)
 
     def prior(self, scales: Floats) -> SignedPrior:
         """For the weights of these outcomes' totals, each divided by its scale [K]."""

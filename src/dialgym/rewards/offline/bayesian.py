@@ -13,15 +13,15 @@ from dialgym.rewards.calibration import Calibration
 from dialgym.rewards.features.transcripts import TranscriptFeatures
 from dialgym.rewards.inference.ratings import Belief, Scale, learn_ratings, number_raters
 from dialgym.rewards.inference.regression import Posterior
-from dialgym.rewards.model import GAMMA, Dialogues, as_corpus, check_kind
+from dialgym.rewards.model import GAMMA, Dialogues, RewardModel, as_corpus, check_kind
 from dialgym.rewards.offline.design import Design
-from dialgym.rewards.offline.linear import LinearReward
 from dialgym.rewards.offline.reader import Reader
+from dialgym.rewards.offline.roles import RoleReward
 from dialgym.rewards.text.choice import AUTO, full_name
 from dialgym.threads import one_thread
 
 
-class Bayesian(LinearReward):
+class Bayesian(RoleReward):
     """Learns from a few ratings how much the rater minds each of a dialogue's outcomes.
 
     A rating is modelled as level + bias + s·Σ_k w_k·o_k + Σ_j u_j·g_j + noise. The outcomes o,
@@ -44,6 +44,7 @@ class Bayesian(LinearReward):
 
     name = "bayesian"
     version = 3
+    _start: RoleReward | None = None
 
     def __init__(
         self,
@@ -58,10 +59,18 @@ class Bayesian(LinearReward):
         self.scale, self.encoder = scale, None if encoder is None else str(encoder)
         self.reader: Reader | None = None
 
+    def start_from(self, earlier: RewardModel) -> Self:
+        """Take what a fitted `bayesian` reward has learnt, on any slots, as the prior of `fit`.
+
+        The new ratings may be on another scale. They should not include the earlier ones.
+        """
+        self._start = RoleReward.as_start(earlier)
+        return self
+
     def fit(self, corpus: Corpus) -> Self:
         """Learn from the corpus's steps or, if it has none, from its acts and text."""
         check_kind(corpus, Corpus)
-        if corpus.steps is not None:
+        if corpus.steps is not None or self._start:
             super().fit(corpus).reader = None
         else:
             self.read(corpus).layout = None
@@ -125,7 +134,9 @@ class Bayesian(LinearReward):
         return float(calibration(np.array(reader.level)).predicted)
 
     def state(self) -> dict[str, Any]:
-        return super().state() | {"reader": self.reader and self.reader.state()}
+        state = super().state() | {"reader": self.reader and self.reader.state()}
+        state.pop("_start", None)
+        return state
 
     def migrate(self, version: int, state: dict[str, Any]) -> dict[str, Any]:
         """Version 2 read no transcripts."""
@@ -148,7 +159,8 @@ class Bayesian(LinearReward):
         return self.reader, self.calibration
 
     def design(self, corpus: Corpus) -> Design:
-        return Design.of(corpus, self.forms, self.known_outcomes(corpus.require_steps().layout))
+        design = Design.of(corpus, self.forms, self.known_outcomes(corpus.require_steps().layout))
+        return self._start.inform(design) if self._start else design
 
     def infer(self, corpus: Corpus, design: Design) -> Belief:
         votes = corpus.votes
@@ -157,7 +169,7 @@ class Bayesian(LinearReward):
         return learn_ratings(rows, votes.values, raters, design.prior, self.scale, doubts)
 
 
-class Unrated(LinearReward):
+class Unrated(RoleReward):
     """The control that reads no rating: `Bayesian`'s outcomes, at their usual weights.
 
     Those were tuned to train the best policy for all tuning tastes at once. On a corpus that has

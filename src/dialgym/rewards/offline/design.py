@@ -22,12 +22,14 @@ class Design:
     Attributes:
         sample: The dialogues that both were derived from.
         sample_rows: [sample, features] Those dialogues' own scaled features.
+        means: Of the generic terms' weights before any rating, as for `Prior`.
     """
 
     features: StepFeatures
     scaling: Scaling
     sample: Corpus
     sample_rows: Floats
+    means: Floats | float = 0.0
 
     @classmethod
     def of(cls, corpus: Corpus, forms: tuple[Form, ...], known: Outcomes) -> "Design":
@@ -60,4 +62,4 @@ class Design:
 
     @property
     def prior(self) -> Prior:
-        return self.features.prior(self.scaling.scales)
+        return self.features.prior(self.scaling.scales)._replace(means=self.means)

@@ -30,7 +30,7 @@ LEAST_RATINGS = 10
 
 _SAMPLED_TURNS = 1500
 # What a turn costs at least, in standard deviations of the ratings' noise.
-_LEAST_COST = 0.01
+LEAST_COST = 0.01
 # An ending is abrupt if its odds are below those of all but this share of the corpus's endings.
 _ABRUPT_SHARE = 0.02
 # The full charge is the gap between these quantiles of the corpus's predicted ratings.
@@ -95,7 +95,7 @@ class LinearReward(RewardModel):
         design = self.design(corpus)
         posterior, unit, level, *_ = self.infer(corpus, design)
         features, (centres, scales), size = design.features, design.scaling, len(design.features)
-        sample, least = design.sample.require_steps(), _LEAST_COST * np.sqrt(posterior.noise)
+        sample, least = design.sample.require_steps(), LEAST_COST * np.sqrt(posterior.noise)
         turns = _distinct_turns(sample)
         costs = np.zeros((len(turns.actions), len(posterior.mean)))
         costs[:, :size] = features.values(turns) * ~features.progress / scales

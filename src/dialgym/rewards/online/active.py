@@ -3,16 +3,21 @@
 import copy
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Literal, NamedTuple, Protocol, Self, TypeAlias, runtime_checkable
+from dataclasses import replace
+from typing import Literal, NamedTuple, Protocol, Self, TypeAlias, cast, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from dialgym.arrays import Array, Floats, Ints
 from dialgym.corpus import Layout
+from dialgym.corpus.roles import check_same_roles, differ_in_slots
 from dialgym.errors import DialgymError, check_count
+from dialgym.rewards.features.carrying import weight_map
+from dialgym.rewards.features.steps import StepFeatures
 from dialgym.rewards.inference.gp import GPClassifier
 from dialgym.rewards.inference.ratings import Appraisal
+from dialgym.rewards.model import BY_ROLE
 from dialgym.rewards.online.first_format import upgraded
 from dialgym.rewards.online.queries import Assessment, QueryRule, UncertaintyBand
 from dialgym.simulation.turn import SUCCESS_REWARD
@@ -61,8 +66,10 @@ class OnlineModel(Protocol):
 
 
 @runtime_checkable
-class _Revises(Protocol):
+class _Frugal(OnlineModel, Protocol):
     def revise(self, history: Floats, number: int, ratings: Sequence[float]) -> None: ...
+
+    def moved(self, features: StepFeatures, history: Floats) -> Self: ...
 
 
 class ActiveLearner:
@@ -158,7 +165,7 @@ class ActiveLearner:
         With none, the dialogue is unrated again. Only `frugal`'s model can do this.
         """
         self._check(number)
-        if not isinstance(self.model, _Revises):
+        if not isinstance(self.model, _Frugal):
             raise DialgymError(f"a {type(self.model).__name__} takes one rating of each dialogue")
         self.model.revise(self._points[: self.dialogues], number, ratings)
         self._note_rating(number, sum(ratings) / len(ratings) if len(ratings) else math.nan)
@@ -180,6 +187,14 @@ class ActiveLearner:
         paid += changes
         return Corrections(first, changes)
 
+    def for_layout(self, layout: Layout) -> Self:
+        """Itself, if it fits. For other slots `frugal` gives a copy, which keeps every rating."""
+        if not self._moves(self.layout, layout):
+            return self
+        old, new = cast(StepFeatures, self.embedding), StepFeatures.plain(layout)
+        outcomes = new.outcomes._replace(usual=old.outcomes.usual, sizes=old.outcomes.sizes)
+        return copy.deepcopy(self)._move(old, replace(new, outcomes=outcomes))
+
     def save(self, path: Place, overwrite: bool = False) -> None:
         """Write all that it has learnt to one file, which holds no code."""
         ledger = np.empty(self.dialogues, _LEDGER)
@@ -189,16 +204,21 @@ class ActiveLearner:
         _FORMAT.write(path, fields | {"layout": self.layout, "arrays": arrays}, overwrite)
 
     def restore(self, path: Place) -> Self:
-        """Go on exactly from a file that a learner made of the same pieces saved."""
+        """Go on exactly from a file that a learner made of the same pieces saved.
+
+        `frugal` also takes one that was saved on other slots, as `for_layout` would.
+        """
         model = copy.copy(self.model)
         with _FORMAT.reading(path) as fields:
             if fields["model"] != type(model).__name__:
                 raise DialgymError(f"it holds a {fields['model']}, not a {type(model).__name__}")
-            if fields["layout"] and self.layout:
-                fields["layout"].check_fits(self.layout, "this on-line reward")
+            moves = self._moves(fields["layout"], self.layout)
+            old = StepFeatures.plain(fields["layout"]) if moves else None
             arrays = fields["arrays"]
             points, ledger = arrays["history"], arrays["ledger"]
             given, paid = ledger["rating"].copy(), ledger["paid"].copy()
+            if old and len(points) and points.shape[1] != len(old):
+                raise DialgymError("its dialogues had another embedding")
             if fields["refit"]:
                 points = upgraded(points, self.embedding)
                 model.fit(points, given)
@@ -209,6 +229,27 @@ class ActiveLearner:
         self.model, self._points, self._given, self._paid = model, points, given, paid
         self.dialogues, self.ratings = len(given), int(np.isfinite(given).sum())
         self._owing = fields["owing"] or fields["refit"]
+        self._note_model()
+        return self._move(old, cast(StepFeatures, self.embedding)) if old else self
+
+    def _moves(self, made: Layout | None, used: Layout | None) -> bool:
+        """Whether what was learnt must be carried over to other slots. It raises if it cannot."""
+        if made is None or used is None:
+            return False
+        by_role = isinstance(self.embedding, StepFeatures) and isinstance(self.model, _Frugal)
+        if moves := by_role and differ_in_slots(made, used):
+            check_same_roles(made, used, "this on-line reward")
+        else:
+            made.check_fits(used, "this on-line reward", BY_ROLE)
+        return moves
+
+    def _move(self, old: StepFeatures, new: StepFeatures) -> Self:
+        """Restate the dialogues so far in other features. Nothing more is owed on them."""
+        count = self.dialogues
+        points = self._points[:count].reshape(count, len(old)) @ weight_map(new, old)
+        self._points = np.ascontiguousarray(points)
+        self._given, self._paid = self._given[:count], np.full(count, np.nan)
+        self.embedding, self.model = new, cast(_Frugal, self.model).moved(new, self._points)
         self._note_model()
         return self
 

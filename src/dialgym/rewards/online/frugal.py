@@ -1,5 +1,6 @@
 """The on-line default: `Bayesian`'s model, refitted as the ratings come."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from typing import Literal, Self
 
@@ -13,6 +14,8 @@ from dialgym.rewards.features.dialogue import Scaling
 from dialgym.rewards.features.steps import StepFeatures
 from dialgym.rewards.inference.ratings import check_rating, check_scale, grades_on, learn_ratings
 from dialgym.rewards.inference.regression import NONE, Prior
+from dialgym.rewards.model import RewardModel
+from dialgym.rewards.offline.roles import RoleReward
 from dialgym.rewards.online.active import ActiveLearner
 from dialgym.rewards.online.appraiser import Appraiser
 from dialgym.rewards.online.queries import InformationGain, QueryRule
@@ -85,6 +88,13 @@ class FrugalClassifier:
         self.values, self._taken = self._values(given[self.numbers].tolist()), len(self.numbers)
         self._refit(np.asarray(points, np.float64))
         return self
+
+    def moved(self, features: StepFeatures, history: Floats) -> Self:
+        """A copy with the same ratings, given the vectors of all dialogues in other features."""
+        moved = copy.copy(self)
+        moved.features, moved._appraiser = features, None
+        moved._refit(history)
+        return moved
 
     @one_thread()
     def _refit(self, history: Floats) -> None:
@@ -162,13 +172,20 @@ class FrugalClassifier:
 
 
 def frugal_learner(
-    layout: Layout, scale: ArrayLike | None = None, rule: QueryRule | None = None
+    layout: Layout,
+    scale: ArrayLike | None = None,
+    rule: QueryRule | None = None,
+    start_from: RewardModel | None = None,
 ) -> ActiveLearner:
     """The frugal reward: it asks about the dialogues that would teach it most, and corrects itself.
 
     Args:
         scale: The ratings that may be given, from worst to best. By default any number will do.
+        start_from: A `bayesian` reward, fitted on any slots, whose weights of the outcomes are paid
+            at first, and are the prior for the ratings to come.
     """
     features = StepFeatures.plain(layout)
+    if start_from is not None:
+        features = RoleReward.as_start(start_from).teach(features)
     model = FrugalClassifier(scale, features=features)
     return ActiveLearner(features, model, rule or InformationGain())

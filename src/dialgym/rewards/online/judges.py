@@ -12,6 +12,7 @@ from dialgym.arrays import Array, Floats, Ints
 from dialgym.compiled import bind, kernel
 from dialgym.corpus import Layout
 from dialgym.errors import DialgymError
+from dialgym.rewards.model import BY_ROLE
 from dialgym.rewards.online.active import ActiveLearner, Corrections
 from dialgym.rewards.online.recurrent import SuccessRNN
 from dialgym.rewards.payer import Payer, Step
@@ -150,7 +151,7 @@ class JudgedPayer(Payer):
 
     def open(self, step: Step) -> None:
         if self.layout and step.layout:
-            self.layout.check_fits(step.layout, "this judge")
+            self.layout.check_fits(step.layout, "this judge", BY_ROLE)
         self._states = np.repeat(step.before[:, None], _FIRST_ROOM, axis=1)
         self._actions = np.zeros((len(step), _FIRST_ROOM), np.int64)
         self._step, self._turn_rewards = step, np.full(len(step), TURN_REWARD)
