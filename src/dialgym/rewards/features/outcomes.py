@@ -27,8 +27,7 @@ from dialgym.rewards.inference.signed import SignedPrior
 SUCCESS, TURNS = "success", "turns"
 # The columns of `Outcomes.kinds`.
 OUTCOME, LOGISTIC, AT_END, START, STOP = range(5)
-# An earlier reward's belief has this share of a new prior, and is widened by this factor.
-_TRUST, _DRIFT = 0.9, 1.0
+_TRUST = 0.7  # The share of a new prior that an earlier reward's belief has.
 
 
 class Head(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
@@ -165,7 +164,7 @@ class Outcomes(NamedTuple):
         unit = (
             (sizes**2 / variances).sum() / (sizes * usual / variances).sum() if sizes.any() else 1
         )
-        belief = np.broadcast_arrays(_TRUST, sizes / unit, _DRIFT * deviations / unit)
+        belief = np.broadcast_arrays(_TRUST, sizes / unit, deviations / unit)
         rest = self.sizes * np.array([1 - _TRUST, 1, 1])[:, None, None]
         mixture = np.concatenate([rest, np.array(belief)[:, None]], axis=1)
         return self._replace(usual=self.signs * sizes / unit, sizes=mixture)
