@@ -112,7 +112,7 @@ class ActiveReward(JudgedReward):
         RecordConstructorArgs.__init__(
             self, rater=rater, learner=deepcopy(learner), seed=seed, _disable_deepcopy=True
         )
-        layout = layout_for(learner and learner.layout, env)
+        layout = layout_for(learner.layout if learner else None, env)
         self.learner = learner.for_layout(layout) if learner else frugal_learner(layout)
         if isinstance(rater, str) and self.learner.asks == "score":
             rater = _score_rater(rater, env, seed)

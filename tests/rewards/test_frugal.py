@@ -12,7 +12,7 @@ from dialgym import DialgymError
 from dialgym.agents import GPSarsa
 from dialgym.corpus import Layout
 from dialgym.rewards import ActiveLearner, Unrated, rate_scores
-from dialgym.rewards.features.steps import StepFeatures
+from dialgym.rewards.features.steps import OutcomeEmbedding, StepFeatures
 from dialgym.rewards.online.active import gp_learner
 from dialgym.rewards.online.frugal import FrugalClassifier, frugal_learner
 from dialgym.rewards.online.queries import InformationGain
@@ -251,9 +251,9 @@ def test_refusals(tmp_path):
     assert learner.dialogues == 5
 
 
-def test_a_stored_learner_refuses_other_slots(calls, tmp_path):
+def test_a_learner_with_another_model_refuses_other_slots(calls, tmp_path):
     layout = calls.steps.layout
-    frugal_learner(layout).save(tmp_path / "reward.npz")
+    gp_learner(OutcomeEmbedding(layout)).save(tmp_path / "reward.npz")
     renamed = Layout(
         *(
             [name.replace("food", "stars") for name in names]
@@ -261,6 +261,6 @@ def test_a_stored_learner_refuses_other_slots(calls, tmp_path):
         )
     )
     with pytest.raises(DialgymError, match=r"slots area, food, .* slots area, stars, "):
-        frugal_learner(renamed).restore(tmp_path / "reward.npz")
+        gp_learner(OutcomeEmbedding(renamed)).restore(tmp_path / "reward.npz")
     with pytest.raises(DialgymError, match="slots area, stars, "):
-        ActiveReward(gym.make("Restaurants-v1"), "noisy", frugal_learner(renamed))
+        ActiveReward(gym.make("Restaurants-v1"), "noisy", gp_learner(OutcomeEmbedding(renamed)))

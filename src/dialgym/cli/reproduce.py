@@ -12,6 +12,7 @@ from dialgym.errors import DialgymError, check_count
 _PRESETS = {
     "shaping": "three rewards from a rated corpus (El Asri et al., 2013)",
     "active": "on-line active reward learning (Su et al., 2016)",
+    "transfer": "a policy and a reward from the built-in town, on domains with other slots",
     "ratings": "the benchmark: the value of ratings against their number, for every reward",
     "transcripts": "rewards from text and intents, and estimates, on public rated corpora",
 }
@@ -29,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--small",
         action="store_const",
         const=True,
-        help="ratings, transcripts: a quick, small form",
+        help="ratings, transcripts, transfer: a quick, small form",
     )
     parser.add_argument(
         "--dstc2", type=Path, metavar="PATH", help="DSTC2's folder or archive, for the real ratings"
@@ -39,6 +40,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=Path,
         metavar="DIR",
         help="transcripts: the corpora (default: ../shared/data)",
+    )
+    parser.add_argument(
+        "--domain", type=names, metavar="A,B", help="transfer: tables (default: hotels,laptops)"
     )
     add_workers(parser)
     add_out(parser, "DIR", "a folder for the report, plots, CSV files and runs", required=False)
@@ -56,7 +60,7 @@ def run(args: argparse.Namespace) -> Outcome:
     preset = import_module(f"dialgym.experiments.reproduce.{args.experiment}")
     seeds = preset.SEEDS if args.seeds is None else args.seeds
     check_count("--seeds", seeds, most=MOST_RUNS // 100)
-    options = given(args, "rewards", "small", "dstc2", "data")
+    options = given(args, "rewards", "small", "dstc2", "data", "domain")
     for name in options.keys() - signature(preset.reproduce).parameters.keys():
         raise DialgymError(f"the {args.experiment} experiment has no use for --{name}")
     if args.dstc2 is not None:
@@ -69,7 +73,7 @@ def run(args: argparse.Namespace) -> Outcome:
     where = "Add --out DIR to keep the plots and CSV files."
     if args.out is not None:
         settings = {"experiment": args.experiment, "seeds": seeds, "seed": args.seed}
-        settings |= given(args, "rewards", "small")
+        settings |= given(args, "rewards", "small", "domain")
         publish(report, runner, settings, keep_earlier=False)
         where = f"See {args.out / PAGE}"
     return Outcome(report.fields | {"reused": runner.reused}, f"{report}\n\n{where}")

@@ -1,4 +1,4 @@
-"""What carries over: a policy and a reward from the built-in town, on tables they have never met."""
+"""What carries over: a policy and a reward from the built-in town, on tables that are new."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -67,15 +67,15 @@ def _policy_scores(runner: Runner, domain: str, seeds: range, town: Path) -> dic
     order = best_order(runner, RESTAURANTS, domain=domain)
 
     def runs(seed: int) -> dict[str, Run]:
-        test = {"test_dialogues": _TEST_DIALOGUES, "env_settings": {"domain": domain}}
-        there = partial(Run, RESTAURANTS, reward="true", seed=seed, **test)
-        briefly = partial(there, _AGENT, dialogues=_FEW_DIALOGUES)
+        tested = partial(Run, RESTAURANTS, reward="true", seed=seed, test_dialogues=_TEST_DIALOGUES)
+        there = partial(tested, env_settings={"domain": domain})
+        briefly = partial(there, agent=_AGENT, dialogues=_FEW_DIALOGUES)
         return {
             _GOING_ON: briefly(agent_settings={"start_from": str(town / str(seed))}),
             _AFRESH: briefly(),
-            _HANDCRAFTED: there(_HANDCRAFTED),
-            PRIORITY: there(PRIORITY, agent_settings={"order": order}),
-            "untrained": there(_AGENT, dialogues=1, agent_settings={"learning_rate": 0.0}),
+            _HANDCRAFTED: there(agent=_HANDCRAFTED),
+            PRIORITY: there(agent=PRIORITY, agent_settings={"order": order}),
+            "untrained": briefly(dialogues=1, agent_settings={"learning_rate": 0.0}),
         }
 
     carried = [evaluate_saved(town / str(seed), domain=domain).score for seed in seeds]
@@ -86,15 +86,14 @@ def _policy_scores(runner: Runner, domain: str, seeds: range, town: Path) -> dic
 def _reward_scores(
     runner: Runner, domains: Sequence[str], tastes: range, folder: Path
 ) -> dict[str, Scores]:
+    # The benchmark's own run, of which only the reward is wanted.
+    run = partial(
+        Run, RESTAURANTS, "gp-sarsa", _REWARD, rated=_RATINGS, practice=1, test_dialogues=1
+    )
     for rater in "noisy", "shuffled":
         (folder / rater).mkdir()
         for taste in tqdm(tastes, f"{rater} ratings of the town", disable=not runner.progress):
-            # The benchmark's own run, of which only the reward is wanted.
-            asked = {"rated": _RATINGS, "rater": rater, "env_settings": {"taste": taste}}
-            run = Run(
-                RESTAURANTS, "gp-sarsa", _REWARD, taste, practice=1, test_dialogues=1, **asked
-            )
-            model = train(run).model
+            model = train(run(seed=taste, rater=rater, env_settings={"taste": taste})).model
             assert model is not None
             model.save(folder / rater / f"{taste}.npz")
     methods = [
@@ -145,7 +144,7 @@ def _add_rewards(report: Report, rewards: Mapping[str, Scores]) -> None:
     report.heading("Rewards")
     caption = (
         f"A reward that is carried over, or goes on, starts from {_RATINGS} noisy ratings in the "
-        "town, by a rater of the same taste. The ratings shown are those made on the domain itself. "
+        "town, by a rater of the same taste. The ratings shown were made on the domain itself. "
         "A value of 0 is the score of the better control, and 1 is that of gp-sarsa on the true "
         "reward. Brackets hold 95% intervals over tastes."
     )

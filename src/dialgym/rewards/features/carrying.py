@@ -61,8 +61,8 @@ def weight_map(old: StepFeatures, new: StepFeatures) -> sparse.csr_array:
         stretch = _unit(kind.signal, new.layout) / _unit(kind.signal, old.layout)
         share = (1 if kind.form == Form.REACHED else stretch) / count(kind)
         entries += [(share, row, column) for row in rows[kind]]
-    shares, *places = np.reshape(entries, (-1, 3)).T
-    return sparse.csr_array((shares, np.int64(places)), (len(new), len(old)))
+    shares, new_places, old_places = zip(*entries, strict=True)
+    return sparse.csr_array((shares, (new_places, old_places)), (len(new), len(old)))
 
 
 def _kinds(features: StepFeatures) -> list[_Kind]:
@@ -70,7 +70,7 @@ def _kinds(features: StepFeatures) -> list[_Kind]:
     for form, action, signal, threshold in zip(*(c.tolist() for c in features.terms), strict=True):
         acted_on, acts = (None, None) if action == ANY else layout.action_roles[action]
         seen_of, sees = (None, None) if form in _READ_NO_SIGNAL else layout.feature_roles[signal]
-        level = round(threshold * _unit(sees, layout), 5)
+        level = round(threshold * _unit(sees, layout), 12)
         kinds.append(_Kind(Form(form), acts, sees, acted_on == seen_of is not None, level))
     return kinds
 

@@ -217,13 +217,13 @@ class ActiveLearner:
             arrays = fields["arrays"]
             points, ledger = arrays["history"], arrays["ledger"]
             given, paid = ledger["rating"].copy(), ledger["paid"].copy()
-            if old and len(points) and points.shape[1] != len(old):
-                raise DialgymError("its dialogues had another embedding")
             if fields["refit"]:
-                points = upgraded(points, self.embedding)
+                points = upgraded(points, old or self.embedding)
                 model.fit(points, given)
             else:
                 model.restore(arrays)
+            if old and len(points) and points.shape[1] != len(old):
+                raise DialgymError("its dialogues had another embedding")
             if len(points):
                 model.appraise(points[:1], self.success_reward)
         self.model, self._points, self._given, self._paid = model, points, given, paid
