@@ -101,10 +101,8 @@ def test_a_released_reward_and_a_released_learner_carry_over(hotels):
     assert again.layout == hotels.steps.layout
     assert again.predict(hotels) == pytest.approx(model.predict(hotels))
     assert np.corrcoef(model.predict(hotels), hotels.successes)[0, 1] > 0.3
-    here, there = (
-        frugal_learner(layout).restore(STORED / "frugal.npz")
-        for layout in (model.layout, hotels.steps.layout)
-    )
+    here = frugal_learner(model.layout).restore(STORED / "frugal.npz")
+    there = here.for_layout(hotels.steps.layout)
     assert there.ratings == here.ratings > 0
     assert np.corrcoef(there.bonuses(), here.bonuses())[0, 1] > 0.95
 
@@ -133,23 +131,29 @@ def test_enough_new_ratings_overrule_the_start(reward):
 
 def test_frugal_keeps_its_ratings_or_starts_from_a_bayesian_reward(reward, town, hotels):
     learner, layout = frugal_learner(town.steps.layout), hotels.steps.layout
-    served = hotels.take(hotels.successes == 1)  # What failures are paid is guarded.
+    served = hotels.take(hotels.successes == 1).steps  # What failures are paid is guarded.
+    questions = served.returns(
+        1.0 * np.isin(served.actions, layout.actions_with("request", "select"))
+    )
 
-    def error_of(judge):
-        numbers = [judge.add(*dialogue) for dialogue in split_dialogues(served.steps)]
-        returns = judge.bonuses(numbers[0]) - served.steps.lengths
-        return 1 - np.corrcoef(returns, served.ratings)[0, 1]
+    def price_of_a_question(judge):
+        first, *_ = (judge.add(*dialogue) for dialogue in split_dialogues(served))
+        design = np.column_stack([questions, judge.probabilities(first), np.ones(len(questions))])
+        return np.linalg.lstsq(design, judge.bonuses(first) - served.lengths, rcond=None)[0][0]
 
     for dialogue, rating in zip(split_dialogues(town.steps), town.ratings[:80], strict=False):
         learner.rate(learner.add(*dialogue), rating)
         learner.pay(learner.dialogues - 1)
     moved = ActiveReward(make("hotels"), lambda info: None, learner).learner
-    unrated = error_of(frugal_learner(layout))
-    assert error_of(moved) < unrated / 2
-    assert error_of(frugal_learner(layout, start_from=reward)) < unrated / 2
+    assert price_of_a_question(frugal_learner(layout)) > -4
+    for taught in moved, frugal_learner(layout, start_from=reward):
+        assert price_of_a_question(taught) == pytest.approx(TASTE["questions"], abs=2)
     moved.rate(80, 1.0)
     assert (moved.ratings, learner.ratings, learner.dialogues) == (81, 80, 80)
     assert not moved.corrections().changes.any()
+    learner.save(stream := io.BytesIO())
+    restored = frugal_learner(layout).restore(io.BytesIO(stream.getvalue()))
+    assert restored.bonuses() == pytest.approx(learner.for_layout(layout).bonuses())
 
 
 def test_runs_and_commands_take_a_reward_of_other_slots(reward, hotels, tmp_path, capsys):
