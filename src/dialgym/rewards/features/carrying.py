@@ -10,7 +10,6 @@ from functools import cache
 from itertools import product
 from typing import NamedTuple
 
-import numpy as np
 from scipy import sparse
 
 from dialgym.corpus import Layout
@@ -87,4 +86,6 @@ def _members(kind: _Kind, layout: Layout) -> list[tuple[int, int]]:
 
 def _unit(signal: str | None, layout: Layout) -> int:
     """What turns a signal into a number that means the same however many slots there are."""
-    return len(layout.slots) if signal == SLOTS_FILLED else 1
+    # In Trips, the share is of the slots that are on the topic, and not of all.
+    of_all_slots = signal == SLOTS_FILLED and not len(layout.features_with("on topic"))
+    return len(layout.slots) if of_all_slots else 1
