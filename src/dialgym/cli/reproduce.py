@@ -12,6 +12,7 @@ from dialgym.errors import DialgymError, check_count
 _PRESETS = {
     "shaping": "three rewards from a rated corpus (El Asri et al., 2013)",
     "active": "on-line active reward learning (Su et al., 2016)",
+    "trips": "Trips beside MultiWOZ, and the value of ratings there",
     "transfer": "a policy and a reward from the built-in town, on domains with other slots",
     "ratings": "the benchmark: the value of ratings against their number, for every reward",
     "transcripts": "rewards from text and intents, and estimates, on public rated corpora",

@@ -78,6 +78,7 @@ class Panel:
         tastes: The most that it is run on. One in three has a held-out concern.
         dialogues: How many the learner holds, if its rewards are learnt on-line.
         env_settings: Beside the taste, such as a domain.
+        practice: How many it holds on a reward from logs, if not its usual number.
     """
 
     title: str
@@ -88,6 +89,7 @@ class Panel:
     methods: Sequence[Method] = field(repr=False)
     dialogues: int | None = None
     env_settings: Mapping[str, Any] = field(default_factory=dict)
+    practice: int | None = None
 
     def only(self, names: Iterable[str], budgets: Sequence[int] = ()) -> "Panel":
         """With the methods of these names alone, at their own budgets or at these."""
@@ -112,16 +114,17 @@ class Panel:
         """By name and budget: every method's, the controls' and the true reward's."""
         settings = {**self.env_settings, "taste": taste}
         on_taste = partial(Run, self.env, seed=taste, env_settings=settings)
-        learner = partial(on_taste, self.agent, dialogues=self.dialogues)
+        learner = partial(on_taste, self.agent, dialogues=self.dialogues, practice=self.practice)
+        held = self.dialogues or self.practice
         runs = {
             (method.name, rated): learner(**method.fields(taste, rated))
             for method in self.methods
             for rated in method.budgets
         }
         return runs | {
-            (UNRATED, 0): on_taste(self.agent, UNRATED, practice=self.dialogues),
+            (UNRATED, 0): on_taste(self.agent, UNRATED, practice=held),
             (PRIORITY, 0): on_taste(PRIORITY, OWN, agent_settings={"order": order}),
-            (OWN, 0): learner(OWN),
+            (OWN, 0): on_taste(self.agent, OWN, dialogues=held),
         }
 
 

@@ -87,5 +87,5 @@ def _members(kind: _Kind, layout: Layout) -> list[tuple[int, int]]:
 def _unit(signal: str | None, layout: Layout) -> int:
     """What turns a signal into a number that means the same however many slots there are."""
     # In Trips, the share is of the slots that are on the topic, and not of all.
-    of_all_slots = signal == SLOTS_FILLED and not len(layout.features_with("on topic"))
+    of_all_slots = signal == SLOTS_FILLED and not layout.has_topics
     return len(layout.slots) if of_all_slots else 1
