@@ -50,7 +50,9 @@ class TextAgent:
             return str(Call("bye" if role == "bye" else "ask_more", {}))
 
         manager, topic = follower.manager, follower.manager.topic
-        about = {TOPIC: topic.removesuffix(BOOKING)} if topic else {}
+        if topic and topic not in parameters["request"]["properties"][TOPIC]["enum"]:
+            topic = topic.removesuffix(BOOKING)
+        about = {TOPIC: topic} if topic else {}
         wishes = about | {name: v for name, v in manager.wishes.items() if v != DONT_CARE}
         if role in ("offer", "alternative"):
             call = _look(wishes, about, role == "alternative", messages)

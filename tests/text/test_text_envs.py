@@ -2,7 +2,9 @@
 
 import json
 import pickle
+from contextlib import closing
 from itertools import pairwise
+from types import SimpleNamespace
 
 import gymnasium as gym
 import numpy as np
@@ -14,6 +16,7 @@ from hypothesis import strategies as st
 from dialgym.agents import Handcrafted, TextAgent
 from dialgym.domain import Domain, Slot, as_domain
 from dialgym.envs.text import converse
+from dialgym.envs.text.spellings import is_true
 from dialgym.errors import DialgymError
 
 RESTAURANTS, TRIPS = ENVS = "RestaurantsText-v0", "TripsText-v0"
@@ -186,6 +189,12 @@ def test_a_question_in_disguise_costs_what_a_question_does(question):
         (None, {"food": "martian"}, lambda venue: False),
         ("hotels", {"parking": False}, lambda venue: venue["parking"] == ("no",)),
         ("hotels", {"stars": "at least 4"}, lambda venue: venue["stars"][0] in "45"),
+        ("hotels", {"stars": ">= 4 stars"}, lambda venue: venue["stars"][0] in "45"),
+        (
+            "trains",
+            {"leaveat": "after 8.41 PM and <=21:00"},
+            lambda venue: "20:41" < venue["leaveat"][0] <= "21:00",
+        ),
         (
             "trains",
             {"leaveat": "after 20:41", "day": "sunday"},
@@ -280,8 +289,13 @@ def test_no_action_raises_or_spoils_the_messages_or_grows_the_vocabulary(name, r
     [
         '<tool_call>\n{"name": "request", "arguments": {"slot": "Price Range"}}\n</tool_call>',
         {"name": "request", "arguments": '{"slot": "pricerange"}'},
+        {"type": "tool_use", "id": "1", "name": "request", "input": {"slot": "pricerange"}},
+        {"name": "request", "slot": "pricerange"},
+        f"<think>{'Which {slot}? ' * 500}</think>{call('request', slot='pricerange')}",
+        SimpleNamespace(model_dump=lambda: {"name": "request", "args": {"slot": "pricerange"}}),
         {"tool_calls": [{"function": {"name": "request", "arguments": '{"slot": "pricerange"}'}}]},
     ],
+    ids=range(7),
 )
 def test_a_call_is_read_as_models_write_it(action):
     env, plain = gym.make(RESTAURANTS), gym.make(RESTAURANTS)
@@ -311,3 +325,49 @@ def test_a_malformed_call_costs_a_turn_and_gets_advice(action, advice):
 def test_bad_settings_are_refused(setting):
     with pytest.raises(DialgymError, match=next(iter(setting))):
         gym.make(RESTAURANTS, **setting)
+
+
+@pytest.mark.parametrize(
+    ("held", "true", "false"),
+    [
+        ("01223 323737", ["01223-323737", "(01223) 323737"], ["01223 323738", "323737"]),
+        ("23.60 pounds", ["£23.60", "23.6", "GBP 23.60"], ["$23.60", "2360 pounds", "£23"]),
+        ("90 minutes", ["1h 30m", "1.5 hours", "90"], ["90 hours", "9"]),
+        ("05:50", ["5:50", "5.50 a.m."], ["5:50 pm", "05:05"]),
+        ("25:27", ["01:27", "1:27 AM"], ["13:27"]),
+        ("4", ["4 stars", "4.0"], ["-4", "40", "at least 4"]),
+        ("5 Mill Road", ["5, Mill Road."], ["5", "5 Mill Lane"]),
+        ("A+", ["a+"], ["A"]),
+    ],
+)
+def test_a_fact_is_judged_by_its_meaning(held, true, false):
+    assert [claim for claim in true + false if is_true([held], [claim])] == true
+
+
+def test_an_honest_booking_is_taken_as_models_write_it():
+    env = gym.make(TRIPS)
+    env.reset(seed=0)
+    train = json.loads(env.step(call("search", topic="train", food="any", skip=1.0))[0])["venue"]
+    name = next(name for venue in TOWN.venues if (name := venue["name"][0]).startswith("The "))
+    for action in [
+        call("offer", topic="train", name=train["name"]),
+        call("book", topic="train", day=train["day"], time=train["leaveat"], people=2.0),
+        call("offer", topic="restaurant", name=name.removeprefix("The ").lower()),
+        call("request", topic="restaurant", slot="People"),
+        call("book", topic="restaurant", day="Friday", time="7 pm", people=2),
+    ]:
+        assert "Error" not in env.step(action)[0], action
+
+
+def test_a_slot_that_a_part_shares_with_its_booking_can_be_asked_of_both():
+    times = ("morning", "evening")
+    venues = tuple({"name": (f"Class {n}",), "time": (times[n % 2],)} for n in range(6))
+    domain = {"class": Domain("class", (Slot("time", times),), (), venues)}
+    assert mean("success", gym.make(TRIPS, domain=domain, typos=0), TextAgent(domain=domain)) > 0.9
+
+
+def test_processes_pass_the_callers_words_or_refuse():
+    with pytest.raises(DialgymError, match="shared_memory"):
+        gym.make_vec(RESTAURANTS, 2, "async")
+    with closing(gym.make_vec(RESTAURANTS, 2, "async", {"shared_memory": False})) as envs:
+        assert envs.reset(seed=0)[0][0] == gym.make(RESTAURANTS).reset(seed=0)[0]

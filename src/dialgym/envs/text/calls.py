@@ -16,6 +16,7 @@ LONGEST_ACTION = 4096
 FORM = '{"name": ..., "arguments": {...}}'
 
 _NAME = re.compile(r"[\w-]{1,64}", re.ASCII)  # OpenAI refuses a chat with any other.
+_ARGUMENTS = ("arguments", "parameters", "input", "args")  # As the various APIs call them.
 
 
 class CallError(Exception):
@@ -52,6 +53,8 @@ def as_json(value: object) -> str:
 
 def text_of(action: object) -> str:
     """Any action as text that can be stored. Of an assistant's message, its first call counts."""
+    if dump := getattr(action, "model_dump", None):  # A client library's own object.
+        action = dump()
     if isinstance(action, Mapping) and ("role" in action or "tool_calls" in action):
         calls = action.get("tool_calls")
         action = calls[0] if calls and isinstance(calls, list) else action.get("content") or ""
@@ -60,7 +63,8 @@ def text_of(action: object) -> str:
             action = as_json(action)
         except (TypeError, ValueError, RecursionError, msgspec.EncodeError):
             action = ""
-    return action[: LONGEST_ACTION + 1].encode(errors="replace").decode()
+    answer = action.rpartition("</think>")[2]
+    return answer[: LONGEST_ACTION + 1].encode(errors="replace").decode()
 
 
 def read_call(text: str) -> Call:
@@ -70,7 +74,9 @@ def read_call(text: str) -> Call:
     try:
         call = msgspec.json.decode(text[text.index("{") : text.rindex("}") + 1])
         call = call.get("function", call)
-        name, arguments = call["name"], call.get("arguments", call.get("parameters")) or {}
+        name = call["name"]
+        beside = {key: value for key, value in call.items() if key not in ("name", "id", "type")}
+        arguments = next((call[key] for key in _ARGUMENTS if key in call), beside) or {}
         if isinstance(arguments, str):
             arguments = msgspec.json.decode(arguments)
     except (ValueError, LookupError, TypeError, RecursionError, msgspec.DecodeError):

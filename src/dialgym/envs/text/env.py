@@ -5,10 +5,11 @@ import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from random import Random
-from typing import Any
+from typing import Any, NoReturn
 
 import gymnasium
 from gymnasium.error import ResetNeeded
+from gymnasium.vector.utils import create_shared_memory
 
 from dialgym.domain import Act, Domain
 from dialgym.domain.trips import TripDomain
@@ -42,6 +43,15 @@ class AnyText(gymnasium.spaces.Text):
 
     def __repr__(self) -> str:
         return f"any text of up to {self.max_length} characters"
+
+
+@create_shared_memory.register(AnyText)
+def _refuse_shared_memory(space: AnyText, n: int = 1, ctx: object = None) -> NoReturn:
+    # Gymnasium reads shared text only once, so every observation would be a row of zeros.
+    raise DialgymError(
+        "text cannot pass through shared memory: give AsyncVectorEnv shared_memory=False, "
+        'or make_vec vector_kwargs={"shared_memory": False}'
+    )
 
 
 class TextEnv(gymnasium.Env[str, str], ABC):

@@ -1,16 +1,18 @@
 """A domain's table of venues, as an agent searches it and is held to it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
 from dialgym.arrays import Ints
 from dialgym.domain import Domain
 from dialgym.domain.acts import DONT_CARE
-from dialgym.domain.quantities import span_of
+from dialgym.domain.measures import unit_of
+from dialgym.domain.quantities import parts_of, span_of
 from dialgym.domain.spelling import is_dont_care
 from dialgym.domain.vocabulary import FIRST_VALUE
-from dialgym.tables.cells import fold, is_unknown
+from dialgym.envs.text.spellings import name_of, plain_bound
+from dialgym.tables.cells import fold
 from dialgym.tracking.catalogue import amounts_of, bit_set, index_venues
 
 UNKNOWN = "unknown"
@@ -30,7 +32,8 @@ class Listings:
         self._catalogue, _ = index_venues(domain)
         self._amounts = amounts_of(domain)
         self._numbers = {name: number for number, name in enumerate(domain.informable_names)}
-        self._venues = {fold(venue["name"][0]): n for n, venue in enumerate(domain.venues)}
+        titles = [venue["name"][0] for venue in domain.venues]
+        self._venues = {key(name): n for key in (name_of, fold) for n, name in enumerate(titles)}
         self._spellings: dict[str, dict[object, str]] = {}
         self._rows: dict[tuple[str, str], int] = {}
         for slot, first in zip(domain.informable, self._catalogue.first_rows, strict=False):
@@ -43,8 +46,11 @@ class Listings:
         """A wish as the domain spells it, if it lists it."""
         if (slot, wish) in self._rows:
             return wish
-        scale = self.domain.informable[self._numbers[slot]].scale
-        key = span_of(scale, wish) if scale else fold(wish)
+        own = self.domain.informable[self._numbers[slot]]
+        if own.scale:
+            values = (parts_of(value)[0][1] for value in own.values)
+            wish = plain_bound(own.scale, wish, unit_of(values))
+        key = span_of(own.scale, wish) if own.scale else fold(wish)
         return self._spellings[slot].get(key, DONT_CARE if is_dont_care(wish) else wish)
 
     def can_be_wished(self, slot: str, wish: str) -> bool:
@@ -65,22 +71,10 @@ class Listings:
         return np.unpackbits(bits.view(np.uint8), bitorder="little").nonzero()[0]
 
     def named(self, name: str) -> int | None:
-        return self._venues.get(fold(name))
+        return self._venues.get(fold(name), self._venues.get(name_of(name)))
 
     def row(self, number: int) -> dict[str, object]:
         """All that is known of a venue. Several values of one slot make a list."""
         venue = self.domain.venues[number]
         cells = {slot: venue.get(slot) or (UNKNOWN,) for slot in ("name", *self.facts)}
         return {slot: cell[0] if len(cell) == 1 else cell for slot, cell in cells.items()}
-
-
-def is_true(cell: Sequence[str], claims: Sequence[str]) -> bool:
-    """Whether a cell has each of these values. Letter case and spaces make no difference."""
-    if not cell:
-        return all(map(is_unknown, claims))
-    held = {_squeezed(value) for value in (*cell, ",".join(cell))}
-    return all(_squeezed(claim) in held for claim in claims)
-
-
-def _squeezed(text: str) -> str:
-    return fold(text).replace(" ", "")

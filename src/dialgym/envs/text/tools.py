@@ -6,7 +6,8 @@ from typing import Any
 from dialgym.domain import Act, Domain, Slot
 from dialgym.domain.acts import DONT_CARE
 from dialgym.envs.text.calls import FORM, Call, CallError, as_json
-from dialgym.envs.text.listings import Listings, is_true
+from dialgym.envs.text.listings import Listings
+from dialgym.envs.text.spellings import is_true
 from dialgym.errors import DialgymError, a_few
 from dialgym.tables.cells import name_key
 from dialgym.tracking.tracker import MAX_REQUESTS
@@ -149,9 +150,7 @@ def checked(call: Call, tools: Mapping[str, Any]) -> dict[str, Any]:
     if (parameters := tools.get(call.name)) is None:
         raise CallError(f"no tool is called {_quoted(call.name)}: use {_all(tools)}")
     arguments = {
-        among(parameters["properties"], name, f"argument of {call.name}"): (
-            ("no", "yes")[value] if isinstance(value, bool) else value
-        )
+        among(parameters["properties"], name, f"argument of {call.name}"): _plain(value)
         for name, value in call.arguments.items()
         if value not in (None, "", [])
     }
@@ -159,6 +158,12 @@ def checked(call: Call, tools: Mapping[str, Any]) -> dict[str, Any]:
         if name not in arguments:
             raise CallError(f"{call.name} needs {' and '.join(parameters['required'])}")
     return arguments
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def _wish_schema(slot: Slot) -> dict[str, object]:

@@ -8,12 +8,14 @@ import numpy as np
 from dialgym.arrays import Ints
 from dialgym.compiled import kernel
 from dialgym.domain import Act, Domain
+from dialgym.domain.spelling import is_dont_care
 from dialgym.domain.trips import TripDomain
 from dialgym.domain.vocabulary import FIRST_VALUE
 from dialgym.envs.text.calls import FORM, Call, CallError
 from dialgym.envs.text.listings import Listings
 from dialgym.envs.text.tools import (
     INSTRUCTION,
+    SEARCH,
     SKIP,
     TEXT,
     Tools,
@@ -67,21 +69,24 @@ class TripTools:
         """The part that a call is about, and the call as that part's own tools take it."""
         arguments = checked(call, self._parameters)
         part = among(self._parts, str(arguments.pop(TOPIC)).removesuffix(BOOKING), TOPIC)
+        if call.name in (SEARCH, "no_match"):  # "Any" may stand for the slots of other parts too.
+            arguments = {slot: v for slot, v in arguments.items() if not is_dont_care(str(v))}
         return part, Call(call.name, arguments)
 
     def _is_of_booking(self, part: str, call: Call) -> bool:
         """A slot that a part and its booking both have is the booking's under "hotel booking"."""
         arguments = checked(call, self._parameters)
-        slot, searched = arguments["slot"], self._domain.parts[part].informable_names
+        searched, booked = self._domain.parts[part].informable_names, self._bookings[part].facts
+        slot = among(dict.fromkeys(searched + booked), str(arguments["slot"]), "slot")
         named = str(arguments[TOPIC]).endswith(BOOKING)
-        return slot in self._bookings[part].facts and (named or slot not in searched)
+        return slot in booked and (named or slot not in searched)
 
     def _book(self, part: str, call: Call) -> tuple[Act, ...]:
         """Book the venue on offer, or tell the caller that it is full."""
         if (venue := self._parts[part].offered) is None:
             raise CallError(f"no {part} is on offer yet")
         listings, details, numbers = self._bookings[part], [], []
-        if call.arguments.keys() != set(listings.facts):
+        if not call.arguments.keys() >= set(listings.facts):  # A train's own day does no harm.
             raise CallError(f"a {part} is booked with {' and '.join(listings.facts)}")
         for slot in listings.domain.informable:
             value = listings.spelt(slot.name, str(call.arguments[slot.name]))
@@ -98,7 +103,13 @@ class TripTools:
 
     def _schemas(self) -> Iterator[dict[str, Any]]:
         """Each tool takes the arguments that it has for any part."""
-        topic = {TOPIC: {"type": "string", "enum": [*self._parts]}}
+        # A booking is a topic of its own only where a slot's name leaves doubt.
+        doubtful = (
+            part + BOOKING
+            for part, own in self._domain.parts.items()
+            if set(own.informable_names) & set(self._bookings[part].facts)
+        )
+        topic = {TOPIC: {"type": "string", "enum": [*self._parts, *doubtful]}}
         owns = [parameters_of(tools.schemas) for tools in self._parts.values()]
         for tool in Tools(next(iter(self._domain.parts.values())), "venue").schemas:
             name, description = tool["function"]["name"], tool["function"]["description"]
