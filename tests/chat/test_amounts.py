@@ -306,3 +306,17 @@ def test_a_wish_that_is_given_as_a_bound_is_honoured():
     with ChatService(domain=plain, understand=lambda readings, system: wish) as service:
         times = [venue["leaveat"][0] for venue in plain.venues]
         assert Talk(service)("…")["leaveat"] == min(time for time in times if time > "09:16")
+
+
+def test_after_is_said_of_a_time_though_a_price_came_just_before():
+    slots = Slot("price", ("£5", "£40"), scale="number"), Slot("time", ("19:00",), scale="time")
+    shows = Domain("show", slots, (), ({"name": ("A",), "price": ("£5",), "time": ("19:00",)},))
+    heard = meant(Understanding(shows), "under £30, after 6")
+    assert heard == {*parse_acts("below(price=£30) above(time=18:00)")}
+
+
+def test_a_step_beyond_a_bound_that_nothing_meets_replaces_it():
+    with ChatService(domain="trains", from_scratch=True) as chat:
+        conversation, _ = chat.open()
+        chat.say(conversation, "Oxbury to Wendlebury on Friday, arriving before 04:00")
+        assert "after 04:00 and before" not in chat.say(conversation, "A later one").reply

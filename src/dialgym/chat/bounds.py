@@ -58,7 +58,8 @@ class Bounds:
         """The slot's bounds as one wish, or as several if they exclude each other."""
         stated, step = self._stated.get(slot, []), self._steps.get(slot)
         if step:
-            return [self._wish([step, *(act for act in stated if _are_opposite(act, step))])]
+            within = [step, *(act for act in stated if _are_opposite(act, step))]
+            return [self._wish(within if self._can_hold(within) else [step])]
         if stated and not self._can_hold(stated):  # "Before 9 or after 5"
             return [self._wish([act]) for act in stated]
         return [self._wish(stated)] if stated else []

@@ -177,19 +177,21 @@ def _implied(
     if not is_marked and is_counting:
         return
     likely = [slot for slot, value in readings.items() if gauges[slot].is_plausible(value)]
+    is_timed = cue.key == "at" or after(mentions, place, ("within", "the")).kind == "period"
+    timely = [s for s in likely if gauges[s].scale == TIME or gauges[s].concept == "year"]
     partner = before(mentions, place, _TO_A_PARTNER | {"slot"})
-    if partner.numeral and partner.slot in likely and cue.key != "by":
+    suiting = timely if cue.key in _OF_TIME else likely  # "Under £30, after 6"
+    if partner.numeral and partner.slot in suiting and cue.key != "by":
         yield partner.slot  # "3 stars, sorry 4"
     if context.asked in likely or not likely:
         yield context.asked
     if cue.key == "for" and not is_marked:
         yield from (slot for slot in likely if gauges[slot].concept == "people")
     is_bare = all(other.kind in _AMENDING or other.numeral for other in mentions)
-    is_timed = cue.key == "at" or after(mentions, place, ("within", "the")).kind == "period"
     if not (is_marked or kind or is_timed or (is_bare and context.bounded)):
         return
     if (is_timed or cue.key in _OF_TIME) and not is_marked:
-        likely = [s for s in likely if gauges[s].scale == TIME or gauges[s].concept == "year"]
+        likely = timely
     elif kind and cue.key not in _DEADLINES and not is_marked:  # "Up to 200" is likelier a price.
         likely.sort(key=lambda slot: gauges[slot].scale == TIME)
     for slot in likely:
