@@ -9,9 +9,9 @@ from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
-from dialgym.domain.sources import as_domain
+from dialgym.domain.sources import as_domain, is_several
 from dialgym.domain.toml import save_domain
-from dialgym.domain.trips import as_trip_domain, is_several, save_trip_domain
+from dialgym.domain.trips import as_trip_domain, save_trip_domain
 from dialgym.envs.settings import FILE_SETTINGS
 from dialgym.errors import DialgymError
 from dialgym.files import PathLike, check_version

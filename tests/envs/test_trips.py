@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from argparse import Namespace
 from collections import Counter
 
 import gymnasium as gym
@@ -11,7 +12,9 @@ import pytest
 
 import dialgym
 from dialgym.agents import Handcrafted
-from dialgym.domain import Act, as_domain
+from dialgym.cli.rated_logs import env_for
+from dialgym.domain import Act, Domain, Slot, as_domain
+from dialgym.domain.trips import as_trip_domain
 from dialgym.errors import DialgymError
 from dialgym.saved import load_run
 from dialgym.simulation import load_trip_network
@@ -20,8 +23,9 @@ from dialgym.tracking import DialogueManager
 GOAL = {
     "train": {"departure": "Wendlebury", "destination": "Oxbury", "day": "friday"},
     "restaurant": {"area": "centre"},
-    "restaurant booking": {"day": "friday", "time": "19:00", "people": "4"},
+    "restaurant booking": {"day": "friday", "time": "19:00", "people": 4},
 }
+AREA, VENUES = Slot("area", ("north",)), ({"name": ("A",)},)
 
 
 def held(count, policy="handcrafted", **settings):
@@ -273,6 +277,8 @@ def test_a_run_keeps_its_own_copy_of_a_teams_tables(tmp_path, written_as):
         ({"domain": {"_x": "hotels"}}, "must begin with a letter"),
         ({"domain": {"spa": "hotels", "spa booking": "hotels"}}, "rename"),
         ({"trip": "standard"}, "there is no file standard"),
+        ({"trip": 3}, "trip must be"),
+        ({"domain": Domain("inn", (AREA,), (Slot("booking"),), VENUES)}, "rename that slot"),
     ],
 )
 def test_a_bad_setting_is_refused(settings, cause):
@@ -283,6 +289,44 @@ def test_a_bad_setting_is_refused(settings, cause):
 def test_logs_cannot_be_tracked_as_a_trip():
     with pytest.raises(DialgymError, match="cannot be tracked in Trips-v0"):
         dialgym.track(dialgym.collect("Restaurants-v1", 5, 0), gym.make("Trips-v0"))
+
+
+def test_opening_hours_do_not_stand_for_the_time_of_a_booking():
+    def details(slot):
+        part = Domain("inn", (Slot(slot, ("09:00",), scale="time"),), (), VENUES)
+        return as_trip_domain(part).topics["inn booking"].informable_names
+
+    assert (details("opens"), details("starts")) == (("day", "people", "time"), ("day", "people"))
+
+
+def test_sb3_is_told_of_each_part():
+    pytest.importorskip("stable_baselines3")
+    from dialgym.envs.sb3 import SB3VecEnv
+
+    envs = gym.make_vec("Trips-v0", 8, autoreset_mode="SameStep", max_turns=1)
+    single = gym.make("Trips-v0", max_turns=1)
+    adapter, bye = SB3VecEnv(envs), envs.layout.action("bye")
+    adapter.seed(0), adapter.reset()
+    told = [info.get("parts") for info in adapter.step(np.full(8, bye))[3]]
+    assert told == [single.reset(seed=n) and single.step(bye)[4].get("parts") for n in range(8)]
+    assert any(told)
+
+
+def test_commands_take_a_trip_or_say_why_not(tmp_path, monkeypatch, cli, refused):
+    monkeypatch.chdir(tmp_path)
+    tables = "--domain", "hotels,trains,"
+    cli("simulate", "Trips-v0", *tables, "--dialogues", 20, "--out", "trips.jsonl")
+    args = Namespace(env=None, domain=tables[1])
+    assert env_for(dialgym.Corpus.load("trips.jsonl"), args) == ["Trips-v0", *tables]
+    choose = "choose", "trips.jsonl", "--afresh", "--count", 5, "--out"
+    cli(*choose, "a.csv", "--env", "Trips-v0", *tables)
+    assert "made for the slots" in refused(*choose, "b.csv", "--env", "Trips-v0")
+    assert "are trips" in refused("fit-user", "trips.jsonl", "--out", "user")
+    cli("train", "Trips-v0", "--agent", "handcrafted", "--test-dialogues", 5, "--out", "run")
+    assert "does not hold trips" in refused("chat", "--run", "run")
+    for several in (tables[1], tmp_path):
+        assert "only a trip takes several" in refused("chat", "--domain", several)
+    assert "call tools" in refused("simulate", "TripsText-v0", "--dialogues", 1, "--out", "x")
 
 
 def test_other_environments_do_not_load_trips():

@@ -21,7 +21,7 @@ from dialgym.files import PathLike
 from dialgym.plugins import Agent, AnyEnv
 from dialgym.registry import agent_class
 from dialgym.saved import load_run
-from dialgym.tracking.summary import RESTAURANTS_V1, VIEWS
+from dialgym.tracking.summary import RESTAURANTS_V1, TRIPS, VIEWS
 
 _AGENT, _TASK = "gp-sarsa", "Restaurants-v1"
 _PRACTICE_DIALOGUES, _STRETCHES = 3_000, 30
@@ -99,7 +99,9 @@ def _from_run(run: PathLike, domain: DomainLike) -> tuple[Setting, str, Agent]:
     task, settings = saved.env_id, saved.env_settings
     if task in SUITE and task not in VIEWS:  # Restaurants-v1, with settings of its own.
         task, settings = RESTAURANTS_V1, gymnasium.spec(task).kwargs | settings
-    check_choice(f"dialogue environment in {run}:", task, VIEWS)
+    if task == TRIPS:
+        raise DialgymError(f"{run} was trained on {TRIPS}, and the chat does not hold trips")
+    check_choice(f"dialogue environment in {run}:", task, (v for v in VIEWS if v != TRIPS))
     trained_on = as_domain(settings.get("domain"))
     chosen = trained_on if domain is None else as_domain(domain)
     _check_slots(chosen, trained_on, f"the policy in {run}")

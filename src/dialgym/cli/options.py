@@ -54,20 +54,24 @@ def add_table(group: argparse._ActionsContainer) -> None:
 
 # The options that are passed on to gym.make, under the same names.
 ENV_OPTIONS: dict[str, dict[str, Any]] = {
-    "domain": {"metavar": "FILE", "help": "a table, a domain file, or a name from `dialgym list`"},
+    "domain": {
+        "metavar": "FILE",
+        "help": "a table, a domain file, or a name from `dialgym list`; for a trip, several with "
+        "commas, or their folder",
+    },
     "user": {"metavar": "DIR", "help": "a fitted user, 'standard' or 'unfriendly'"},
     "channel": {"metavar": "NAME", "help": "'dstc2', 'towninfo', 'perfect' or a fitted user's"},
     "max_turns": {"type": count, "metavar": "N", "help": "the turn at which callers give up"},
     "taste": {"type": count, "metavar": "N", "help": "the hidden taste that the score follows"},
-    "error_rate": {"type": float, "metavar": "P", "help": "Restaurants: share of acts misheard"},
-    "masks": {"action": argparse.BooleanOptionalAction, "help": "Restaurants: mask actions"},
+    "error_rate": {"type": float, "metavar": "P", "help": "the share of acts that are misheard"},
+    "masks": {"action": argparse.BooleanOptionalAction, "help": "mask pointless actions"},
     "observation": {"metavar": "NAME", "help": "TownInfo: 'counts', 'index' or 'belief'"},
 }
 
 
 def add_env(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "env", metavar="ENV", help="Restaurants-v1, TownInfo-v0 or another Gymnasium id"
+        "env", metavar="ENV", help="Restaurants-v1, Trips-v0 or another Gymnasium id"
     )
     add_env_settings(parser)
 

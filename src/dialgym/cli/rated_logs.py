@@ -16,6 +16,7 @@ from dialgym.errors import DialgymError
 from dialgym.rewards.text.choice import AUTO
 
 _OPTIONS = "ratings", "id_column", "rating_column", "rater_column", "sheet", "encoding", "encoder"
+_TRIPS = "Trips-v0"
 
 
 class RatedLogs(NamedTuple):
@@ -87,6 +88,12 @@ def load_rated_logs(
     corpus, _, on_sheet, fields = load_ratings(args, own_ratings)
     notes = [on_sheet] if on_sheet else []
     test = None if test_path is None else Corpus.load(test_path, recognised=False, strict=True)
+    if corpus.steps is not None and corpus.steps.layout.has_topics:
+        # Trips cannot be tracked afresh, so these options only say where they were held.
+        if args.env or args.domain:
+            held_in = make_env(args.env or _TRIPS, {"domain": args.domain})
+            corpus.steps.layout.check_fits(Layout.of(held_in), "the corpus")
+        return RatedLogs(corpus, test, on_sheet, fields)
     env = args.env and make_env(args.env, {"domain": args.domain})
     slots: tuple[str, ...] = ()
     needs_steps = bool(needs_steps or env or args.domain)
@@ -123,9 +130,10 @@ def env_for(corpus: Corpus, args: argparse.Namespace) -> list[str]:
     from dialgym.experiments.run.environments import make_env
 
     layout = corpus.require_steps().layout
-    for env in [args.env] if args.env else ["Restaurants-v1", "TownInfo-v0"]:
+    usual = [_TRIPS] if layout.has_topics else ["Restaurants-v1", "TownInfo-v0"]
+    for env in [args.env] if args.env else usual:
         with suppress(DialgymError):
             found = Layout.of(make_env(env, {"domain": args.domain}))
             layout.check_fits(found, "the corpus")
             return [env, "--domain", args.domain] if args.domain else [env]
-    return ["Restaurants-v1", "--domain", "YOUR_VENUES"] if layout.slots else ["YOUR_ENV"]
+    return [usual[0], "--domain", "YOUR_VENUES"] if layout.slots else ["YOUR_ENV"]

@@ -57,12 +57,11 @@ class Layout:
         none keeps the names of each space that it leaves as it is. All else is numbered.
         """
         observations, actions = _spaces(env)
-        if not isinstance(actions, spaces.Discrete) or actions.start:
-            raise DialgymError(f"actions must be Discrete and start at 0, not {actions}")
+        count = count_actions(actions)
         if isinstance(observations, spaces.Discrete) and not observations.start:
-            plain = numbered(int(actions.n), int(observations.n), True)
+            plain = numbered(count, int(observations.n), True)
         elif isinstance(observations, spaces.Box) and len(observations.shape) == 1:
-            plain = numbered(int(actions.n), observations.shape[0], False)
+            plain = numbered(count, observations.shape[0], False)
         else:
             raise DialgymError(f"observations must be Discrete or a flat Box, not {observations}")
         named = replace(plain, **_declared_names(env))
@@ -171,6 +170,18 @@ class Layout:
     def __str__(self) -> str:
         noun = "states" if self.discrete else "features"
         return f"{len(self.features)} {noun} and {len(self.actions)} actions"
+
+
+def count_actions(actions: spaces.Space[Any]) -> int:
+    """How many actions there are. Refuses those that are not numbered from 0."""
+    if isinstance(actions, spaces.Text):
+        raise DialgymError(
+            "a text environment is for agents that call tools: use the same task on acts, "
+            "such as Restaurants-v1 or Trips-v0"
+        )
+    if not isinstance(actions, spaces.Discrete) or actions.start:
+        raise DialgymError(f"actions must be Discrete and start at 0, not {actions}")
+    return int(actions.n)
 
 
 def numbered(actions: int, features: int, discrete: bool) -> Layout:

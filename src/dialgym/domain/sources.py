@@ -1,6 +1,7 @@
 """What `domain=` accepts."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TypeAlias
 
@@ -32,7 +33,18 @@ def as_domain(domain: DomainLike) -> Domain:
         raise DialgymError(f"domain must be a Domain, a name or a path, not {domain!r}")
     if isinstance(domain, str) and domain in BUILT_IN_DOMAINS:
         return BUILT_IN_DOMAINS[domain]()
+    if is_several(domain):
+        what = "a folder" if os.path.isdir(domain) else "no file"  # noqa: PTH112
+        raise DialgymError(f"{domain} is {what}: give one domain, since only a trip takes several")
     if isinstance(domain, str) and domain.isalpha() and not os.path.exists(domain):  # noqa: PTH110
         check_choice("domain", domain, [*BUILT_IN_DOMAINS, "or a file's path"])
     is_toml = Path(domain).suffix.lower() == ".toml"
     return load_domain(domain) if is_toml else domain_from_table(domain)
+
+
+def is_several(domains: object) -> bool:
+    """Whether a `domain=` names a set of domains, and so a trip's."""
+    if isinstance(domains, str | os.PathLike):
+        # Unlike Path's, these tests answer for text of any length.
+        return os.path.isdir(domains) or ("," in str(domains) and not os.path.exists(domains))  # noqa: PTH110, PTH112
+    return isinstance(domains, Mapping | list | tuple)

@@ -1,6 +1,7 @@
 """Several domains in one dialogue, each with its booking."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -11,7 +12,7 @@ from urllib.parse import quote
 
 from dialgym.domain.domain import Domain, Slot
 from dialgym.domain.quantities import TIME
-from dialgym.domain.sources import DomainLike, as_domain
+from dialgym.domain.sources import DomainLike, as_domain, is_several
 from dialgym.domain.toml import save_domain
 from dialgym.errors import DialgymError
 from dialgym.files import PathLike
@@ -20,6 +21,7 @@ from dialgym.tables.cells import name_key
 MAX_PARTS, MAX_TOPIC_SLOTS, MAX_SUBJECTS = 8, 20, 64
 
 _TABLE_ENDINGS = (".toml", ".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".db", ".sqlite")
+_OPENING_HOURS = re.compile("open|clos|check")
 _DAY = Slot(
     "day",
     ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"),
@@ -56,6 +58,8 @@ class TripDomain:
                 raise DialgymError(f"a part's name must begin with a letter, unlike {name!r}")
             if f"{name} booking" in self.parts:
                 raise DialgymError(f"'{name} booking' is the booking of {name}: rename that part")
+            if "booking" in domain.vocabulary().slots:
+                raise DialgymError(f"'{name} booking' is the booking of {name}: rename that slot")
             if len(domain.informable) > MAX_TOPIC_SLOTS:
                 raise DialgymError(
                     f"{name} has {len(domain.informable)} slots to search by; "
@@ -112,14 +116,6 @@ def as_trip_domain(domains: TripDomainLike) -> TripDomain:
     return TripDomain(parts)
 
 
-def is_several(domains: object) -> bool:
-    """Whether a `domain=` names a set of domains, and so a trip's."""
-    if isinstance(domains, str | os.PathLike):
-        # Unlike Path's, these tests answer for text of any length.
-        return os.path.isdir(domains) or ("," in str(domains) and not os.path.exists(domains))  # noqa: PTH110, PTH112
-    return isinstance(domains, Mapping | list | tuple)
-
-
 def save_trip_domain(domain: TripDomain, folder: Path) -> None:
     """Write a domain file for each part, into a folder that `as_trip_domain` reads back."""
     for name, part in domain.parts.items():
@@ -133,7 +129,7 @@ def _listed(domains: Any) -> Sequence[DomainLike]:
         return domains
     if Path(domains).is_dir():
         return _files_in(Path(domains))
-    return [name.strip() for name in str(domains).split(",")]
+    return [name.strip() for name in str(domains).split(",") if name.strip()]
 
 
 @cache
@@ -157,7 +153,8 @@ def _files_in(folder: Path) -> list[Path]:
 def _booking_of(domain: Domain) -> Domain:
     """A booking needs a day, a time and a number of people. A train has the first two itself."""
     dated = any(name_key(slot.name) in ("day", "date", "weekday") for slot in domain.informable)
-    timed = any(slot.scale == TIME for slot in domain.informable)
+    times = (slot.name for slot in domain.informable if slot.scale == TIME)
+    timed = any(not _OPENING_HOURS.search(name_key(name)) for name in times)
     return _bookings(not dated, not timed)
 
 

@@ -60,7 +60,9 @@ def domain_from_table(
             else [columns[table.require([slot])] for slot in informable]
         )
         if not searched:
-            raise DialgymError(f"{path}: name the columns to search by, with --informable")
+            raise DialgymError(
+                f"{path}: name the columns to search by, with dialgym domain --informable"
+            )
         carry_past_midnight(searched)
         essential = essential_columns(searched)
         if informable is None:

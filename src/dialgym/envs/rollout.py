@@ -6,12 +6,12 @@ from typing import Any, NamedTuple, TypeAlias
 
 import gymnasium
 import numpy as np
-from gymnasium.spaces import Discrete
 from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 from gymnasium.vector.utils import iterate
 
 from dialgym.arrays import Array, Bools, Floats, Ints
 from dialgym.corpus import Layout
+from dialgym.corpus.layout import count_actions
 from dialgym.envs.single import DialogueEnv
 from dialgym.envs.stacks import autoreset_mode
 from dialgym.envs.vector import DialogueVectorEnv
@@ -75,10 +75,8 @@ class Rollout:
             borrowed.metadata = dict(env.metadata)
             self.envs = SyncVectorEnv([lambda: borrowed])
             self.envs.closed = True
-        actions = self.envs.single_action_space
-        if not isinstance(actions, Discrete) or actions.start:
-            raise DialgymError(f"actions must be Discrete and start at 0, not {actions}")
-        self._allowed = np.ones((self.envs.num_envs, actions.n), dtype=np.bool_)
+        actions = count_actions(self.envs.single_action_space)
+        self._allowed = np.ones((self.envs.num_envs, actions), dtype=np.bool_)
 
     def play(self, policy: BatchPolicy, dialogues: int, seed: int | None) -> Iterator[Frame]:
         """Every env holds the same number of dialogues, so that short ones are not favoured."""

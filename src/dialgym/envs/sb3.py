@@ -1,6 +1,6 @@
 """A Stable-Baselines3 `VecEnv` around a Gymnasium vector env."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import gymnasium
@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium.utils.env_checker import data_equivalence
 from gymnasium.vector import AutoresetMode, VectorEnv
 
-from dialgym.arrays import Array, Bools
+from dialgym.arrays import Array, Bools, Ints
 from dialgym.envs.stacks import autoreset_mode, holder
 from dialgym.errors import DialgymError, needs_extra
 
@@ -62,13 +62,7 @@ class SB3VecEnv(VecEnv):
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         rows = np.flatnonzero(ended)
         if len(rows):
-            final = info.get("final_info", {})
-            for name, column in final.items():
-                if isinstance(column, np.ndarray) and not name.startswith("_"):
-                    told = rows[final[f"_{name}"][rows]] if f"_{name}" in final else rows
-                    values = column[told].tolist() if column.ndim == 1 else column[told]
-                    for row, value in zip(told.tolist(), values, strict=True):
-                        infos[row][name] = value
+            _deal(info.get("final_info", {}), rows, infos)
             for row in rows.tolist():
                 episode = {"r": self._returns.item(row), "l": self._lengths.item(row), "t": 0.0}
                 infos[row]["episode"] = episode
@@ -117,3 +111,21 @@ class SB3VecEnv(VecEnv):
 
     def _count(self, indices: VecEnvIndices) -> int:
         return len(list(self._get_indices(indices)))
+
+
+def _deal(
+    columns: Mapping[str, Any],
+    rows: Ints,
+    infos: Sequence[dict[str, Any]] | Mapping[int, dict[str, Any]],
+) -> None:
+    """Give each of these rows its own part of a vector env's `info`."""
+    for name, column in columns.items():
+        if name.startswith("_"):
+            continue
+        told = rows[columns[f"_{name}"][rows]] if f"_{name}" in columns else rows
+        if isinstance(column, dict):
+            _deal(column, told, {row: infos[row].setdefault(name, {}) for row in told.tolist()})
+        elif isinstance(column, np.ndarray):
+            values = column[told].tolist() if column.ndim == 1 else column[told]
+            for row, value in zip(told.tolist(), values, strict=True):
+                infos[row][name] = value

@@ -80,6 +80,8 @@ def compile_trip(trip: "UserLike | None", parts: Sequence[str], speech: UserTabl
 def _nodes_of(trip: "UserLike | None") -> list[Node]:
     if isinstance(trip, str | os.PathLike) and not os.path.isfile(trip):  # noqa: PTH113
         raise DialgymError(f"there is no file {trip}: give trip an XMLBIF file or a pgmpy network")
+    if not (trip is None or isinstance(trip, str | os.PathLike) or hasattr(trip, "get_cpds")):
+        raise DialgymError(f"trip must be an XMLBIF file or a pgmpy network, not {trip!r}")
     if trip is not None:
         return nodes_of(trip)
     parts = ("hotel", "restaurant", "train", OTHER_PART)

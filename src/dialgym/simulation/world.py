@@ -104,8 +104,8 @@ def wishes_for(goal: Mapping[str, str], domain: Domain) -> Array:
     for name, value in goal.items():
         check_choice("slot of a goal", name, slots)
         known = [DONT_CARE, *domain.informable[slots.index(name)].values]
-        check_choice(name, value, known)
-        wishes["value"][slots.index(name)] = ANY_VALUE + known.index(value)
+        check_choice(name, str(value), known)
+        wishes["value"][slots.index(name)] = ANY_VALUE + known.index(str(value))
     holders = catalogue.holders[catalogue.first_rows[:-1] + wishes["value"]]
     if not np.bitwise_and.reduce(holders).any():
         others = (np.delete(holders, slot, axis=0) for slot in range(len(slots)))

@@ -64,6 +64,8 @@ def fit_and_report(
     corpus: Corpus, test: Corpus | None = None, domain: DomainLike = None, seed: int = 0
 ) -> FittedUser:
     """Fit to the whole corpus. Judge on `test`, or else by cross-validation over callers."""
+    if corpus.steps is not None and corpus.steps.layout.has_topics:
+        raise DialgymError("these dialogues are trips, but a user is fitted to single searches")
     turns = corpus.require_turns()
     slots = slots_to_track(turns, domain)
     seen = observe_corpus(corpus, slots)
