@@ -16,6 +16,7 @@ from dialgym.cli.rated_logs import env_for
 from dialgym.domain import Act, Domain, Slot, as_domain
 from dialgym.domain.trips import as_trip_domain
 from dialgym.errors import DialgymError
+from dialgym.rewards.features.wording import action_words, signal_words
 from dialgym.saved import load_run
 from dialgym.simulation import load_trip_network
 from dialgym.tracking import DialogueManager
@@ -297,6 +298,16 @@ def test_opening_hours_do_not_stand_for_the_time_of_a_booking():
         return as_trip_domain(part).topics["inn booking"].informable_names
 
     assert (details("opens"), details("starts")) == (("day", "people", "time"), ("day", "people"))
+
+
+def test_a_report_has_words_for_all_that_a_trip_adds():
+    def quoted(name):
+        layout = gym.make(name).unwrapped.layout
+        words = [action_words(layout, n) for n in range(len(layout.actions))]
+        words += [signal_words(layout, n).holds for n in range(len(layout.features))]
+        return {text for text in words if "“" in text}
+
+    assert quoted("Trips-v0") == quoted("Restaurants-v1")
 
 
 def test_sb3_is_told_of_each_part():

@@ -22,6 +22,7 @@ _ACTIONS = {
     "alternative": "an offer of another venue",
     "ask for more": "“anything else?”",
     "bye": "the system's goodbye",
+    "book": "a booking",
     "ask": "a question",
     "confirm and ask": "a confirmation with a question",
     "close": "the end of the call",
@@ -36,6 +37,7 @@ _CALLER = {
     "heard thankyou": "saying thanks",
     "heard bye": "saying goodbye",
     "heard repeat": "asking to hear things again",
+    "topic changed": "turning to a new topic",
     "belief changed": "giving new wishes",
     "user restated": "restating known wishes",
     "user repeats": "repeating the same message",
@@ -47,6 +49,7 @@ _SYSTEM = {
     "system confirm and ask": "confirming while it asks",
     "system select": "giving a choice of two values",
     "system offer": "offering venues",
+    "system book": "making bookings",
     "system answer": "answering questions",
     "system no match": "reporting that nothing matches",
     "system ask more": "asking “anything else?”",
@@ -137,7 +140,34 @@ _STATES = {
         "the most doubtful wish becomes surer",
         "the most doubtful wish becomes less sure",
     ),
+    "on topic": (
+        "the topic involves {slot}",
+        "a topic that involves {slot} begins",
+        "a topic that involves {slot} ends",
+    ),
+    "booking": ("the topic is a booking", "a booking is taken up", "a booking is left behind"),
+    "past topics": (
+        "many topics are finished",
+        "another topic is finished",
+        "fewer topics are finished",
+    ),
+    "past doubt": (
+        "earlier topics were left with doubtful wishes",
+        "a topic is left with a doubtful wish",
+        "earlier doubts are cleared",
+    ),
+    "past empty": (
+        "earlier topics were left with unknown wishes",
+        "a topic is left with an unknown wish",
+        "earlier wishes become known",
+    ),
+    "past unserved": (
+        "an earlier topic was left unsettled",
+        "a topic is left unsettled",
+        "an earlier topic is settled",
+    ),
 }
+_STATES["weakest belief"] = _STATES["weakest filled belief"]
 # TownInfo counts the slots of each kind.
 _COUNTED = {
     "empty": "unknown",
