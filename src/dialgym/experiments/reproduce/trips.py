@@ -42,7 +42,7 @@ def reproduce(runner: Runner, seeds: range) -> Report:
         f"{few} ratings have a value of {scores.value(_OURS.name, few):z.2f}. They change the "
         f"score by {gain:z.2f}, against {scores.control}, which reads none."
     )
-    rows = [
+    rows: list[Row] = [
         {key: row[key] for key in ("reward", "ratings", "value", "score")}
         | {"gain": paired(scores(*key), scores(scores.control))}
         for key, row in zip(scores.results, scores.rows(), strict=True)
