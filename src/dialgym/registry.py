@@ -89,6 +89,14 @@ def names_a_module(name: str) -> bool:
     return all(part.isidentifier() for part in (*module.split("."), attribute))
 
 
+def import_named(noun: str, name: str) -> Any:
+    """What `module:Name` names. The module may be in the current folder."""
+    # As for `python -m`, but last: a stray file cannot stand in for a library.
+    if (here := str(Path.cwd())) not in sys.path:
+        sys.path.append(here)
+    return _load(noun, name, name)
+
+
 def _find(group: str, noun: str, name: str, may_import: bool) -> Any:
     if name in GIVEN:
         return GIVEN[name]
@@ -96,10 +104,7 @@ def _find(group: str, noun: str, name: str, may_import: bool) -> Any:
         check_choice(noun, name, [*installed(group), "or module:Name"])
         return _load(noun, name, installed(group)[name].value)
     if may_import:
-        # As for `python -m`, but last: a stray file cannot stand in for a library.
-        if (here := str(Path.cwd())) not in sys.path:
-            sys.path.append(here)
-        return _load(noun, name, name)
+        return import_named(noun, name)
     if (found := _imported(name)) is None:
         raise DialgymError(
             f"its {noun} {name} is not installed, and a file may not name a module to import: "

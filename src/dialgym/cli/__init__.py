@@ -19,7 +19,7 @@ from dialgym.files import as_private_as
 _COMMANDS = {
     "simulate": ("simulate", "write a corpus of simulated dialogues"),
     "train": ("train", "train an agent on a reward"),
-    "evaluate": ("evaluate", "score a trained policy on fresh dialogues"),
+    "evaluate": ("evaluate", "score a trained policy, or a language model, on fresh dialogues"),
     "compare": ("compare", "run a grid of agents, rewards and settings"),
     "suite": ("suite", "run agents on the named suite of tasks, and print one table"),
     "reproduce": ("reproduce", "run one of the published experiments"),

@@ -45,7 +45,7 @@ def add_test_dialogues(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_set(parser: argparse.ArgumentParser, what: str) -> None:
+def add_set(parser: argparse._ActionsContainer, what: str) -> None:
     parser.add_argument(
         "--set",
         type=_assignment,

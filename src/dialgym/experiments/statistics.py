@@ -68,6 +68,23 @@ def mean_interval(values: ArrayLike) -> Estimate:
     return Estimate.around(x.mean(), x.std(ddof=1) / math.sqrt(len(x)), len(x))
 
 
+def share_interval(shares: ArrayLike, trials: int) -> Estimate:
+    """The mean p of independent shares, which rest on so many trials in all, in Wilson's interval.
+
+    It holds each m with (p - m)² ≤ z² · m (1 - m) / n. The n independent trials that would be as
+    precise are (z / t)² · p (1 - p) / Var(p), but no fewer than the shares and no more than all.
+    """
+    x = np.asarray(shares, dtype=np.float64).ravel()
+    if not len(x):
+        return _UNKNOWN
+    p, variance, z = float(x.mean()), float(x.var()) / len(x), student(math.inf)
+    n = (z / student(len(x))) ** 2 * p * (1 - p) / variance if variance else 0.0
+    k = z**2 / min(max(n, len(x)), trials)
+    reach = math.sqrt(k * p * (1 - p) + k * k / 4)
+    low, high = ((p + k / 2 + sign * reach) / (1 + k) for sign in (-1, 1))
+    return Estimate(p, min(low, p), max(high, p)).as_share()
+
+
 def paired(values: ArrayLike, baseline: ArrayLike) -> Estimate:
     """How far `values` lie above `baseline`, where entries at the same place share a seed."""
     x, y = _pairs(values, baseline)

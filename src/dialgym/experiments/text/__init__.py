@@ -1,0 +1,1 @@
+"""Evaluating agents that read words and call tools."""
