@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from gymnasium.vector import SyncVectorEnv
 from gymnasium.wrappers import FrameStackObservation, RecordEpisodeStatistics, TransformObservation
+from scipy.stats import binomtest
 
 import dialgym
 from dialgym.agents import Handcrafted
@@ -100,4 +101,7 @@ def test_the_interval_of_success_holds_only_possible_shares():
     env = gym.make(ENV)
     evaluation = dialgym.evaluate(Handcrafted(Layout.of(env)), env, 12, seed=0)
     assert 0.7 < evaluation.success < 1
-    assert evaluation.intervals["success"][1] == 1
+    assert evaluation.success < evaluation.intervals["success"][1] <= 1
+    hopeless = dialgym.evaluate(lambda observation: 0, "Restaurants-v1", 50, seed=0)
+    wilson = binomtest(0, 50).proportion_ci(method="wilson")
+    assert hopeless.intervals["success"] == pytest.approx(wilson)

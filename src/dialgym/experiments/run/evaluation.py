@@ -7,7 +7,7 @@ import numpy as np
 
 from dialgym.arrays import Floats
 from dialgym.envs.rollout import EnvLike, PolicyLike, Rollout, batch_policy
-from dialgym.experiments.statistics import Estimate, mean_interval
+from dialgym.experiments.statistics import Estimate, mean_interval, share_interval
 from dialgym.rewards.adapters import unpaid
 
 
@@ -34,10 +34,11 @@ class Evaluation:
         return lines.format_map(self._estimates())
 
     def _estimates(self) -> dict[str, Estimate]:
+        successes = self.outcomes["is_success"]
         return {
             "score": mean_interval(self.outcomes["score"]),
             "turns": mean_interval(self.outcomes["turns"]),
-            "success": mean_interval(self.outcomes["is_success"]).as_share(),
+            "success": share_interval(successes, len(successes)),
         }
 
 
