@@ -113,6 +113,7 @@ def test_a_copy_pickled_mid_dialogue_goes_on_the_same(name, settings):
         ("TownInfo-v0", "425ae61140ad"),
         ("Restaurants-v0", "f89a8a434901"),
         ("Restaurants-v1", "fa36abd2dbac"),
+        ("Trips-v0", "8f758bc72248"),
     ],
 )
 def test_a_version_keeps_its_dialogues(name, digest):

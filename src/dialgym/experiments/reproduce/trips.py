@@ -28,9 +28,9 @@ _IN_MULTIWOZ = {
     "three parts": 0.22,
     "a booking": 0.71,
     "a booking that is full": 0.07,
-    "caller's turns": 11.6,
     "success": None,
 }
+_MULTIWOZ_TURNS = 11.6
 
 
 def reproduce(runner: Runner, seeds: range) -> Report:
@@ -54,13 +54,11 @@ def reproduce(runner: Runner, seeds: range) -> Report:
     )
     formats = dict.fromkeys(("value", "score", "gain"), "z.2f")
     add_table(report, "rewards", rows, caption, formats, title="The value of ratings")
-    caption = f"The handcrafted policy held {_CALLS:,} dialogues, in which nothing was misheard."
-    formats = dict.fromkeys(("simulated", "MultiWOZ"), ".3f")
-    add_table(report, "goals", _described(seeds[0]), caption, formats, title="Beside MultiWOZ")
+    _add_goals(report, seeds[0])
     return report
 
 
-def _described(seed: int) -> list[Row]:
+def _add_goals(report: Report, seed: int) -> None:
     env = make_env(TRIPS, {"error_rate": 0})
     corpus = collect(env, _CALLS, seed, agent_class("handcrafted").create(Layout.of(env), seed))
     facts = []
@@ -72,12 +70,18 @@ def _described(seed: int) -> list[Row]:
                 *(parts == count for count in (1, 2, 3)),
                 any("booking" in act.slot for act in dialogue.goal),
                 any(act.kind == "canthelp" and "booking" in act.slot for act in openings),
-                sum(turn.said is not None for turn in dialogue.turns),
                 dialogue.success,
+                sum(turn.said is not None for turn in dialogue.turns),
             ]
         )
-    columns = np.array(facts, np.float64).T
-    return [
-        {"measure": name, "simulated": mean_interval(column), "MultiWOZ": theirs}
-        for (name, theirs), column in zip(_IN_MULTIWOZ.items(), columns, strict=True)
+    *shares, turns = np.array(facts, np.float64).T
+    rows: list[Row] = [
+        {"dialogues with": name, "simulated": mean_interval(column), "MultiWOZ": theirs}
+        for (name, theirs), column in zip(_IN_MULTIWOZ.items(), shares, strict=True)
     ]
+    caption = (
+        f"The handcrafted policy held {_CALLS:,} dialogues, in which nothing was misheard. Callers "
+        f"took {mean_interval(turns):.1f} turns, against {_MULTIWOZ_TURNS} in MultiWOZ."
+    )
+    formats = dict.fromkeys(("simulated", "MultiWOZ"), ".1%")
+    add_table(report, "goals", rows, caption, formats, title="Beside MultiWOZ")
