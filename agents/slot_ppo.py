@@ -17,6 +17,7 @@ from .slot_network import SlotNetwork
 
 _network_for = lru_cache(maxsize=8)(SlotNetwork)
 _GOING_ON_RATE = 1e-3
+_TIE_BREAK = 2e-5
 
 
 class SlotPPOAgent(MaskablePPOAgent):
@@ -65,4 +66,6 @@ class SlotPPOAgent(MaskablePPOAgent):
 
     def _scores(self, observations: Array) -> Floats:
         network = _network_for(self._trained_layout())
-        return np.asarray(network.outputs(np, self._layers, *network.inputs(observations))[0])
+        scores = network.outputs(np, self._layers, *network.inputs(observations))[0]
+        # Slots that look alike tie, and rounding must not choose: it varies with batch and threads.
+        return np.asarray(scores - _TIE_BREAK * np.arange(scores.shape[1]))
