@@ -74,6 +74,8 @@ def _in_one_unit(figures: Mapping[str, Sequence[Figure]], usual_mark: str) -> Me
         return None
     mark = notation.decimal_mark((figure.digits for figure in every), usual_mark)
     unit = min(units, key=lambda unit: (kind_of(unit)[1], -units[unit]), default="")
+    if unit and 2 * units.total() <= len(every) and not notation.is_unit(unit):
+        return None  # The "or so" of one cell is not the unit of the others.
     written = {}
     for figure in set(every):
         if (digits := notation.with_point(figure.digits, mark)) is None:

@@ -113,5 +113,9 @@ def kind_of(unit: str) -> tuple[str, float]:
     return UNITS.get(key, (key, 1))
 
 
+def is_unit(word: str) -> bool:
+    return kind_of(word) in UNITS.values()
+
+
 def _other(mark: str) -> str:
     return "." if mark == "," else ","
