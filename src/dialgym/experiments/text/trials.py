@@ -110,9 +110,7 @@ class Player:
         going_on = []
         with self._lock:
             for (trial, env), reply in zip(live, replies, strict=True):
-                # The openai package gives its messages as pydantic models.
-                action = reply.model_dump() if hasattr(reply, "model_dump") else reply
-                _, _, terminated, truncated, trial.info = env.step(action)
+                _, _, terminated, truncated, trial.info = env.step(reply)
                 going_on.append(not (terminated or truncated))
                 if not going_on[-1]:
                     self.ended.append(trial)
