@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dialgym.chat.directory import Directory, Search
 from dialgym.domain import Act
 from dialgym.domain.quantities import TIME, parts_of, span_of
-from dialgym.language.mentions import EXTREMES, RELATIONS
+from dialgym.language.mentions import EXTREMES, bound_as_wish
 
 _FLOORS, _CEILINGS = ("above", "at_least"), ("below", "at_most")
 
@@ -114,8 +114,8 @@ class Bounds:
         return span is not None and span.low <= span.high
 
     def _wish(self, acts: list[Act]) -> str:
-        is_time = self._directory.gauges[acts[0].slot].scale == TIME
-        return " and ".join(f"{RELATIONS[act.kind][-is_time]} {act.value}" for act in acts)
+        scale = self._directory.gauges[acts[0].slot].scale
+        return " and ".join(bound_as_wish(act.kind, act.value, scale) for act in acts)
 
 
 def _are_opposite(one: Act, *others: Act) -> bool:

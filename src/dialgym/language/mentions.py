@@ -4,6 +4,8 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
+from dialgym.domain.quantities import TIME
+
 #: What the caller thinks of a thing. "check" asks whether a venue has it, "free" waives its slot,
 #: and "doubt" may be a wish or a refusal. An "aside" is said of something else, such as a person.
 Stance: TypeAlias = Literal["wish", "refuse", "check", "free", "doubt", "aside", "dropped"]
@@ -125,3 +127,8 @@ def after(mentions: Sequence[Mention], place: int, skipped: Container[str] = ())
         if mentions[later].kind not in skipped:
             return mentions[later]
     return _NOTHING
+
+
+def bound_as_wish(kind: str, amount: str, scale: str) -> str:
+    """A bound as a slot's value, such as "after 09:00" or "over 3"."""
+    return f"{RELATIONS[kind][-1 if scale == TIME else 0]} {amount}"

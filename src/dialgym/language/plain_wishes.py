@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 
 from dialgym.domain import Act, Domain, Hypothesis
-from dialgym.domain.quantities import TIME
-from dialgym.language.mentions import RELATIONS
+from dialgym.language.mentions import RELATIONS, bound_as_wish
 from dialgym.language.understanding import Understanding
 
 
@@ -22,7 +21,7 @@ class PlainUnderstanding:
     def _plain(self, act: Act, others: Sequence[Act]) -> Act:
         kind, slot, value = act
         if kind in RELATIONS and value and slot in self._scales:
-            return Act("inform", slot, f"{RELATIONS[kind][-(self._scales[slot] == TIME)]} {value}")
+            return Act("inform", slot, bound_as_wish(kind, value, self._scales[slot]))
         if kind == "prefer" and all(other[:2] != ("inform", slot) for other in others):
             return Act("inform", slot, value)
         return act
